@@ -1,0 +1,54 @@
+BUILD ?= build
+CLANG ?= clang
+BPFTOOL ?= $(shell scripts/find-bpftool)
+CFLAGS ?= -O2 -g
+BPF_FRAME_LIMIT := 48
+
+PACKAGES := glib-2.0 libbpf libelf libdw zlib liblzma capstone jansson
+WARNINGS := -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes
+SOURCE_FLAGS := -std=gnu11 -D_GNU_SOURCE -Iuser -Iinclude -isystem $(BUILD)/generated \
+	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
+BPF_FLAGS := -target bpf -mcpu=v3 -D__TARGET_ARCH_x86 -Iinclude -Ivmlinux/x86_64 \
+	-Wall -Wextra -Werror -Wno-unused-parameter
+LIBS := $(shell pkg-config --libs $(PACKAGES)) -liberty -lm -pthread
+SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+
+LIBRARY_SOURCES := $(filter-out user/cli/%,$(wildcard user/*/*.c))
+CLI_SOURCES := $(wildcard user/cli/*.c)
+SKELETON := $(BUILD)/generated/nmtrace.skel.h
+
+.DELETE_ON_ERROR:
+.SECONDARY:
+.PHONY: all clean
+
+all: $(BUILD)/nmtrace
+
+$(BUILD)/nmtrace: $(CLI_SOURCES:%.c=$(BUILD)/%.o) $(LIBRARY_SOURCES:%.c=$(BUILD)/%.o)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+
+$(BUILD)/%.o: %.c | $(SKELETON)
+	@mkdir -p $(@D)
+	$(CC) $(SOURCE_FLAGS) $(WARNINGS) $(CFLAGS) -fstack-protector-strong -MD -MP -c -o $@ $<
+
+$(BUILD)/sanitized/%.o: %.c | $(SKELETON)
+	@mkdir -p $(@D)
+	$(CC) $(SOURCE_FLAGS) $(WARNINGS) -O1 -g $(SANITIZE) -MD -MP -c -o $@ $<
+
+$(BUILD)/user/classify/builtin.o $(BUILD)/sanitized/user/classify/builtin.o: user/classify/builtin.rules
+
+# An object with a frame over the limit is deleted here, so that it can never be loaded.
+$(BUILD)/nmtrace.bpf.o: $(wildcard bpf/*) include/records.h vmlinux/x86_64/vmlinux.h
+	@mkdir -p $(@D)
+	$(CLANG) $(BPF_FLAGS) -O2 -g -Wframe-larger-than=$(BPF_FRAME_LIMIT) -c -o $@ bpf/nmtrace.bpf.c
+	scripts/check-bpf-frames $@ $(BPF_FRAME_LIMIT)
+	llvm-strip -g $@
+
+$(SKELETON): $(BUILD)/nmtrace.bpf.o
+	@mkdir -p $(@D)
+	$(BPFTOOL) gen skeleton $< name nmtrace_bpf > $@
+
+clean:
+	rm -rf $(BUILD)
+
+-include tests/tests.mk
+-include $(shell find $(BUILD) -name '*.d' 2>/dev/null)

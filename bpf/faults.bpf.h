@@ -1,0 +1,78 @@
+/*
+ * Page faults, for level pages. Two kinds are reported: those on pages picked by a hash of their
+ * address, so that a sampled page is seen every time it comes back; and the first in each 2 MiB,
+ * which may bring a whole huge page.
+ */
+#pragma once
+
+#include "stack.bpf.h"
+
+#define FAULT_ON_PRESENT_PAGE 0x1
+#define FAULT_ON_WRITE 0x2
+#define USER_ADDRESS_LIMIT (1ULL << 56)
+#define AREA_SLOTS 16384
+
+/* Tags of the 2 MiB areas that have had their first fault. A collision only costs an event. */
+__u32 opened_areas[AREA_SLOTS];
+
+static __always_inline __u64 scramble(__u64 value)
+{
+    value *= 0x9e3779b97f4a7c15ULL;
+    value ^= value >> 32;
+    return value * 0xd6e8feb86659fd93ULL;
+}
+
+__noinline int opens_area(__u64 address, __u32 pid)
+{
+    const struct nmt_traced_process *process = find_process(pid);
+
+    if (!process)
+        return -1;
+    __u64 hash = scramble(address / NMT_HUGE_PAGE_SIZE ^ (__u64)pid << 36);
+    __u32 tag = (__u32)hash + process->releases;
+    __u32 *slot = &opened_areas[hash >> 50 & (AREA_SLOTS - 1)];
+    if (*slot == tag)
+        return 0;
+    *slot = tag;
+    return 1;
+}
+
+__noinline int report_fault(__u64 address, __u64 error)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+
+    /* With faults disabled no page comes in, and it may be our own read of a stack. */
+    if (address >= USER_ADDRESS_LIMIT || task->pagefault_disabled ||
+        (error & (FAULT_ON_PRESENT_PAGE | FAULT_ON_WRITE)) == FAULT_ON_PRESENT_PAGE)
+        return 0;
+    int opens = opens_area(address, process_id(task));
+    int sampled = (scramble(address / NMT_PAGE_SIZE) >> 40) % NMT_FAULT_SAMPLE_PERIOD == 0;
+    if (opens < 0 || (!opens && !sampled))
+        return 0;
+
+    struct thread *thread = traced_thread();
+    if (!thread)
+        return 0;
+    begin_event(thread, NMT_EVENT_FAULT);
+    thread->event.address = address;
+    thread->event.flags = sampled ? NMT_FLAG_SAMPLED : 0;
+    save_registers(thread->stack.registers,
+                   (const struct pt_regs *)bpf_task_pt_regs(bpf_get_current_task_btf()));
+    send_event_with_stack(thread, NMT_STACK_AT_FAULT);
+    return 0;
+}
+
+SEC("tp_btf/page_fault_user")
+int user_fault(__u64 *context)
+{
+    report_fault(context[0], context[2]);
+    return 0;
+}
+
+/* A read() into a fresh buffer touches it from the kernel. */
+SEC("tp_btf/page_fault_kernel")
+int kernel_fault(__u64 *context)
+{
+    report_fault(context[0], context[2]);
+    return 0;
+}

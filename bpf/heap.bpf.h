@@ -1,0 +1,149 @@
+/* Allocator calls: a free is reported at entry, an allocation when its outermost call returns. */
+#pragma once
+
+#include "stack.bpf.h"
+
+/* Allocators use far less stack than this, and coroutine stacks lie further apart. */
+#define MAX_NESTING_BYTES (16 * 1024)
+
+/* Calls that a longjmp or a switch of stacks left pending, and that may yet return. */
+struct {
+    __uint(type, BPF_MAP_TYPE_LRU_HASH);
+    __uint(max_entries, 4096);
+    __type(key, struct call_key);
+    __type(value, struct call);
+} parked_calls SEC(".maps");
+
+__u32 any_call_parked;
+
+/* Whether code at `sp` runs inside the pending call, whose return slot must then be intact. */
+__noinline int inside_allocator(struct thread *thread, __u64 sp)
+{
+    if (!thread || !thread->call.entered)
+        return 0;
+    __u64 slot = thread->call.registers[NMT_REG_SP] - sizeof(long);
+    if (slot - sp >= MAX_NESTING_BYTES)
+        return 0;
+
+    __u64 word = read_user_word(thread, slot);
+    if (word == bpf_get_current_task_btf()->mm->uprobes_state.xol_area->vaddr)
+        return 1;
+    /* At the same depth, a plain return address may be a new call after an exception. */
+    return thread->call.probe.flags & NMT_PROBE_BY_INSTRUCTION && sp < slot &&
+           word == thread->call.registers[NMT_REG_IP];
+}
+
+__noinline int park_call(struct thread *thread)
+{
+    if (!thread || !thread->call.entered)
+        return 0;
+    thread->call_key.pid = thread->pid;
+    thread->call_key.sp = thread->call.registers[NMT_REG_SP];
+    any_call_parked = 1;
+    if (bpf_map_update_elem(&parked_calls, &thread->call_key, &thread->call, BPF_ANY))
+        count_lost_event(thread->pid);
+    thread->call.entered = 0;
+    return 0;
+}
+
+static __always_inline __u64 argument(const struct thread *thread, __u8 position)
+{
+    return thread->arguments[position & 7];
+}
+
+/* Expects the probe's cookie, arguments and registers in the thread's scratch. */
+__noinline int enter_allocation(struct thread *thread)
+{
+    if (!thread)
+        return 0;
+    struct call *call = &thread->call;
+    __u64 sp = thread->stack.registers[NMT_REG_SP];
+
+    if (inside_allocator(thread, sp))
+        return 0;
+    if (call->entered && call->registers[NMT_REG_SP] != sp + sizeof(long))
+        park_call(thread);
+
+    __builtin_memcpy(call->registers, thread->stack.registers, sizeof(call->registers));
+    call->registers[NMT_REG_IP] = read_user_word(thread, sp);
+    call->registers[NMT_REG_SP] = sp + sizeof(long);
+    call->probe = thread->probe;
+    call->block = argument(thread, call->probe.block_argument);
+    call->size = argument(thread, call->probe.size_argument);
+    call->result_slot = thread->arguments[1];
+    call->extra = thread->arguments[3];
+    if (call->probe.count_argument) {
+        __u64 count = argument(thread, call->probe.count_argument);
+        __u64 product = call->size * count;
+
+        /* Such a call fails; wrapped to 0 it would pass for a realloc that frees. */
+        call->size = !product && count && call->size ? ~0ULL : product;
+    }
+    call->entered = bpf_ktime_get_ns();
+    return 0;
+}
+
+/* Nested frees are sent too: the second report of an address finds no block and does nothing. */
+static __always_inline void enter_free(struct thread *thread)
+{
+    __u64 block = argument(thread, thread->probe.block_argument);
+
+    if (!block)
+        return;
+    begin_event(thread, NMT_EVENT_FREE);
+    thread->event.address = block;
+    send_event(thread);
+}
+
+__noinline int report_allocation(struct thread *thread, __u64 result, __u32 flags)
+{
+    if (!thread)
+        return 0;
+    struct call *call = &thread->call;
+    __u64 entered = call->entered;
+
+    call->entered = 0;
+    if (call->probe.flags & NMT_PROBE_RESULT_IN_FIRST) {
+        result = (int)result ? 0 : read_user_word(thread, call->result_slot);
+    } else if (call->probe.flags & NMT_PROBE_RESIZES_IN_PLACE) {
+        if (result < call->size)
+            return 0;
+        call->size = result - call->size < call->extra ? result : call->size + call->extra;
+        result = call->block;
+    }
+    int freed = call->probe.flags & NMT_PROBE_FREES_ON_FAILURE ||
+                (call->probe.flags & NMT_PROBE_FREES_ON_ZERO && !call->size);
+    if (!result && !(call->block && freed))
+        return 0;
+
+    begin_event(thread, result ? NMT_EVENT_ALLOC : NMT_EVENT_RELEASE);
+    thread->event.flags = flags;
+    thread->event.address = result;
+    thread->event.size = call->size;
+    thread->event.old_address = call->block;
+    thread->event.entered = entered;
+    if (!result)
+        return send_event(thread);
+    __builtin_memcpy(thread->stack.registers, call->registers, sizeof(call->registers));
+    return send_event_with_stack(thread, NMT_STACK_AT_CALLER);
+}
+
+/* A probed function returned `result` to a caller whose stack pointer is `sp`. */
+__noinline int leave_allocation(struct thread *thread, __u64 sp, __u64 result)
+{
+    if (!thread)
+        return 0;
+    if (thread->call.entered && thread->call.registers[NMT_REG_SP] == sp)
+        return report_allocation(thread, result, 0);
+    if (!any_call_parked || inside_allocator(thread, sp))
+        return 0;
+
+    struct call_key key = {.pid = thread->pid, .sp = sp};
+    const struct call *parked = bpf_map_lookup_elem(&parked_calls, &key);
+    if (!parked)
+        return 0;
+    park_call(thread);
+    bpf_probe_read_kernel(&thread->call, sizeof(thread->call), parked);
+    bpf_map_delete_elem(&parked_calls, &key);
+    return report_allocation(thread, result, NMT_FLAG_MAYBE_COUNTED);
+}

@@ -1,0 +1,96 @@
+/* Building events and putting them on the one ring, whose order is the order of accounting. */
+#pragma once
+
+#include "state.bpf.h"
+
+#define SIGCONT 18
+#define SIGSTOP 19
+
+struct {
+    __uint(type, BPF_MAP_TYPE_RINGBUF);
+} ring SEC(".maps");
+
+__u32 consumer_asleep;
+
+static __always_inline __u64 ring_used(void)
+{
+    return bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA);
+}
+
+/* A wakeup costs more than a probe, so routine events wait for the consumer's timer. */
+static __always_inline __u64 wakeup_flag(int wanted)
+{
+    if (!wanted || !consumer_asleep)
+        return BPF_RB_NO_WAKEUP;
+    consumer_asleep = 0;
+    return BPF_RB_FORCE_WAKEUP;
+}
+
+static __always_inline void announce_name(struct thread *thread)
+{
+    const __u64 *name = (const __u64 *)bpf_get_current_task_btf()->comm;
+    __u64 *sent = (__u64 *)thread->text.bytes;
+
+    if (thread->named && thread->name[0] == name[0] && thread->name[1] == name[1])
+        return;
+    sent[0] = thread->name[0] = name[0];
+    sent[1] = thread->name[1] = name[1];
+    thread->text.event = thread->event;
+    thread->text.event.type = NMT_EVENT_THREAD_NAME;
+    thread->text.event.traps = thread->text.event.stepped_traps = 0;
+    thread->named = !bpf_ringbuf_output(&ring, &thread->text,
+                                        sizeof(struct nmt_event) + NMT_COMM_SIZE, BPF_RB_NO_WAKEUP);
+}
+
+__noinline int begin_event(struct thread *thread, __u32 type)
+{
+    if (!thread)
+        return 0;
+    __builtin_memset(&thread->event, 0, sizeof(thread->event));
+    thread->event.type = type;
+    thread->event.pid = thread->pid;
+    thread->event.tid = thread->tid;
+    thread->event.traps = thread->traps;
+    thread->event.stepped_traps = thread->stepped_traps;
+    thread->event.time = bpf_ktime_get_ns();
+    thread->traps = thread->stepped_traps = 0;
+    announce_name(thread);
+    return 0;
+}
+
+/* Sends the event without a stack copy. Returns whether there was room. */
+__noinline int send_event(struct thread *thread)
+{
+    if (!thread)
+        return 0;
+    __u64 used = ring_used();
+    __u32 type = thread->event.type;
+    __u64 size = type == NMT_EVENT_FREE ? NMT_FREE_RECORD_SIZE : sizeof(struct nmt_event);
+    /* The last sixteenth is kept for mappings and process events, which naming depends on. */
+    int fits = type > NMT_EVENT_RELEASE || used < ring_bytes - ring_bytes / 16;
+    int urgent = type >= NMT_EVENT_THREAD_EXIT || used > ring_bytes / 8;
+
+    if (fits && !bpf_ringbuf_output(&ring, &thread->event, size, wakeup_flag(urgent)))
+        return 1;
+    count_lost_event(thread->pid);
+    return 0;
+}
+
+/*
+ * Stops the tracer's own child until the tracer has looked at it. It must not be able to tell:
+ * no other thread may see EINTR and nothing may observe SIGCONT. Its parent-death signal is
+ * SIGCONT, so it runs on if the tracer is killed.
+ */
+__noinline int hold_if_harmless(struct thread *thread)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+
+    if (!thread || thread->pid != held_pid || task->signal->live.counter != 1 ||
+        task->pdeath_signal != SIGCONT || task->sighand->action[SIGCONT - 1].sa.sa_handler ||
+        task->blocked.sig[0] & 1UL << (SIGCONT - 1) ||
+        process_id(task->real_parent) != tracer_pid || ring_used() > ring_bytes / 2)
+        return 0;
+    if (!bpf_send_signal(SIGSTOP))
+        thread->event.flags |= NMT_FLAG_HELD;
+    return 0;
+}

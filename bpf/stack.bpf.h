@@ -1,0 +1,159 @@
+/* Giving an event its stack: an id if the memo knows it, else a copy for user space to unwind. */
+#pragma once
+
+#include "ring.bpf.h"
+
+#define MAX_MEMO_HOPS 96
+#define COPY_HEADER_BYTES (sizeof(struct nmt_event) + sizeof(struct nmt_stack_copy))
+
+struct {
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __uint(map_flags, BPF_F_NO_PREALLOC);
+    __uint(max_entries, NMT_MEMO_NODES);
+    __type(key, struct nmt_memo_key);
+    __type(value, struct nmt_memo_node);
+} stack_memo SEC(".maps");
+
+enum memo_step {
+    MEMO_GO_ON,
+    MEMO_HIT,
+    MEMO_MISS
+};
+
+/* One read of an aligned window serves all the words in it, and cannot cross a page. */
+__noinline int load_window(struct thread *thread, __u64 base)
+{
+    if (!thread || bpf_probe_read_user(thread->text.bytes, WINDOW_BYTES, (void *)base))
+        return 0;
+    thread->window_base = base;
+    return 1;
+}
+
+/* Compares the node at stack.memo_miss, and leaves there the key of the next one. */
+__noinline int compare_memo_node(struct thread *thread)
+{
+    if (!thread)
+        return MEMO_MISS;
+    struct nmt_stack_copy *stack = &thread->stack;
+    const struct nmt_memo_node *node = bpf_map_lookup_elem(&stack_memo, &stack->memo_miss);
+    if (!node)
+        return MEMO_MISS;
+
+    stack->memo_miss.parent = node->id;
+#pragma clang loop unroll(disable)
+    for (__u32 index = 0; index < NMT_MEMO_NODE_WORDS && index < node->count; index++) {
+        const struct nmt_memo_word *word = &node->words[index];
+        __u64 value;
+
+        if (word->flags & NMT_WORD_REGISTER) {
+            value = stack->registers[word->offset & (NMT_REG_COUNT - 1)];
+        } else {
+            __u64 address = stack->registers[NMT_REG_SP] + word->offset;
+            __u64 base = address & ~(__u64)(WINDOW_BYTES - 1);
+
+            if (address & 7 || (base != thread->window_base && !load_window(thread, base))) {
+                stack->memo_miss.parent = 0;
+                return MEMO_MISS;
+            }
+            value = *(__u64 *)&thread->text.bytes[address & (WINDOW_BYTES - 8)];
+        }
+        if (word->flags & NMT_WORD_RELATIVE)
+            value -= stack->registers[NMT_REG_SP];
+        if (value != word->value) {
+            stack->memo_miss.index = index;
+            stack->memo_miss.value = value;
+            stack->memo_position += index + 1;
+            return MEMO_GO_ON;
+        }
+    }
+    stack->memo_miss.index = node->count;
+    stack->memo_miss.value = 0;
+    stack->memo_position += node->count;
+    thread->event.stack_id = node->stack_id;
+    return node->stack_id ? MEMO_HIT : MEMO_GO_ON;
+}
+
+static __always_inline int recognise_stack(struct thread *thread, __u32 class)
+{
+    struct nmt_stack_copy *stack = &thread->stack;
+
+    stack->memo_position = 0;
+    stack->memo_miss.parent = thread->memo_root;
+    stack->memo_miss.index = NMT_MEMO_ROOT + class;
+    stack->memo_miss.value = stack->registers[NMT_REG_IP];
+    thread->window_base = 1;
+#pragma clang loop unroll(disable)
+    for (int hop = 0; use_memo && hop < MAX_MEMO_HOPS; hop++) {
+        int step = compare_memo_node(thread);
+
+        if (step != MEMO_GO_ON)
+            return step == MEMO_HIT;
+    }
+    stack->memo_miss.parent = 0;
+    return 0;
+}
+
+/* The first thread's stack ends at start_stack; libc puts each other thread's TCB on top of it. */
+__noinline int measure_stack(struct thread *thread)
+{
+    if (!thread)
+        return 0;
+    struct task_struct *task = bpf_get_current_task_btf();
+    __u64 sp = thread->stack.registers[NMT_REG_SP];
+    __u64 below_start = task->mm->start_stack + sizeof(long) - sp;
+    __u64 below_tcb = task->thread.fsbase - sp;
+    __u64 used = stack_bytes;
+
+    if (below_start < used)
+        used = below_start;
+    if (below_tcb < used)
+        used = below_tcb;
+    thread->stack.base = sp & ~(__u64)(NMT_STACK_CHUNK - 1);
+    thread->stack.length =
+        (sp + used - thread->stack.base + NMT_STACK_CHUNK - 1) & ~(__u64)(NMT_STACK_CHUNK - 1);
+    thread->stack.missing_pages = 0;
+    return 0;
+}
+
+__noinline int send_stack_copy(struct thread *thread)
+{
+    struct bpf_dynptr record;
+
+    if (!thread)
+        return 0;
+    struct nmt_stack_copy *stack = &thread->stack;
+    if (bpf_ringbuf_reserve_dynptr(&ring, COPY_HEADER_BYTES + stack->length, 0, &record)) {
+        bpf_ringbuf_discard_dynptr(&record, BPF_RB_NO_WAKEUP);
+        return 0;
+    }
+#pragma clang loop unroll(disable)
+    for (__u32 done = 0; done <= stack_bytes && done < stack->length; done += NMT_STACK_CHUNK) {
+        void *chunk = bpf_dynptr_data(&record, COPY_HEADER_BYTES + done, NMT_STACK_CHUNK);
+
+        /* A large unused buffer leaves pages that were never touched in the middle of a stack. */
+        if (!chunk || bpf_probe_read_user(chunk, NMT_STACK_CHUNK, (void *)(stack->base + done)))
+            stack->missing_pages |= 1ULL << (stack->base % NMT_PAGE_SIZE + done) / NMT_PAGE_SIZE;
+    }
+    thread->event.flags |= NMT_FLAG_STACK_COPY;
+    bpf_dynptr_write(&record, 0, &thread->event, sizeof(thread->event), 0);
+    bpf_dynptr_write(&record, sizeof(thread->event), stack, sizeof(*stack), 0);
+    /* The sooner user space unwinds it, the sooner the memo spares the copies. */
+    bpf_ringbuf_submit_dynptr(&record, wakeup_flag(1));
+    return 1;
+}
+
+/* Sends the event with the stack at stack.registers. Past half a ring, totals come first. */
+__noinline int send_event_with_stack(struct thread *thread, __u32 class)
+{
+    if (!thread)
+        return 0;
+    thread->event.caller = thread->stack.registers[NMT_REG_IP];
+    if (class == NMT_STACK_AT_CALLER)
+        thread->event.flags |= NMT_FLAG_AT_CALLER;
+    if (!recognise_stack(thread, class) && ring_used() < ring_bytes / 2) {
+        measure_stack(thread);
+        if (send_stack_copy(thread))
+            return 1;
+    }
+    return send_event(thread);
+}

@@ -1,0 +1,184 @@
+/* Settings, and the state kept for each traced process and thread. */
+#pragma once
+
+#include "vmlinux.h"
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+#include <bpf/bpf_tracing.h>
+
+#include "records.h"
+
+#define MAX_PID_NAMESPACE_DEPTH 32
+#define WINDOW_BYTES 1024
+#define NAME_BYTES 256
+
+const volatile __u32 pid_namespace; /* the tracer's, or 0 for the initial one */
+const volatile __u32 tracer_pid;
+const volatile __u32 stack_bytes;
+const volatile __u32 ring_bytes;
+const volatile __u32 use_memo;
+const volatile __u32 follow;
+
+__u32 stopped;
+__u32 heap_stopped;
+__u32 held_pid; /* the tracer's own child, which may be stopped while probes are placed */
+__u32 last_memo_root;
+__u32 untraced_children;
+
+/* An allocator call that has begun. The registers are the caller's, as they will be on return. */
+struct call {
+    __u64 registers[NMT_REG_COUNT];
+    __u64 entered; /* 0 if no call is pending */
+    __u64 size;
+    __u64 extra;
+    __u64 block;
+    __u64 result_slot;
+    union nmt_probe_cookie probe;
+};
+
+struct mapping_call {
+    __u64 entered;
+    __u64 arguments[6];
+    __u64 old_break;
+    __u64 sp; /* at a libc wrapper's entry */
+    __u64 return_address;
+    __u64 syscall;
+};
+
+struct call_key {
+    __u64 pid;
+    __u64 sp;
+};
+
+struct thread {
+    __u32 pid;
+    __u32 tid;
+    __u32 memo_root;
+    __u16 traps;
+    __u16 stepped_traps;
+    __u64 name[2];
+    __u64 named;
+    struct call call;
+    struct mapping_call mapping;
+
+    /* Scratch for the event being built. */
+    union nmt_probe_cookie probe;
+    __u64 arguments[8];
+    __u64 word;
+    struct call_key call_key;
+    struct nmt_event event;
+    struct nmt_stack_copy stack;
+    __u64 window_base;
+    struct dentry *dentry;
+    struct mount *mount;
+    __u64 path_length;
+    struct {
+        struct nmt_event event;
+        __u8 bytes[WINDOW_BYTES + NAME_BYTES];
+    } text;
+};
+
+struct {
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __uint(max_entries, NMT_MAX_PROCESSES);
+    __type(key, __u32);
+    __type(value, struct nmt_traced_process);
+} processes SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+    __uint(map_flags, BPF_F_NO_PREALLOC);
+    __type(key, int);
+    __type(value, struct thread);
+} threads SEC(".maps");
+
+/* The number that a struct pid has in the tracer's namespace, or 0. */
+__noinline int pid_in_namespace(__u64 address)
+{
+    struct pid *pid = (struct pid *)address;
+    __u32 deepest = BPF_CORE_READ(pid, level);
+    struct upid *entry = __builtin_preserve_access_index(&pid->numbers[0]);
+
+    for (__u32 level = 0; level <= MAX_PID_NAMESPACE_DEPTH && level <= deepest; level++) {
+        if (BPF_CORE_READ(entry, ns, ns.inum) == pid_namespace)
+            return BPF_CORE_READ(entry, nr);
+        entry = (struct upid *)((char *)entry + bpf_core_type_size(struct upid));
+    }
+    return 0;
+}
+
+static __always_inline __u32 process_id(struct task_struct *task)
+{
+    return pid_namespace ? pid_in_namespace((__u64)task->group_leader->thread_pid) : task->tgid;
+}
+
+static __always_inline __u32 thread_id(struct task_struct *task)
+{
+    return pid_namespace ? pid_in_namespace((__u64)task->thread_pid) : task->pid;
+}
+
+static __always_inline struct nmt_traced_process *find_process(__u32 pid)
+{
+    struct nmt_traced_process *process = bpf_map_lookup_elem(&processes, &pid);
+
+    return process && !process->exited && !stopped ? process : NULL;
+}
+
+__noinline int count_lost_event(__u32 pid)
+{
+    struct nmt_traced_process *process = find_process(pid);
+
+    if (process)
+        __sync_fetch_and_add(&process->lost_events, 1);
+    return 0;
+}
+
+__noinline int renew_memo_root(__u32 pid)
+{
+    struct nmt_traced_process *process = find_process(pid);
+
+    if (process)
+        process->memo_root = __sync_fetch_and_add(&last_memo_root, 1) + 1;
+    return 0;
+}
+
+/* The calling thread's state, or NULL if its process is not being traced. */
+static __always_inline struct thread *traced_thread(void)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    __u32 pid = process_id(task);
+    struct nmt_traced_process *process = find_process(pid);
+
+    if (!process || process->dormant)
+        return NULL;
+    struct thread *thread = bpf_task_storage_get(&threads, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
+    if (!thread) {
+        __sync_fetch_and_add(&process->lost_events, 1);
+        return NULL;
+    }
+    thread->pid = pid;
+    thread->memo_root = process->memo_root;
+    if (!thread->tid)
+        thread->tid = thread_id(task);
+    return thread;
+}
+
+/* Spelled out per register: a program's context may only be read at constant offsets. */
+static __always_inline void save_registers(__u64 *registers, const struct pt_regs *regs)
+{
+    registers[NMT_REG_IP] = regs->ip;
+    registers[NMT_REG_SP] = regs->sp;
+    registers[NMT_REG_BP] = regs->bp;
+    registers[NMT_REG_BX] = regs->bx;
+    registers[NMT_REG_R12] = regs->r12;
+    registers[NMT_REG_R13] = regs->r13;
+    registers[NMT_REG_R14] = regs->r14;
+    registers[NMT_REG_R15] = regs->r15;
+}
+
+static __always_inline __u64 read_user_word(struct thread *thread, __u64 address)
+{
+    bpf_probe_read_user(&thread->word, sizeof(thread->word), (void *)address);
+    return thread->word;
+}

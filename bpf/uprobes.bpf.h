@@ -1,0 +1,140 @@
+/* The two programs behind every uprobe. The cookie says what the probed function does. */
+#pragma once
+
+#include "mappings.bpf.h"
+
+static __always_inline void count_trap(struct thread *thread, int stepped)
+{
+    if (thread->traps == 0xffff)
+        return;
+    thread->traps++;
+    if (stepped)
+        thread->stepped_traps++;
+}
+
+static __always_inline void enter_libc_mapping(struct thread *thread)
+{
+    enter_mapping(thread);
+    thread->mapping.syscall = thread->probe.syscall;
+    thread->mapping.sp = thread->stack.registers[NMT_REG_SP] + sizeof(long);
+    thread->mapping.return_address = read_user_word(thread, thread->stack.registers[NMT_REG_SP]);
+    __builtin_memcpy(thread->mapping.arguments, &thread->arguments[1],
+                     sizeof(thread->mapping.arguments));
+}
+
+__noinline int leave_function(struct thread *thread, __u64 sp, __u64 result)
+{
+    if (!thread)
+        return 0;
+    if (thread->mapping.entered && thread->mapping.sp == sp) {
+        thread->stack.registers[NMT_REG_IP] = thread->mapping.return_address;
+        thread->stack.registers[NMT_REG_SP] = sp;
+        if (thread->mapping.syscall != NMT_SYS_MMAP && thread->mapping.syscall != NMT_SYS_MREMAP)
+            result = (__s64)(int)result;
+        leave_mapping(thread, result, NMT_STACK_AT_CALLER);
+    } else if (!heap_stopped) {
+        leave_allocation(thread, sp, result);
+    }
+    return 0;
+}
+
+static __always_inline void report_and_hold(struct thread *thread, __u32 type)
+{
+    begin_event(thread, type);
+    hold_if_harmless(thread);
+    send_event(thread);
+}
+
+static __always_inline void enter_function(struct thread *thread)
+{
+    switch (thread->probe.action) {
+    case NMT_PROBE_ALLOCATE:
+        if (!heap_stopped)
+            enter_allocation(thread);
+        break;
+    case NMT_PROBE_FREE:
+        if (!heap_stopped)
+            enter_free(thread);
+        break;
+    case NMT_PROBE_BULK_FREE:
+        begin_event(thread, NMT_EVENT_BULK_FREE);
+        send_event(thread);
+        break;
+    case NMT_PROBE_MAPPING:
+        enter_libc_mapping(thread);
+        break;
+    case NMT_PROBE_LONGJMP:
+        park_call(thread);
+        break;
+    case NMT_PROBE_LIBRARIES:
+        renew_memo_root(thread->pid);
+        report_and_hold(thread, NMT_EVENT_LIBRARIES);
+        break;
+    case NMT_PROBE_EXITING:
+        report_and_hold(thread, NMT_EVENT_EXITING);
+        break;
+    case NMT_PROBE_RETURN_INSTRUCTION:
+        leave_function(thread, thread->stack.registers[NMT_REG_SP] + sizeof(long), thread->arguments[7]);
+        break;
+    default:
+        break;
+    }
+}
+
+static __always_inline int on_entry(struct pt_regs *regs)
+{
+    struct thread *thread = traced_thread();
+
+    if (!thread)
+        return 0;
+    thread->probe.bits = bpf_get_attach_cookie(regs);
+    thread->arguments[1] = regs->di;
+    thread->arguments[2] = regs->si;
+    thread->arguments[3] = regs->dx;
+    thread->arguments[4] = regs->cx;
+    thread->arguments[5] = regs->r8;
+    thread->arguments[6] = regs->r9;
+    thread->arguments[7] = regs->ax;
+    save_registers(thread->stack.registers, regs);
+    count_trap(thread, thread->probe.flags & NMT_PROBE_STEPPED);
+    enter_function(thread);
+    /* Anything else asks a perf uprobe for a sample, and some kernels to remove the probe. */
+    return 0;
+}
+
+static __always_inline int on_return(struct pt_regs *regs)
+{
+    struct thread *thread = traced_thread();
+
+    if (!thread)
+        return 0;
+    save_registers(thread->stack.registers, regs);
+    count_trap(thread, 0);
+    leave_function(thread, regs->sp, regs->ax);
+    return 0;
+}
+
+/* A program is loaded for one kind of attachment, so each exists for both. */
+SEC("uprobe")
+int perf_entry(struct pt_regs *regs)
+{
+    return on_entry(regs);
+}
+
+SEC("uretprobe")
+int perf_return(struct pt_regs *regs)
+{
+    return on_return(regs);
+}
+
+SEC("uprobe")
+int multi_entry(struct pt_regs *regs)
+{
+    return on_entry(regs);
+}
+
+SEC("uretprobe")
+int multi_return(struct pt_regs *regs)
+{
+    return on_return(regs);
+}

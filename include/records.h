@@ -1,0 +1,199 @@
+/* What the BPF programs and user space exchange: ring records, map values and probe cookies. */
+#pragma once
+
+#ifndef __bpf__
+#include <linux/types.h>
+#endif
+
+#define NMT_PAGE_SIZE 4096ULL
+#define NMT_HUGE_PAGE_SIZE (2ULL << 20)
+#define NMT_COMM_SIZE 16
+#define NMT_MAX_PROCESSES 8192
+/* Level pages reports one page in this many. */
+#define NMT_FAULT_SAMPLE_PERIOD 16
+
+enum nmt_event_type {
+    NMT_EVENT_FREE,        /* address; the record ends there */
+    NMT_EVENT_ALLOC,       /* address, size; old_address if it replaces a block */
+    NMT_EVENT_RELEASE,     /* old_address: a realloc that only freed */
+    NMT_EVENT_BULK_FREE,   /* the allocator dropped blocks without naming them */
+    NMT_EVENT_MMAP,        /* address, size, detail = prot, map_flags, file_offset */
+    NMT_EVENT_MUNMAP,      /* address, size */
+    NMT_EVENT_MREMAP,      /* address, size, old_address, old_size, map_flags */
+    NMT_EVENT_MPROTECT,    /* address, size, detail = prot */
+    NMT_EVENT_MADVISE,     /* address, size, detail = advice */
+    NMT_EVENT_BRK,         /* the break moved from old_address to address */
+    NMT_EVENT_FAULT,       /* address */
+    NMT_EVENT_FILE,        /* address = inode; the path follows; precedes the thread's MMAP */
+    NMT_EVENT_THREAD_NAME, /* the name follows; precedes the thread's first event under it */
+    NMT_EVENT_THREAD_EXIT,
+    NMT_EVENT_FORK,     /* detail = the child's pid */
+    NMT_EVENT_EXEC,     /* detail = 1 if a thread other than the first called it */
+    NMT_EVENT_EXITING,  /* the process is about to exit and still has its memory */
+    NMT_EVENT_EXIT,     /* detail = wait status */
+    NMT_EVENT_LIBRARIES /* the dynamic linker changed its list */
+};
+
+enum nmt_event_flag {
+    NMT_FLAG_STACK_COPY = 1 << 0,    /* a struct nmt_stack_copy follows */
+    NMT_FLAG_IN_ALLOCATOR = 1 << 1,  /* made inside an allocator call, whose stack it carries */
+    NMT_FLAG_HELD = 1 << 2,          /* the process was sent SIGSTOP and waits for the tracer */
+    NMT_FLAG_MAYBE_COUNTED = 1 << 3, /* an inner call may have reported this block already */
+    NMT_FLAG_SHARES_MEMORY = 1 << 4, /* FORK: vfork */
+    NMT_FLAG_SAMPLED = 1 << 5,       /* FAULT: a sampled page, not just the first of its 2 MiB */
+    NMT_FLAG_AT_CALLER = 1 << 6,     /* the stack starts at a return address, not at the event */
+};
+
+/* Pids and tids are those of the tracer's PID namespace; times are CLOCK_MONOTONIC ns. */
+struct nmt_event {
+    __u16 type;
+    __u16 flags;
+    __u32 pid;
+    __u32 tid;
+    __u16 traps;         /* probes that the thread hit since its last event */
+    __u16 stepped_traps; /* those of them that the kernel had to single-step */
+    __u64 time;
+    __u64 address;
+
+    __u64 size;
+    __u64 old_address;
+    __u64 entered; /* when the call began */
+    __u64 caller;
+    __u32 stack_id; /* from the stack memo; 0 if it did not know the stack */
+    __u32 detail;
+    union {
+        __u64 old_size;
+        __u64 file_offset;
+    };
+    __u64 map_flags;
+};
+
+#define NMT_FREE_RECORD_SIZE __builtin_offsetof(struct nmt_event, size)
+
+/* The registers that an unwind can depend on. */
+enum nmt_register {
+    NMT_REG_IP,
+    NMT_REG_SP,
+    NMT_REG_BP,
+    NMT_REG_BX,
+    NMT_REG_R12,
+    NMT_REG_R13,
+    NMT_REG_R14,
+    NMT_REG_R15,
+    NMT_REG_COUNT
+};
+
+/*
+ * The stack memo is a trie over the words that unwinds have read. A node lists the next words to
+ * compare. Where one differs, the key {node id, index, actual value} leads on; past the last one,
+ * {node id, count, 0} does. A root has the key {process's memo_root, NMT_MEMO_ROOT + class, ip}.
+ * Nodes never change, so BPF needs no lock to read them.
+ */
+#define NMT_MEMO_NODE_WORDS 15
+#define NMT_MEMO_NODES 65536
+#define NMT_MEMO_ROOT 0x100
+
+struct nmt_memo_key {
+    __u32 parent;
+    __u32 index;
+    __u64 value;
+};
+
+enum nmt_memo_word_flag {
+    NMT_WORD_REGISTER = 1 << 0, /* offset is an enum nmt_register, not bytes above sp */
+    NMT_WORD_RELATIVE = 1 << 1, /* compared less sp, so that threads share the node */
+};
+
+struct nmt_memo_word {
+    __u64 value;
+    __u32 offset;
+    __u32 flags;
+};
+
+struct nmt_memo_node {
+    __u32 id;
+    __u32 stack_id; /* 0 if more words follow in another node */
+    __u32 count;
+    __u32 unused;
+    struct nmt_memo_word words[NMT_MEMO_NODE_WORDS];
+};
+
+/* Stacks of different classes are trimmed differently, so they never share a memo root. */
+enum nmt_stack_class {
+    NMT_STACK_AT_CALLER,
+    NMT_STACK_AT_SYSCALL,
+    NMT_STACK_AT_FAULT
+};
+
+#define NMT_STACK_CHUNK 1024
+/* With its alignment, a copy of this size spans at most the 64 pages of missing_pages. */
+#define NMT_MAX_STACK_BYTES (248 * 1024)
+
+/* Followed by `length` bytes of stack from `base`. */
+struct nmt_stack_copy {
+    __u64 registers[NMT_REG_COUNT];
+    __u64 base;
+    __u64 missing_pages; /* bit n: the nth page from base was not in memory */
+    __u32 length;
+    __u32 memo_position;           /* words compared before the memo gave up */
+    struct nmt_memo_key memo_miss; /* the node it lacked; parent 0 if none can be added */
+};
+
+/* A path is sent as NUL-terminated components, last first. */
+#define NMT_PATH_BYTES 1024
+
+struct nmt_traced_process {
+    __u64 lost_events;
+    __u32 memo_root; /* renewed whenever code is mapped, which drops what was remembered */
+    __u32 releases;  /* calls that gave pages back, so that a new first fault is reported */
+    __u32 dormant;   /* it runs on borrowed memory or our own code until it execs */
+    __u32 exited;
+};
+
+enum nmt_probe_action {
+    NMT_PROBE_ALLOCATE,
+    NMT_PROBE_FREE,
+    NMT_PROBE_BULK_FREE,
+    NMT_PROBE_MAPPING, /* a libc wrapper of the system call `syscall` */
+    NMT_PROBE_LONGJMP,
+    NMT_PROBE_LIBRARIES,
+    NMT_PROBE_EXITING,
+    NMT_PROBE_RETURN_INSTRUCTION,
+    NMT_PROBE_CALIBRATE
+};
+
+enum nmt_probe_flag {
+    NMT_PROBE_STEPPED = 1 << 0,          /* the kernel single-steps the probed instruction */
+    NMT_PROBE_BY_INSTRUCTION = 1 << 1,   /* returns are seen at `ret`, not by a return probe */
+    NMT_PROBE_RESULT_IN_FIRST = 1 << 2,  /* returns 0 and stores the block through argument 1 */
+    NMT_PROBE_RESIZES_IN_PLACE = 1 << 3, /* returns the real size, as xallocx does */
+    NMT_PROBE_FREES_ON_ZERO = 1 << 4,    /* NULL for size 0 means that the old block is gone */
+    NMT_PROBE_FREES_ON_FAILURE = 1 << 5,
+};
+
+/*
+ * Tells the one entry program what it is attached to. Arguments are given as the register that
+ * holds them at the probe: 1 to 6 for rdi, rsi, rdx, rcx, r8 and r9, 7 for rax, and 0 for none.
+ */
+union nmt_probe_cookie {
+    __u64 bits;
+    struct {
+        __u8 action;
+        __u8 flags;
+        __u8 size_argument;
+        __u8 count_argument;
+        __u8 block_argument;
+        __u8 unused;
+        __u16 syscall;
+    };
+};
+
+enum nmt_syscall {
+    NMT_SYS_MMAP = 9,
+    NMT_SYS_MPROTECT = 10,
+    NMT_SYS_MUNMAP = 11,
+    NMT_SYS_BRK = 12,
+    NMT_SYS_MREMAP = 25,
+    NMT_SYS_MADVISE = 28,
+    NMT_SYS_PKEY_MPROTECT = 329
+};

@@ -1,0 +1,20 @@
+/*
+ * Writing a file so that it appears whole or not at all. Devices, pipes and /dev/stdout are
+ * written in place: replacing them would be the damage that this module is here to prevent.
+ */
+#pragma once
+
+#include <stdio.h>
+
+#include "base/error.h"
+
+typedef void nmt_output_writer(FILE *stream, const void *data);
+
+bool nmt_output_write(const char *path, nmt_output_writer *writer, const void *data,
+                      GError **error);
+
+/* Whether nmt_output_write could start now. Leaves nothing behind. */
+bool nmt_output_check(const char *path, GError **error);
+
+/* Whether writing one path would replace the other. */
+bool nmt_output_same_file(const char *one, const char *other);

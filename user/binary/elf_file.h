@@ -1,0 +1,58 @@
+/*
+ * An open x86-64 ELF file, which may be hostile. It is read, never mapped: a mapping would raise
+ * SIGBUS if the owner truncated the file. Addresses are those that the file was linked at.
+ */
+#pragma once
+
+#include <gelf.h>
+#include <stdint.h>
+#include <sys/stat.h>
+
+#include "base/error.h"
+
+struct nmt_elf_file {
+    int fd;
+    Elf *elf;
+    struct stat status; /* when it was opened */
+    uint64_t entry;
+    GArray *segments; /* GElf_Phdr, the loadable ones */
+    char *build_id;   /* hex, or NULL */
+};
+
+/* Takes over `fd`, also on failure. */
+struct nmt_elf_file *nmt_elf_file_open(int fd, GError **error);
+void nmt_elf_file_free(struct nmt_elf_file *file);
+
+bool nmt_elf_file_has_magic(int fd);
+
+/* False once it has been rewritten in place, when reading more of it would mix two versions. */
+bool nmt_elf_file_unchanged(const struct nmt_elf_file *file);
+
+/* NULL if it is absent, empty, or claims an absurd size. */
+Elf_Scn *nmt_elf_file_section(const struct nmt_elf_file *file, const char *name);
+
+/* Reads up to `size` bytes of an executable segment; returns how many. */
+size_t nmt_elf_file_read_code(const struct nmt_elf_file *file, uint64_t address, void *buffer,
+                              size_t size);
+
+/* Where the code at `address` lies in the file. */
+bool nmt_elf_file_code_offset(const struct nmt_elf_file *file, uint64_t address, uint64_t *offset);
+
+/* The load bias, given that code at `offset` in the file is mapped at [start, end). */
+bool nmt_elf_file_bias(const struct nmt_elf_file *file, uint64_t start, uint64_t end,
+                       uint64_t offset, uint64_t *bias);
+
+/* The DT_SONAME, or NULL. */
+const char *nmt_elf_file_soname(const struct nmt_elf_file *file);
+
+/* The index of the first of the NULL-terminated `texts` found in .rodata, or -1. */
+int nmt_elf_file_find_text(const struct nmt_elf_file *file, const char *const *texts);
+
+/* The name of the symbol that the dynamic linker stores in a GOT slot, or NULL. */
+const char *nmt_elf_file_slot_symbol(const struct nmt_elf_file *file, uint64_t slot);
+
+/* Whether a section is small enough, also once decompressed, to be read into memory. */
+bool nmt_elf_section_is_sane(Elf_Scn *section);
+
+/* A build id in hex, or NULL if its length is not plausible. */
+char *nmt_build_id_text(const void *bytes, ssize_t length);

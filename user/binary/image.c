@@ -1,0 +1,225 @@
+#include "binary/image.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+#include "base/files.h"
+#include "binary/debug_files.h"
+#include "binary/epilogue.h"
+
+/* Start-up code is short, and often has no CFI to say that it is the outermost frame. */
+#define ENTRY_STUB_BYTES 96
+
+struct nmt_image_private {
+    int root;
+    struct nmt_elf_file *debug_file;
+    struct nmt_elf_file *shared_debug_file;
+    GBytes *mini_bytes;
+    Elf *mini_elf;
+    Dwarf_CFI *eh_frame;
+    bool dwarf_loaded;
+    Dwarf *dwarf;
+    Dwarf *shared_dwarf;
+    struct nmt_lines *lines;
+    struct nmt_decoder *decoder;
+    const Elf_Data *function_table; /* .eh_frame_hdr, which outlives stripping */
+    uint64_t function_table_address;
+};
+
+static char *module_name(const struct nmt_elf_file *file, const char *path)
+{
+    char *name = g_path_get_basename(path);
+    const char *soname = nmt_elf_file_soname(file);
+
+    if (soname && *soname && g_str_has_prefix(name, soname) && name[strlen(soname)] == '.')
+        name[strlen(soname)] = '\0';
+    return name;
+}
+
+static void read_symbols(struct nmt_image *image)
+{
+    struct nmt_image_private *private = image->private;
+
+    image->symbols = nmt_symbols_new();
+    nmt_symbols_add(image->symbols, image->file->elf);
+    if (private->debug_file)
+        nmt_symbols_add(image->symbols, private->debug_file->elf);
+    else
+        private->mini_bytes = nmt_debug_file_unpack_mini(image->file);
+    if (private->mini_bytes) {
+        gsize size;
+        char *bytes = (char *)g_bytes_get_data(private->mini_bytes, &size);
+
+        private->mini_elf = elf_memory(bytes, size);
+        nmt_symbols_add(image->symbols, private->mini_elf);
+    }
+    nmt_symbols_seal(image->symbols);
+}
+
+struct nmt_image *nmt_image_open(int fd, const char *path, int root, GError **error)
+{
+    struct nmt_elf_file *file = nmt_elf_file_open(fd, error);
+    if (!file)
+        return NULL;
+
+    struct nmt_image *image = g_rc_box_new0(struct nmt_image);
+    image->path = g_strdup(path);
+    image->name = module_name(file, path);
+    image->file = file;
+    image->private = g_new0(struct nmt_image_private, 1);
+    image->private->root = root < 0 ? -1 : fcntl(root, F_DUPFD_CLOEXEC, 0);
+    image->private->debug_file = nmt_debug_file_find(file, path, root);
+    image->private->eh_frame = dwarf_getcfi_elf(file->elf);
+    read_symbols(image);
+    image->is_go =
+        nmt_elf_file_section(file, ".note.go.buildid") || nmt_elf_file_section(file, ".gopclntab");
+    image->is_musl = nmt_symbols_named(image->symbols, "__dls3") ||
+                     nmt_symbols_named(image->symbols, "libc_start_main_stage2");
+    return image;
+}
+
+struct nmt_image *nmt_image_ref(struct nmt_image *image)
+{
+    return g_rc_box_acquire(image);
+}
+
+static void clear_image(void *data)
+{
+    struct nmt_image *image = data;
+    struct nmt_image_private *private = image->private;
+
+    nmt_decoder_free(private->decoder);
+    nmt_lines_free(private->lines);
+    dwarf_end(private->dwarf);
+    dwarf_end(private->shared_dwarf);
+    dwarf_cfi_end(private->eh_frame);
+    elf_end(private->mini_elf);
+    g_bytes_unref(private->mini_bytes);
+    nmt_elf_file_free(private->shared_debug_file);
+    nmt_elf_file_free(private->debug_file);
+    nmt_fd_close(&private->root);
+    g_free(private);
+    g_array_unref(image->symbols);
+    nmt_elf_file_free(image->file);
+    g_free(image->name);
+    g_free(image->path);
+}
+
+void nmt_image_unref(struct nmt_image *image)
+{
+    if (image)
+        g_rc_box_release_full(image, clear_image);
+}
+
+static Dwarf *open_dwarf(const struct nmt_elf_file *file)
+{
+    if (!file || !nmt_elf_file_unchanged(file))
+        return NULL;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
+        if (!nmt_elf_section_is_sane(section))
+            return NULL;
+    return dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+}
+
+static const struct nmt_elf_file *dwarf_file(const struct nmt_image *image)
+{
+    return image->private->debug_file ? image->private->debug_file : image->file;
+}
+
+static Dwarf *image_dwarf(struct nmt_image *image)
+{
+    struct nmt_image_private *private = image->private;
+    bool needs_shared = false;
+
+    if (private->dwarf_loaded)
+        return private->dwarf;
+    private->dwarf_loaded = true;
+    private->dwarf = open_dwarf(dwarf_file(image));
+    if (private->dwarf)
+        private->shared_debug_file =
+            nmt_debug_file_find_shared(private->dwarf, private->root, &needs_shared);
+    private->shared_dwarf = open_dwarf(private->shared_debug_file);
+    if (private->shared_dwarf)
+        dwarf_setalt(private->dwarf, private->shared_dwarf);
+    else if (needs_shared) /* libdw would open whatever path the file names */
+        dwarf_end(g_steal_pointer(&private->dwarf));
+    return private->dwarf;
+}
+
+static bool debug_frame_rule(struct nmt_image *image, uint64_t address, struct nmt_unwind_rule *rule)
+{
+    if (!nmt_elf_file_section(dwarf_file(image), ".debug_frame") &&
+        !nmt_elf_file_section(dwarf_file(image), ".zdebug_frame"))
+        return false;
+    return image_dwarf(image) && nmt_cfi_rule(dwarf_getcfi(image_dwarf(image)), address, rule);
+}
+
+struct nmt_unwind_rule nmt_image_unwind_rule(struct nmt_image *image, uint64_t address,
+                                             bool after_call)
+{
+    /* A call can be a function's last instruction, so its return address may lie in the next. */
+    uint64_t within = address - after_call;
+    struct nmt_unwind_rule rule = {.kind = NMT_RULE_NONE};
+
+    if (nmt_cfi_rule(image->private->eh_frame, within, &rule) ||
+        debug_frame_rule(image, within, &rule))
+        return rule;
+    if (image->file->entry && within - image->file->entry < ENTRY_STUB_BYTES)
+        rule.kind = NMT_RULE_OUTERMOST;
+    else if (image->is_go && after_call)
+        rule = nmt_cfi_frame_pointer_rule();
+    else if (nmt_elf_file_unchanged(image->file))
+        nmt_epilogue_rule(nmt_image_decoder(image), address, after_call && !image->is_go, &rule);
+    return rule;
+}
+
+unsigned nmt_image_source_at(struct nmt_image *image, uint64_t address,
+                             struct nmt_source_position positions[NMT_MAX_INLINE_DEPTH])
+{
+    if (!image->private->lines && image_dwarf(image))
+        image->private->lines = nmt_lines_new(image_dwarf(image));
+    return image->private->lines ? nmt_lines_at(image->private->lines, address, positions) : 0;
+}
+
+static size_t read_code(const void *image, uint64_t address, void *buffer, size_t size)
+{
+    return nmt_elf_file_read_code(((const struct nmt_image *)image)->file, address, buffer, size);
+}
+
+static bool starts_function(const void *data, uint64_t address)
+{
+    const struct nmt_image *image = data;
+    const struct nmt_symbol *symbol = nmt_symbols_at(image->symbols, address);
+
+    if (symbol)
+        return symbol->address == address;
+    return nmt_symbols_at(image->symbols, address - 1) ||
+           nmt_cfi_starts_function(image->private->function_table,
+ image->private->function_table_address, address);
+}
+
+static uint64_t slot_target(const void *data, uint64_t slot)
+{
+    const struct nmt_image *image = data;
+    const char *name = nmt_elf_file_slot_symbol(image->file, slot);
+    const struct nmt_symbol *symbol = name ? nmt_symbols_named(image->symbols, name) : NULL;
+
+    return symbol ? symbol->address : 0;
+}
+
+struct nmt_decoder *nmt_image_decoder(struct nmt_image *image)
+{
+    struct nmt_image_private *private = image->private;
+    GElf_Shdr header;
+
+    if (private->decoder)
+        return private->decoder;
+    Elf_Scn *table = nmt_elf_file_section(image->file, ".eh_frame_hdr");
+    if (table && gelf_getshdr(table, &header)) {
+        private->function_table = elf_rawdata(table, NULL);
+        private->function_table_address = header.sh_addr;
+    }
+    private->decoder =
+        nmt_decoder_new((struct nmt_code_source){read_code, starts_function, slot_target, image});
+    return private->decoder;
+}

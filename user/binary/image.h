@@ -1,0 +1,36 @@
+/*
+ * A binary and all that is known of it. It keeps its file open, so that names outlive the target
+ * and the file's path. Symbols and CFI are read at once; DWARF, which is large, on first use.
+ */
+#pragma once
+
+#include "binary/cfi.h"
+#include "binary/decoder.h"
+#include "binary/elf_file.h"
+#include "binary/lines.h"
+#include "binary/symbols.h"
+
+struct nmt_image {
+    char *path;
+    char *name; /* the file's name, cut back to its soname: libz.so.1 for libz.so.1.2.13 */
+    struct nmt_elf_file *file;
+    GArray *symbols;
+    bool is_go;
+    bool is_musl;
+    struct nmt_image_private *private;
+};
+
+/* Takes over `fd`. `root` is the target's root directory, or -1, and stays the caller's. */
+struct nmt_image *nmt_image_open(int fd, const char *path, int root, GError **error);
+struct nmt_image *nmt_image_ref(struct nmt_image *image);
+void nmt_image_unref(struct nmt_image *image);
+
+/* From CFI, else from the code. `after_call` says that the address is a return address. */
+struct nmt_unwind_rule nmt_image_unwind_rule(struct nmt_image *image, uint64_t address,
+                                             bool after_call);
+
+/* As nmt_lines_at. */
+unsigned nmt_image_source_at(struct nmt_image *image, uint64_t address,
+                             struct nmt_source_position positions[NMT_MAX_INLINE_DEPTH]);
+
+struct nmt_decoder *nmt_image_decoder(struct nmt_image *image);

@@ -1,0 +1,28 @@
+/* The functions of one binary, gathered from any number of symbol tables. */
+#pragma once
+
+#include <gelf.h>
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct nmt_symbol {
+    uint64_t address;
+    const char *name; /* owned by the Elf that it came from */
+    uint32_t size;
+    bool global;
+};
+
+/* A GArray of struct nmt_symbol. Add every table, then seal it before any lookup by address. */
+GArray *nmt_symbols_new(void);
+void nmt_symbols_add(GArray *symbols, Elf *elf);
+void nmt_symbols_seal(GArray *symbols);
+
+/* The function that covers `address`, under its most public name. Never just the nearest one. */
+const struct nmt_symbol *nmt_symbols_at(const GArray *symbols, uint64_t address);
+
+/* A linear search, for the few names asked of each binary. */
+const struct nmt_symbol *nmt_symbols_named(const GArray *symbols, const char *name);
+
+/* A new string: C++ and Rust names demangled, and any @VERSION dropped. */
+char *nmt_symbol_demangle(const char *name, bool with_parameters);
