@@ -1,0 +1,413 @@
+#include "account/account.h"
+
+#include "base/arithmetic.h"
+
+#define SAMPLE_BYTES (NMT_FAULT_SAMPLE_PERIOD * NMT_PAGE_SIZE)
+#define TALLIES_PER_SITE 3
+
+static struct nmt_tally *category_tally(const struct nmt_account *account, uint16_t category)
+{
+    return &g_array_index(account->categories, struct nmt_tally, category);
+}
+
+/* Whatever happens to a site happens to its category and to the total. */
+static void tallies_of(struct nmt_account *account, uint32_t id,
+                       struct nmt_tally *tallies[TALLIES_PER_SITE])
+{
+    struct nmt_site *site = nmt_account_site(account, id);
+
+    tallies[0] = &site->tally;
+    tallies[1] = category_tally(account, site->key.category);
+    tallies[2] = &account->total;
+}
+
+uint64_t nmt_site_size(const struct nmt_site *site)
+{
+    return site->tally.malloc.bytes + nmt_excess(site->tally.committed, site->tally.held) +
+           site->page_samples * SAMPLE_BYTES;
+}
+
+static void lower_floor(struct nmt_account *account, uint32_t id)
+{
+    struct nmt_site *site = nmt_account_site(account, id);
+
+    site->history.floor = MIN(site->history.floor, nmt_site_size(site));
+}
+
+static void observe_region(const struct nmt_region *region, int sign, void *data)
+{
+    struct nmt_account *account = data;
+    struct nmt_tally *tallies[TALLIES_PER_SITE];
+    uint64_t size = region->prot ? region->end - region->start : 0;
+
+    tallies_of(account, region->site, tallies);
+    for (int i = 0; i < TALLIES_PER_SITE; i++)
+        tallies[i]->committed += sign > 0 ? size : -size;
+    if (sign > 0)
+        nmt_account_site(account, region->site)->ever += size;
+    else
+        lower_floor(account, region->site);
+}
+
+static int compare_samples(const void *a, const void *b, G_GNUC_UNUSED void *data)
+{
+    return NMT_COMPARE(((const struct nmt_page_sample *)a)->address,
+                       ((const struct nmt_page_sample *)b)->address);
+}
+
+static GArray *new_table(guint element_size, guint length)
+{
+    return g_array_set_size(g_array_new(FALSE, TRUE, element_size), length);
+}
+
+struct nmt_account *nmt_account_new(uint64_t now, uint64_t max_blocks)
+{
+    struct nmt_account *account = g_new0(struct nmt_account, 1);
+
+    account->categories = new_table(sizeof(struct nmt_tally), NMT_CATEGORY_FIXED_COUNT);
+    account->sites = new_table(sizeof(struct nmt_site), 1);
+    account->first_site_of_stack = new_table(sizeof(uint32_t), 1);
+    account->threads = new_table(sizeof(struct nmt_thread_row), 1);
+    account->spare_threads = new_table(sizeof(uint32_t), 0);
+    account->blocks = nmt_blocks_new();
+    account->regions = nmt_regions_new(observe_region, account);
+    account->page_samples = g_tree_new_full(compare_samples, NULL, g_free, NULL);
+    account->epochs = nmt_epochs_begin(now);
+    account->max_blocks = max_blocks;
+    return account;
+}
+
+static void overwrite(GArray *table, const GArray *source)
+{
+    g_array_append_vals(g_array_set_size(table, 0), source->data, source->len);
+}
+
+struct nmt_account *nmt_account_copy(const struct nmt_account *account)
+{
+    struct nmt_account *copy = nmt_account_new(0, account->max_blocks);
+
+    /* Filling the tree counts its regions again, so the counters are copied afterwards. */
+    g_array_set_size(copy->categories, account->categories->len);
+    g_array_set_size(copy->sites, account->sites->len);
+    for (const struct nmt_region *region = nmt_regions_from(account->regions, 0); region;
+         region = nmt_regions_from(account->regions, region->end))
+        nmt_regions_map(copy->regions, region);
+    overwrite(copy->categories, account->categories);
+    overwrite(copy->sites, account->sites);
+    overwrite(copy->first_site_of_stack, account->first_site_of_stack);
+    overwrite(copy->threads, account->threads);
+    overwrite(copy->spare_threads, account->spare_threads);
+    copy->total = account->total;
+    copy->epochs = account->epochs;
+    nmt_blocks_free(copy->blocks);
+    copy->blocks = nmt_blocks_copy(account->blocks);
+    for (GTreeNode *node = g_tree_node_first(account->page_samples); node;
+         node = g_tree_node_next(node))
+        g_tree_insert(copy->page_samples,
+                      g_memdup2(g_tree_node_key(node), sizeof(struct nmt_page_sample)), NULL);
+    return copy;
+}
+
+void nmt_account_free(struct nmt_account *account)
+{
+    if (!account)
+        return;
+    g_array_unref(account->categories);
+    g_array_unref(account->sites);
+    g_array_unref(account->first_site_of_stack);
+    g_array_unref(account->threads);
+    g_array_unref(account->spare_threads);
+    nmt_blocks_free(account->blocks);
+    nmt_regions_free(account->regions);
+    g_tree_unref(account->page_samples);
+    g_free(account);
+}
+
+void nmt_account_advance(struct nmt_account *account, uint64_t now)
+{
+    while (nmt_epochs_due(&account->epochs, now)) {
+        for (uint32_t id = 1; id < account->sites->len; id++) {
+            struct nmt_site *site = nmt_account_site(account, id);
+
+            nmt_history_close(&site->history, &account->epochs, nmt_site_size(site));
+        }
+        nmt_epochs_advance(&account->epochs);
+    }
+}
+
+uint32_t nmt_account_site_id(struct nmt_account *account, struct nmt_site_key key)
+{
+    if (key.stack >= account->first_site_of_stack->len)
+        g_array_set_size(account->first_site_of_stack, key.stack + 1);
+    uint32_t *first = &g_array_index(account->first_site_of_stack, uint32_t, key.stack);
+
+    for (uint32_t id = *first; id; id = nmt_account_site(account, id)->next_of_stack) {
+        const struct nmt_site_key *known = &nmt_account_site(account, id)->key;
+
+        if (known->category == key.category && known->kind == key.kind)
+            return id;
+    }
+    struct nmt_site site = {.key = key, .next_of_stack = *first};
+    if (key.category >= account->categories->len)
+        g_array_set_size(account->categories, key.category + 1U);
+    *first = account->sites->len;
+    g_array_append_val(account->sites, site);
+    return *first;
+}
+
+static struct nmt_thread_row *thread_row(const struct nmt_account *account, uint32_t row)
+{
+    return &g_array_index(account->threads, struct nmt_thread_row, row);
+}
+
+uint32_t nmt_account_add_thread(struct nmt_account *account, uint32_t tid, const char *name)
+{
+    uint32_t row = account->threads->len;
+
+    if (account->spare_threads->len) {
+        row = g_array_index(account->spare_threads, uint32_t, account->spare_threads->len - 1);
+        g_array_set_size(account->spare_threads, account->spare_threads->len - 1);
+    } else if (row >> NMT_BLOCK_THREAD_BITS) {
+        return 0;
+    } else {
+        g_array_set_size(account->threads, row + 1);
+    }
+    *thread_row(account, row) = (struct nmt_thread_row){.tid = tid};
+    g_strlcpy(thread_row(account, row)->name, name, NMT_COMM_SIZE);
+    return row;
+}
+
+static void recycle_if_empty(struct nmt_account *account, uint32_t row)
+{
+    struct nmt_thread_row *thread = thread_row(account, row);
+
+    if (row && thread->retired && !thread->malloc.count) {
+        *thread = (struct nmt_thread_row){0};
+        g_array_append_val(account->spare_threads, row);
+    }
+}
+
+void nmt_account_retire_thread(struct nmt_account *account, uint32_t row)
+{
+    thread_row(account, row)->retired = true;
+    recycle_if_empty(account, row);
+}
+
+static void settle(struct nmt_account *account, uint32_t site)
+{
+    struct nmt_tally *tallies[TALLIES_PER_SITE];
+
+    if (!site)
+        return;
+    tallies_of(account, site, tallies);
+    for (int i = 0; i < TALLIES_PER_SITE; i++)
+        tallies[i]->peak_committed =
+            MAX(tallies[i]->peak_committed, nmt_excess(tallies[i]->committed, tallies[i]->held));
+}
+
+static void count_in(struct nmt_malloc_usage *usage, uint64_t size)
+{
+    usage->bytes += size;
+    usage->count++;
+    if (usage->bytes >= usage->peak_bytes) {
+        usage->peak_bytes = usage->bytes;
+        usage->peak_count = usage->count;
+    }
+}
+
+static void count_out(struct nmt_malloc_usage *usage, uint64_t size)
+{
+    usage->bytes -= size;
+    usage->count--;
+}
+
+static void count_call(struct nmt_malloc_usage *usage, uint64_t size)
+{
+    usage->allocations++;
+    usage->allocated_bytes += size;
+}
+
+static void change_held(struct nmt_account *account, uint32_t holder, uint64_t change)
+{
+    struct nmt_tally *tallies[TALLIES_PER_SITE];
+
+    if (!holder)
+        return;
+    tallies_of(account, holder, tallies);
+    for (int i = 0; i < TALLIES_PER_SITE; i++)
+        tallies[i]->held += change;
+}
+
+static void uncount_block(const struct nmt_block *block, void *data)
+{
+    struct nmt_account *account = data;
+    struct nmt_tally *tallies[TALLIES_PER_SITE];
+
+    tallies_of(account, block->site, tallies);
+    for (int i = 0; i < TALLIES_PER_SITE; i++)
+        count_out(&tallies[i]->malloc, block->size);
+    count_out(&thread_row(account, block->thread)->malloc, block->size);
+    recycle_if_empty(account, block->thread);
+    change_held(account, block->holder, -(uint64_t)block->size);
+}
+
+/* Returns the block's site, whose floor the caller lowers once the whole call is counted. */
+static uint32_t remove_block(struct nmt_account *account, struct nmt_block *block)
+{
+    uint32_t site = block->site;
+
+    uncount_block(block, account);
+    account->unsettled_holder = block->holder;
+    nmt_blocks_remove(account->blocks, block);
+    return site;
+}
+
+static void add_block(struct nmt_account *account, const struct nmt_allocation *allocation)
+{
+    const struct nmt_region *region = nmt_regions_at(account->regions, allocation->address);
+    struct nmt_tally *tallies[TALLIES_PER_SITE];
+    struct nmt_block block = {.address = allocation->address,
+                              .size = allocation->size,
+                              .thread = allocation->thread,
+                              .born = allocation->returned,
+                              .site = allocation->site,
+                              .holder = region ? region->site : 0};
+
+    count_call(&account->total.malloc, allocation->size);
+    if (nmt_blocks_count(account->blocks) >= account->max_blocks || block.size != allocation->size) {
+        count_call(&category_tally(account, NMT_CATEGORY_UNTRACKED)->malloc, allocation->size);
+        return;
+    }
+    nmt_blocks_add(account->blocks, &block);
+    tallies_of(account, block.site, tallies);
+    for (int i = 0; i < TALLIES_PER_SITE; i++)
+        count_in(&tallies[i]->malloc, block.size);
+    count_call(&tallies[0]->malloc, block.size);
+    count_call(&tallies[1]->malloc, block.size);
+    count_in(&thread_row(account, block.thread)->malloc, block.size);
+    count_call(&thread_row(account, block.thread)->malloc, block.size);
+    change_held(account, block.holder, block.size);
+    settle(account, block.holder);
+    lower_floor(account, block.holder);
+}
+
+/*
+ * A freed block leaves its bytes to the mapping that held it, but the allocator may unmap them
+ * within the same call. So that mapping's peak is only taken when the next call shows itself.
+ */
+static void settle_last_free(struct nmt_account *account)
+{
+    settle(account, account->unsettled_holder);
+    account->unsettled_holder = 0;
+}
+
+void nmt_account_map(struct nmt_account *account, const struct nmt_region *region)
+{
+    settle_last_free(account);
+    nmt_regions_map(account->regions, region);
+    if (region->kind != NMT_MAPPING_ALLOCATOR)
+        settle(account, region->site);
+}
+
+void nmt_account_edit(struct nmt_account *account, uint64_t start, uint64_t end,
+                      nmt_region_editor *edit, const void *data)
+{
+    settle_last_free(account);
+    nmt_regions_edit(account->regions, start, end, edit, data);
+    for (const struct nmt_region *region = nmt_regions_from(account->regions, start);
+         region && region->start < end; region = nmt_regions_from(account->regions, region->end))
+        if (region->kind != NMT_MAPPING_ALLOCATOR)
+            settle(account, region->site);
+}
+
+void nmt_account_allocate(struct nmt_account *account, const struct nmt_allocation *allocation)
+{
+    settle_last_free(account);
+
+    struct nmt_block *old =
+        allocation->old_address ? nmt_blocks_find(account->blocks, allocation->old_address) : NULL;
+    /* A younger block at the old address is another thread's, which got it during this call. */
+    uint32_t old_site = old && old->born <= allocation->entered ? remove_block(account, old) : 0;
+
+    if (allocation->address) {
+        /* The reverse of that race: the call that released this address has yet to return. */
+        struct nmt_block *displaced = nmt_blocks_find(account->blocks, allocation->address);
+
+        if (displaced)
+            lower_floor(account, remove_block(account, displaced));
+        add_block(account, allocation);
+    }
+    lower_floor(account, old_site);
+}
+
+void nmt_account_release(struct nmt_account *account, uint64_t address)
+{
+    struct nmt_block *block = nmt_blocks_find(account->blocks, address);
+
+    if (!block)
+        return;
+    settle_last_free(account);
+    lower_floor(account, remove_block(account, block));
+}
+
+void nmt_account_reassign(struct nmt_account *account, uint64_t address, uint32_t site)
+{
+    struct nmt_block *block = nmt_blocks_find(account->blocks, address);
+    struct nmt_tally *from[TALLIES_PER_SITE];
+    struct nmt_tally *to[TALLIES_PER_SITE];
+
+    if (!block)
+        return;
+    tallies_of(account, block->site, from);
+    tallies_of(account, site, to);
+    for (int i = 0; i < TALLIES_PER_SITE; i++) {
+        count_out(&from[i]->malloc, block->size);
+        count_in(&to[i]->malloc, block->size);
+    }
+    lower_floor(account, block->site);
+    block->site = site;
+}
+
+void nmt_account_drop_blocks(struct nmt_account *account)
+{
+    nmt_blocks_each(account->blocks, uncount_block, account);
+    nmt_blocks_free(account->blocks);
+    account->blocks = nmt_blocks_new();
+    for (uint32_t id = 1; id < account->sites->len; id++)
+        lower_floor(account, id);
+}
+
+void nmt_account_touch(struct nmt_account *account, struct nmt_page_sample sample)
+{
+    struct nmt_site *site = nmt_account_site(account, sample.site);
+
+    sample.address = nmt_page_floor(sample.address);
+    nmt_account_untouch(account, sample.address, sample.address + NMT_PAGE_SIZE, 0);
+    g_tree_insert(account->page_samples, g_memdup2(&sample, sizeof(sample)), NULL);
+    site->page_samples++;
+    site->ever += SAMPLE_BYTES;
+}
+
+void nmt_account_untouch(struct nmt_account *account, uint64_t start, uint64_t end,
+                         uint64_t destination)
+{
+    struct nmt_page_sample key = {.address = start};
+    GTreeNode *node;
+
+    while ((node = g_tree_lower_bound(account->page_samples, &key))) {
+        struct nmt_page_sample *sample = g_tree_node_key(node);
+
+        if (sample->address >= end)
+            break;
+        g_tree_steal(account->page_samples, sample);
+        if (destination) {
+            sample->address += destination - start;
+            nmt_account_untouch(account, sample->address, sample->address + NMT_PAGE_SIZE, 0);
+            g_tree_insert(account->page_samples, sample, NULL);
+        } else {
+            nmt_account_site(account, sample->site)->page_samples--;
+            lower_floor(account, sample->site);
+            g_free(sample);
+        }
+    }
+}

@@ -1,0 +1,120 @@
+/*
+ * The live tables of one process: blocks, regions and page samples, and the counters that they
+ * add up to. Stacks and categories are only numbers here. Others read the fields, and change them
+ * only through these functions and nmt_regions_unmap.
+ */
+#pragma once
+
+#include "account/blocks.h"
+#include "account/history.h"
+#include "account/regions.h"
+#include "base/usage.h"
+#include "records.h"
+
+/* The stack of a site that stands for memory found in /proc. */
+#define NMT_NO_STACK 0
+
+/* What the total, each category and each site count. */
+struct nmt_tally {
+    struct nmt_malloc_usage malloc;
+    uint64_t committed; /* mapped, with the blocks inside */
+    uint64_t held;      /* those blocks */
+    uint64_t peak_committed;
+};
+
+struct nmt_site_key {
+    uint32_t stack;
+    uint16_t category;
+    uint8_t kind;
+    uint8_t origin; /* not part of the identity */
+};
+
+struct nmt_site {
+    struct nmt_site_key key;
+    uint32_t next_of_stack;
+    uint32_t page_samples;
+    uint64_t ever; /* bytes committed or touched, in all */
+    struct nmt_tally tally;
+    struct nmt_history history;
+};
+
+struct nmt_thread_row {
+    uint32_t tid;
+    bool retired; /* exited or renamed; the row is reused once its blocks are gone */
+    char name[NMT_COMM_SIZE];
+    struct nmt_malloc_usage malloc;
+};
+
+struct nmt_page_sample {
+    uint64_t address;
+    uint32_t site;
+    bool sampled; /* else it only stands in where its 2 MiB has no sampled page */
+};
+
+struct nmt_account {
+    struct nmt_tally total;
+    GArray *categories; /* struct nmt_tally, by category */
+    GArray *sites;      /* struct nmt_site, by id; 0 is none */
+    GArray *first_site_of_stack;
+    GArray *threads; /* struct nmt_thread_row; row 0 takes what has no other */
+    GArray *spare_threads;
+    struct nmt_blocks *blocks;
+    struct nmt_regions *regions;
+    GTree *page_samples; /* keys are struct nmt_page_sample */
+    struct nmt_epochs epochs;
+    uint64_t max_blocks;
+    uint32_t unsettled_holder;
+};
+
+struct nmt_allocation {
+    uint64_t address; /* 0 if the call only freed */
+    uint64_t size;
+    uint64_t old_address;
+    uint64_t entered;
+    uint64_t returned;
+    uint32_t site;
+    uint32_t thread;
+};
+
+struct nmt_account *nmt_account_new(uint64_t now, uint64_t max_blocks);
+struct nmt_account *nmt_account_copy(const struct nmt_account *account);
+void nmt_account_free(struct nmt_account *account);
+
+/* Call before the events of each moment. */
+void nmt_account_advance(struct nmt_account *account, uint64_t now);
+
+/* The site's id, made if it is new. */
+uint32_t nmt_account_site_id(struct nmt_account *account, struct nmt_site_key key);
+
+static inline struct nmt_site *nmt_account_site(const struct nmt_account *account, uint32_t id)
+{
+    return &g_array_index(account->sites, struct nmt_site, id);
+}
+
+/* What a site's history follows: its blocks, committed bytes or sampled pages. */
+uint64_t nmt_site_size(const struct nmt_site *site);
+
+uint32_t nmt_account_add_thread(struct nmt_account *account, uint32_t tid, const char *name);
+void nmt_account_retire_thread(struct nmt_account *account, uint32_t row);
+
+/* Past max_blocks, a block counts only as an allocation of NMT_CATEGORY_UNTRACKED. */
+void nmt_account_allocate(struct nmt_account *account, const struct nmt_allocation *allocation);
+/* An unknown address is ignored: its block is older than the trace. */
+void nmt_account_release(struct nmt_account *account, uint64_t address);
+/* Gives a live block to another site, as when its owner changes. */
+void nmt_account_reassign(struct nmt_account *account, uint64_t address, uint32_t site);
+/* Forgets which blocks are live, and keeps peaks and totals. For when frees are no longer seen. */
+void nmt_account_drop_blocks(struct nmt_account *account);
+
+/*
+ * As nmt_regions_map and nmt_regions_edit, and they take the peaks. That of an allocator's own
+ * mapping waits for the block that it was made for, so as to be net of it.
+ */
+void nmt_account_map(struct nmt_account *account, const struct nmt_region *region);
+void nmt_account_edit(struct nmt_account *account, uint64_t start, uint64_t end,
+                      nmt_region_editor *edit, const void *data);
+
+void nmt_account_touch(struct nmt_account *account, struct nmt_page_sample sample);
+/* Removes the samples in a range, or moves them to `destination` unless that is 0. */
+void nmt_account_untouch(struct nmt_account *account, uint64_t start, uint64_t end,
+                         uint64_t destination);

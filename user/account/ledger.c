@@ -1,0 +1,275 @@
+#include "account/ledger.h"
+
+#include "base/arithmetic.h"
+#include "base/spans.h"
+
+#define GLIBC_CHUNK_HEADER 8
+#define GLIBC_CHUNK_ALIGNMENT 16
+#define GLIBC_MIN_CHUNK 32
+
+struct closing {
+    const struct nmt_account *account;
+    const struct nmt_ledger_facts *facts;
+    struct nmt_ledger *ledger;
+    GArray *free_resident;
+};
+
+static uint64_t measure(const GArray *spans, uint64_t start, uint64_t end)
+{
+    return spans ? nmt_spans_measure(spans, start, end) : 0;
+}
+
+static GArray *intersect(const GArray *one, const GArray *other)
+{
+    return one && other ? nmt_spans_intersect(one, other) : nmt_spans_new();
+}
+
+static struct nmt_ledger_site *site_row(const struct closing *closing, uint32_t id)
+{
+    return &g_array_index(closing->ledger->sites, struct nmt_ledger_site, id);
+}
+
+static struct nmt_usage *category_row(const struct closing *closing, uint16_t category)
+{
+    return &g_array_index(closing->ledger->categories, struct nmt_usage, category);
+}
+
+static void list_regions(const struct closing *closing)
+{
+    const struct nmt_regions *regions = closing->account->regions;
+
+    for (const struct nmt_region *region = nmt_regions_from(regions, 0); region;
+         region = nmt_regions_from(regions, region->end)) {
+        struct nmt_ledger_region row = {
+            .region = *region,
+            .category = nmt_account_site(closing->account, region->site)->key.category,
+            .resident = measure(closing->facts->resident, region->start, region->end)};
+
+        g_array_append_val(closing->ledger->regions, row);
+    }
+}
+
+/* A block's header and padding are the allocator's cost, and not memory from before the attach. */
+static void note_chunk(const struct closing *closing, struct nmt_ledger_region *row,
+                       const struct nmt_block *block)
+{
+    uint64_t padded = ((uint64_t)block->size + GLIBC_CHUNK_HEADER + GLIBC_CHUNK_ALIGNMENT - 1) &
+                      ~(uint64_t)(GLIBC_CHUNK_ALIGNMENT - 1);
+    uint64_t chunk = block->address - 2 * (uint64_t)GLIBC_CHUNK_HEADER;
+    uint64_t start = MAX(chunk, row->region.start);
+    uint64_t end = MIN(chunk + MAX(padded, GLIBC_MIN_CHUNK), row->region.end);
+
+    /* A block younger than the reading of the heap lies in what that saw as free. */
+    row->chunk_bytes += nmt_excess(end, start) - measure(closing->facts->arena_free, start, end);
+    row->chunk_resident +=
+        measure(closing->facts->resident, start, end) - measure(closing->free_resident, start, end);
+}
+
+/* Returns the block's resident bytes. */
+static uint64_t take_from_holders(const struct closing *closing, const struct nmt_block *block)
+{
+    GArray *regions = closing->ledger->regions;
+    uint64_t block_end = block->address + block->size;
+    uint64_t resident = 0;
+
+    for (guint i = nmt_ranges_search(regions, block->address); i < regions->len; i++) {
+        struct nmt_ledger_region *row = &g_array_index(regions, struct nmt_ledger_region, i);
+        uint64_t start = MAX(block->address, row->region.start);
+        uint64_t end = MIN(block_end, row->region.end);
+
+        if (start >= end)
+            break;
+        /* After lost frees, blocks can overlap; a page still counts only once. */
+        uint64_t taken = MIN(measure(closing->facts->resident, start, end),
+                             row->resident - row->taken_resident);
+        row->block_bytes += end - start;
+        row->taken_resident += taken;
+        resident += taken;
+        if (row->category == NMT_CATEGORY_BEFORE_ATTACH && closing->facts->arenas)
+            note_chunk(closing, row, block);
+    }
+    return resident;
+}
+
+static void place_block(const struct nmt_block *block, void *data)
+{
+    const struct closing *closing = data;
+    struct nmt_ledger_site *site = site_row(closing, block->site);
+    struct nmt_usage *sized =
+        &closing->ledger->sizes[block->size > 1 ? g_bit_storage((uint64_t)block->size - 1) : 0];
+    uint64_t resident = take_from_holders(closing, block);
+    uint64_t age = nmt_excess(closing->facts->now, block->born);
+
+    site->usage.resident += resident;
+    site->oldest_age = MAX(site->oldest_age, age);
+    site->age_sum += (double)age;
+    sized->resident += resident;
+    sized->malloc.bytes += block->size;
+    sized->malloc.count++;
+    g_array_index(closing->ledger->thread_resident, uint64_t, block->thread) += resident;
+}
+
+/* Shares what a stretch has gained, which is measured, equally among its samples. */
+static void share_growth(const struct closing *closing, const GPtrArray *samples, uint64_t growth)
+{
+    for (guint i = 0; i < samples->len; i++) {
+        const struct nmt_page_sample *sample = samples->pdata[i];
+        struct nmt_ledger_site *site = site_row(closing, sample->site);
+        uint64_t share = growth / samples->len + (i < growth % samples->len);
+        /* A larger share is a huge page, which its one fault did bring in whole. */
+        double uncertain = (double)MIN(share, NMT_FAULT_SAMPLE_PERIOD * NMT_PAGE_SIZE);
+
+        site->usage.resident += share;
+        site->variance += uncertain * uncertain;
+        site->samples++;
+    }
+}
+
+/* Takes the samples of one region within one 2 MiB area; returns the node after them. */
+static GTreeNode *place_stretch(const struct closing *closing, GTreeNode *node,
+                                const GArray *still_resident)
+{
+    const struct nmt_page_sample *sample = g_tree_node_key(node);
+    struct nmt_ledger_region *row = nmt_ranges_find(closing->ledger->regions, sample->address);
+    if (!row)
+        return g_tree_node_next(node);
+
+    uint64_t area = sample->address & ~(NMT_HUGE_PAGE_SIZE - 1);
+    uint64_t start = MAX(area, row->region.start);
+    uint64_t end = MIN(area + NMT_HUGE_PAGE_SIZE, row->region.end);
+    g_autoptr(GPtrArray) sampled = g_ptr_array_new();
+    g_autoptr(GPtrArray) stand_ins = g_ptr_array_new();
+    for (; node && (sample = g_tree_node_key(node))->address < end; node = g_tree_node_next(node))
+        if (measure(closing->facts->resident, sample->address, sample->address + 1))
+            g_ptr_array_add(sample->sampled ? sampled : stand_ins, (void *)sample);
+
+    if (sampled->len || stand_ins->len) {
+        uint64_t growth =
+            MIN(measure(closing->facts->resident, start, end) - measure(still_resident, start, end),
+                row->resident - row->taken_resident);
+
+        share_growth(closing, sampled->len ? sampled : stand_ins, growth);
+        row->taken_resident += growth;
+        row->chunk_resident += nmt_excess(growth, measure(closing->free_resident, start, end));
+    }
+    return node;
+}
+
+static void place_samples(const struct closing *closing)
+{
+    g_autoptr(GArray) still_resident =
+        intersect(closing->facts->resident, closing->facts->resident_before);
+
+    for (GTreeNode *node = g_tree_node_first(closing->account->page_samples); node;)
+        node = place_stretch(closing, node, still_resident);
+}
+
+static void add_mapped(struct nmt_usage *usage, const struct nmt_region *region, uint64_t bytes,
+                       uint64_t resident)
+{
+    usage->mmap.reserved += bytes;
+    usage->mmap.committed += region->prot ? bytes : 0;
+    usage->resident += resident;
+}
+
+/* In a glibc heap from before the attach, only the chunks still in use are Before Attach. */
+static void place_remainder(const struct closing *closing, struct nmt_ledger_region *row)
+{
+    const struct nmt_ledger_facts *facts = closing->facts;
+    const struct nmt_region *region = &row->region;
+    uint64_t size = region->end - region->start;
+    uint64_t bytes = nmt_excess(size, row->block_bytes);
+    uint64_t resident = row->resident - row->taken_resident;
+    uint64_t in_arena = measure(facts->arenas, region->start, region->end);
+
+    if (row->category == NMT_CATEGORY_BEFORE_ATTACH && in_arena) {
+        uint64_t not_old = measure(facts->arena_free, region->start, region->end) + row->chunk_bytes;
+        uint64_t not_old_resident =
+            measure(closing->free_resident, region->start, region->end) + row->chunk_resident;
+        uint64_t old = MIN(bytes, nmt_excess(size, not_old));
+        uint64_t old_resident = MIN(resident, nmt_excess(row->resident, not_old_resident));
+
+        add_mapped(category_row(closing, NMT_CATEGORY_ALLOCATOR), region, bytes - old,
+                   resident - old_resident);
+        bytes = old;
+        resident = old_resident;
+        if (2 * in_arena > size) {
+            row->category = NMT_CATEGORY_ALLOCATOR;
+            row->region.kind = NMT_MAPPING_ALLOCATOR;
+        }
+    }
+    add_mapped(&site_row(closing, region->site)->usage, region, bytes, resident);
+}
+
+static void add_usage(struct nmt_usage *sum, const struct nmt_usage *part)
+{
+    sum->resident += part->resident;
+    sum->mmap.reserved += part->mmap.reserved;
+    sum->mmap.committed += part->mmap.committed;
+}
+
+static void take_counters(struct nmt_usage *usage, const struct nmt_tally *tally)
+{
+    usage->malloc = tally->malloc;
+    usage->mmap.peak_committed = MAX(tally->peak_committed, usage->mmap.committed);
+}
+
+static void sum_up(const struct closing *closing)
+{
+    const struct nmt_account *account = closing->account;
+
+    for (uint32_t id = 1; id < account->sites->len; id++) {
+        const struct nmt_site *site = nmt_account_site(account, id);
+
+        take_counters(&site_row(closing, id)->usage, &site->tally);
+        add_usage(category_row(closing, site->key.category), &site_row(closing, id)->usage);
+    }
+    category_row(closing, NMT_CATEGORY_UNEXPLAINED)->resident += closing->facts->unplaced_resident;
+    for (uint16_t category = 0; category < account->categories->len; category++) {
+        take_counters(category_row(closing, category),
+                      &g_array_index(account->categories, struct nmt_tally, category));
+        add_usage(&closing->ledger->total, category_row(closing, category));
+    }
+    take_counters(&closing->ledger->total, &account->total);
+
+    /* These two rows are found in /proc and not followed event by event, so they have no peak. */
+    struct nmt_mmap_usage *before = &category_row(closing, NMT_CATEGORY_BEFORE_ATTACH)->mmap;
+    struct nmt_mmap_usage *unexplained = &category_row(closing, NMT_CATEGORY_UNEXPLAINED)->mmap;
+    before->peak_committed = before->committed;
+    unexplained->peak_committed = unexplained->committed;
+}
+
+static GArray *new_rows(guint element_size, guint length)
+{
+    return g_array_set_size(g_array_sized_new(FALSE, TRUE, element_size, length), length);
+}
+
+struct nmt_ledger *nmt_ledger_new(const struct nmt_account *account,
+                                  const struct nmt_ledger_facts *facts)
+{
+    struct nmt_ledger *ledger = g_new0(struct nmt_ledger, 1);
+    g_autoptr(GArray) free_resident = intersect(facts->resident, facts->arena_free);
+    struct closing closing = {account, facts, ledger, free_resident};
+
+    ledger->categories = new_rows(sizeof(struct nmt_usage), account->categories->len);
+    ledger->sites = new_rows(sizeof(struct nmt_ledger_site), account->sites->len);
+    ledger->regions = new_rows(sizeof(struct nmt_ledger_region), 0);
+    ledger->thread_resident = new_rows(sizeof(uint64_t), account->threads->len);
+    ledger->arena_free_resident = measure(free_resident, 0, UINT64_MAX);
+    list_regions(&closing);
+    nmt_blocks_each(account->blocks, place_block, &closing);
+    place_samples(&closing);
+    for (guint i = 0; i < ledger->regions->len; i++)
+        place_remainder(&closing, &g_array_index(ledger->regions, struct nmt_ledger_region, i));
+    sum_up(&closing);
+    return ledger;
+}
+
+void nmt_ledger_free(struct nmt_ledger *ledger)
+{
+    g_array_unref(ledger->categories);
+    g_array_unref(ledger->sites);
+    g_array_unref(ledger->regions);
+    g_array_unref(ledger->thread_resident);
+    g_free(ledger);
+}

@@ -1,0 +1,54 @@
+/*
+ * Closing the books: every byte of every region goes to exactly one row. A malloc block or a
+ * touched page goes to its own site, and what is left stays with the mapping that holds it.
+ */
+#pragma once
+
+#include "account/account.h"
+
+#define NMT_SIZE_CLASSES (NMT_BLOCK_SIZE_BITS + 1)
+
+/* What the kernel and the allocator say. The arrays are sealed span sets, or NULL if unknown. */
+struct nmt_ledger_facts {
+    uint64_t now;
+    const GArray *resident;
+    uint64_t unplaced_resident; /* counted by the kernel at no address that we could find */
+    const GArray *arenas;       /* glibc's heaps, and the parts of them that are not in use */
+    const GArray *arena_free;
+    const GArray *resident_before; /* when page sampling began, and not given back since */
+};
+
+struct nmt_ledger_site {
+    struct nmt_usage usage;
+    uint64_t oldest_age;
+    double age_sum;
+    double variance; /* of the resident bytes that were estimated from samples */
+    uint64_t samples;
+};
+
+struct nmt_ledger_region {
+    struct nmt_region region;
+    uint16_t category;
+    uint64_t resident;
+    /* What went to other rows. */
+    uint64_t block_bytes;
+    uint64_t taken_resident;
+    uint64_t chunk_bytes; /* its blocks with glibc's headers and padding */
+    uint64_t chunk_resident;
+};
+
+struct nmt_ledger {
+    struct nmt_usage total;
+    GArray *categories; /* struct nmt_usage, by category */
+    GArray *sites;      /* struct nmt_ledger_site, by site id */
+    GArray *regions;    /* struct nmt_ledger_region, by address */
+    /* Class n holds the live blocks of up to 2^n bytes. */
+    struct nmt_usage sizes[NMT_SIZE_CLASSES];
+    GArray *thread_resident; /* uint64_t, by thread row */
+    uint64_t arena_free_resident;
+};
+
+/* The ledger borrows the regions' paths, so free it before the account changes. */
+struct nmt_ledger *nmt_ledger_new(const struct nmt_account *account,
+                                  const struct nmt_ledger_facts *facts);
+void nmt_ledger_free(struct nmt_ledger *ledger);

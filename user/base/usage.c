@@ -1,0 +1,21 @@
+#include "base/usage.h"
+
+#include <stddef.h>
+
+const char *const nmt_level_names[] = {"detail", "summary", "pages", "inspect", NULL};
+const char *const nmt_site_kind_names[] = {"malloc", "mmap", "fault", NULL};
+const char *const nmt_origin_names[] = {"rule", "runtime", "builtin", "module", NULL};
+const char *const nmt_stack_end_names[] = {"entry", "depth",      "no_unwind_info", "stack_bytes",
+                                           "lost",  "site_limit", NULL};
+const char *const nmt_trend_names[] = {"growing", "filled", "churn", NULL};
+const char *const nmt_mapping_kind_names[] = {"anonymous", "allocator",   "stack",       "elf", "file",
+                                              "shared",    "preexisting", "unexplained", NULL};
+const char *const nmt_heap_state_names[] = {"unknown", "read", "changing", "torn", "swapped", NULL};
+
+const char *const nmt_category_names[] = {[NMT_CATEGORY_NONE] = "",
+                                          [NMT_CATEGORY_ALLOCATOR] = "Allocator",
+                                          [NMT_CATEGORY_BEFORE_ATTACH] = "Before Attach",
+                                          [NMT_CATEGORY_UNEXPLAINED] = "Unexplained",
+                                          [NMT_CATEGORY_UNTRACKED] = "Past Block Limit",
+                                          [NMT_CATEGORY_THREAD] = "Thread",
+                                          [NMT_CATEGORY_UNKNOWN_CODE] = "Unknown Code"};

@@ -1,0 +1,124 @@
+/* The terms of the ledger, shared by the live tables and by snapshots. docs/ledger.md defines them. */
+#pragma once
+
+#include <stdint.h>
+
+struct nmt_malloc_usage {
+    uint64_t bytes;
+    uint64_t count;
+    uint64_t peak_bytes;
+    uint64_t peak_count; /* the count when the bytes peaked */
+    uint64_t allocations;
+    uint64_t allocated_bytes;
+};
+
+/* Net of the malloc blocks that lie in the mappings. */
+struct nmt_mmap_usage {
+    uint64_t reserved;
+    uint64_t committed;
+    uint64_t peak_committed;
+};
+
+struct nmt_usage {
+    uint64_t resident;
+    struct nmt_malloc_usage malloc;
+    struct nmt_mmap_usage mmap;
+};
+
+static inline uint64_t nmt_usage_reserved(const struct nmt_usage *usage)
+{
+    return usage->malloc.bytes + usage->mmap.reserved;
+}
+
+static inline uint64_t nmt_usage_committed(const struct nmt_usage *usage)
+{
+    return usage->malloc.bytes + usage->mmap.committed;
+}
+
+/* Snapshots store the values of these enums: add to the end only. */
+
+enum nmt_level {
+    NMT_LEVEL_DETAIL,
+    NMT_LEVEL_SUMMARY,
+    NMT_LEVEL_PAGES,
+    NMT_LEVEL_INSPECT,
+    NMT_LEVEL_COUNT
+};
+
+enum nmt_site_kind {
+    NMT_SITE_MALLOC,
+    NMT_SITE_MMAP,
+    NMT_SITE_FAULT,
+    NMT_SITE_KIND_COUNT
+};
+
+enum nmt_origin {
+    NMT_ORIGIN_RULE,
+    NMT_ORIGIN_RUNTIME,
+    NMT_ORIGIN_BUILTIN,
+    NMT_ORIGIN_MODULE,
+    NMT_ORIGIN_COUNT
+};
+
+/* Why a stack has no more frames. */
+enum nmt_stack_end {
+    NMT_END_ENTRY,
+    NMT_END_DEPTH,
+    NMT_END_NO_UNWIND_INFO,
+    NMT_END_STACK_BYTES,
+    NMT_END_LOST,
+    NMT_END_SITE_LIMIT,
+    NMT_END_COUNT
+};
+
+/* In the order that --leaks ranks them. */
+enum nmt_trend {
+    NMT_TREND_GROWING,
+    NMT_TREND_FILLED,
+    NMT_TREND_CHURN,
+    NMT_TREND_COUNT
+};
+
+enum nmt_mapping_kind {
+    NMT_MAPPING_ANONYMOUS,
+    NMT_MAPPING_ALLOCATOR,
+    NMT_MAPPING_STACK,
+    NMT_MAPPING_ELF,
+    NMT_MAPPING_FILE,
+    NMT_MAPPING_SHARED,
+    NMT_MAPPING_PREEXISTING, /* anonymous, and older than the trace */
+    NMT_MAPPING_UNEXPLAINED, /* anonymous, and made without an event */
+    NMT_MAPPING_KIND_COUNT
+};
+
+enum nmt_heap_state {
+    NMT_HEAP_UNKNOWN,
+    NMT_HEAP_READ,
+    NMT_HEAP_CHANGING, /* every list was sound, but the heap changed between them */
+    NMT_HEAP_TORN,
+    NMT_HEAP_SWAPPED,
+    NMT_HEAP_STATE_COUNT
+};
+
+/* The words for each enum, NULL-terminated. */
+extern const char *const nmt_level_names[];
+extern const char *const nmt_site_kind_names[];
+extern const char *const nmt_origin_names[];
+extern const char *const nmt_stack_end_names[];
+extern const char *const nmt_trend_names[];
+extern const char *const nmt_mapping_kind_names[];
+extern const char *const nmt_heap_state_names[];
+
+/* Categories that the code itself refers to. Rules and modules add the rest. */
+enum nmt_category {
+    NMT_CATEGORY_NONE,
+    NMT_CATEGORY_ALLOCATOR,
+    NMT_CATEGORY_BEFORE_ATTACH,
+    NMT_CATEGORY_UNEXPLAINED,
+    NMT_CATEGORY_UNTRACKED,
+    NMT_CATEGORY_THREAD,
+    NMT_CATEGORY_UNKNOWN_CODE,
+    NMT_CATEGORY_FIXED_COUNT
+};
+
+extern const char *const nmt_category_names[NMT_CATEGORY_FIXED_COUNT];

@@ -1,0 +1,77 @@
+/*
+ * Giving memory its category: by the user's rules, else the built-in ones, else the module that
+ * owns the call. A frame is judged once, a stack once from its frames, and each event from those.
+ */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/usage.h"
+#include "classify/rules.h"
+
+enum nmt_rule_set {
+    NMT_USER_RULES,
+    NMT_BUILTIN_RULES,
+    NMT_RULE_SET_COUNT
+};
+
+/* What a thread's name or a mapping says, by rule set; NMT_CATEGORY_NONE where no rule matches. */
+struct nmt_matches {
+    uint16_t category[NMT_RULE_SET_COUNT];
+};
+
+struct nmt_frame_facts {
+    const char *symbol;          /* as in the binary, or NULL */
+    const char *const *inlined;  /* innermost first, NULL-terminated; or NULL */
+    const char *module_name;     /* NULL outside any module */
+    const char *module_path;
+};
+
+struct nmt_frame_class {
+    struct nmt_matches matches;
+    uint16_t owner_category;
+    uint8_t owner_origin;
+    bool wrapper;
+    bool allocator;
+};
+
+/* What a stack says. It starts zeroed, and takes the frames innermost first. */
+union nmt_verdict {
+    uint64_t bits;
+    struct {
+        struct nmt_matches matches;
+        uint16_t owner_category;
+        uint8_t owner_origin;
+        bool owner_found : 1; /* else only wrappers so far, and the first stands in */
+        bool in_allocator : 1;
+    };
+};
+
+struct nmt_placement {
+    uint16_t category;
+    uint8_t origin;
+};
+
+struct nmt_classifier;
+
+/* `user_rules` may be NULL. */
+struct nmt_classifier *nmt_classifier_new(GArray *user_rules);
+void nmt_classifier_free(struct nmt_classifier *classifier);
+const char *nmt_classifier_category_name(const struct nmt_classifier *classifier, uint16_t category);
+
+/* Only the user's function rules look at inlined functions, whose names are slow to get. */
+bool nmt_classifier_wants_inlined(const struct nmt_classifier *classifier);
+
+struct nmt_frame_class nmt_classify_frame(struct nmt_classifier *classifier,
+                                          const struct nmt_frame_facts *frame);
+struct nmt_matches nmt_classify_thread(const struct nmt_classifier *classifier, const char *name);
+struct nmt_matches nmt_classify_mapping(const struct nmt_classifier *classifier,
+                                        enum nmt_mapping_kind kind, const char *path);
+
+void nmt_verdict_add(union nmt_verdict *verdict, const struct nmt_frame_class *frame);
+
+/* Whether no further frame can change the category of a malloc call. */
+bool nmt_verdict_is_final(const struct nmt_classifier *classifier, union nmt_verdict verdict);
+
+struct nmt_placement nmt_classify(struct nmt_matches mapping, union nmt_verdict stack,
+                                  struct nmt_matches thread);

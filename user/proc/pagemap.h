@@ -1,0 +1,12 @@
+/* Which pages of a process are resident. smaps says how many in each mapping, pagemap which. */
+#pragma once
+
+#include "proc/maps.h"
+
+/*
+ * A sealed span set that has at most `resident` bytes in each of `vmas`, which come from smaps.
+ * `may_scan` allows PAGEMAP_SCAN, which skips empty page tables, where the kernel has it.
+ */
+GArray *nmt_pagemap_resident(int view, const GArray *vmas, bool may_scan);
+
+bool nmt_pagemap_can_scan(void);

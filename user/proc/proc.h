@@ -1,0 +1,45 @@
+/* A handle on one process that never comes to mean another when the pid is reused. */
+#pragma once
+
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "base/error.h"
+
+struct nmt_proc {
+    pid_t pid;
+    int pidfd;     /* readable once the process has exited */
+    int directory; /* /proc/PID */
+};
+
+/* Fails, with a message for the user, unless `pid` is a live user process. */
+struct nmt_proc *nmt_proc_open(pid_t pid, GError **error);
+struct nmt_proc *nmt_proc_ref(struct nmt_proc *proc);
+void nmt_proc_unref(struct nmt_proc *proc);
+
+bool nmt_proc_has_exited(const struct nmt_proc *proc);
+
+/* A GArray of pid_t, oldest thread first. */
+GArray *nmt_proc_threads(const struct nmt_proc *proc);
+
+/* The oldest thread that still has the address space, or 0. */
+pid_t nmt_proc_live_thread(const struct nmt_proc *proc);
+
+/*
+ * Opens that thread's /proc directory, or returns -1. The process's own shows no memory once its
+ * first thread has exited.
+ */
+int nmt_proc_open_view(const struct nmt_proc *proc);
+
+/* A small file of a /proc directory, or NULL. */
+char *nmt_proc_read(int directory, const char *name);
+
+/* The number after `label` at the start of a line, as in status files; or 0. */
+uint64_t nmt_proc_field(const char *text, const char *label);
+
+/* New strings; empty if they cannot be read. The arguments are joined by spaces. */
+char *nmt_proc_comm(const struct nmt_proc *proc);
+char *nmt_proc_cmdline(const struct nmt_proc *proc);
+
+/* Opens the file mapped at exactly that range, whatever its path has become; or returns -1. */
+int nmt_proc_open_mapped_file(int view, uint64_t start, uint64_t end);

@@ -1,0 +1,38 @@
+#include "unwind/code_map.h"
+
+#include "base/spans.h"
+
+GArray *nmt_code_map_new(void)
+{
+    return g_array_new(FALSE, FALSE, sizeof(struct nmt_code_range));
+}
+
+void nmt_code_map_set(GArray *map, uint64_t start, uint64_t end, const struct nmt_module *module)
+{
+    struct nmt_code_range pieces[3];
+    guint first = nmt_ranges_search(map, start);
+    guint last = first;
+    guint count = 0;
+    const struct nmt_code_range *ranges = (const struct nmt_code_range *)map->data;
+
+    if (start >= end)
+        return;
+    while (last < map->len && ranges[last].start < end)
+        last++;
+    if (last > first && ranges[first].start < start)
+        pieces[count++] = (struct nmt_code_range){ranges[first].start, start, ranges[first].module};
+    if (module)
+        pieces[count++] = (struct nmt_code_range){start, end, module};
+    if (last > first && ranges[last - 1].end > end)
+        pieces[count++] = (struct nmt_code_range){end, ranges[last - 1].end, ranges[last - 1].module};
+    if (last > first)
+        g_array_remove_range(map, first, last - first);
+    g_array_insert_vals(map, first, pieces, count);
+}
+
+const struct nmt_module *nmt_code_map_at(const GArray *map, uint64_t address)
+{
+    const struct nmt_code_range *range = nmt_ranges_find(map, address);
+
+    return range ? range->module : NULL;
+}

@@ -1,0 +1,30 @@
+/*
+ * Which module lies at each code address of a process. It changes in event order, so a frame is
+ * named by the module that was there when its event happened.
+ */
+#pragma once
+
+#include "binary/image.h"
+
+/* A file at one load address, or generated code under a name in brackets. Owned by the nmt_frames that made it. */
+struct nmt_module {
+    struct nmt_image *image; /* NULL if the file could not be read */
+    uint64_t bias;
+    char *path;
+    char *name;
+    uint32_t index;
+};
+
+struct nmt_code_range {
+    uint64_t start;
+    uint64_t end;
+    const struct nmt_module *module;
+};
+
+/* A GArray of struct nmt_code_range, sorted and disjoint. */
+GArray *nmt_code_map_new(void);
+
+/* Replaces whatever lay in the range; a NULL module leaves it empty. */
+void nmt_code_map_set(GArray *map, uint64_t start, uint64_t end, const struct nmt_module *module);
+
+const struct nmt_module *nmt_code_map_at(const GArray *map, uint64_t address);

@@ -1,0 +1,39 @@
+/* Every module and code address that stacks have passed through, each with its unwind rule. */
+#pragma once
+
+#include "unwind/code_map.h"
+
+struct nmt_frame {
+    uint64_t address;
+    const struct nmt_module *module; /* or NULL */
+    bool after_call;                 /* a return address: its own instruction is the one before */
+    bool is_main;
+    uint32_t id;
+    const struct nmt_symbol *symbol; /* or NULL */
+    struct nmt_unwind_rule rule;
+};
+
+struct nmt_frames {
+    GPtrArray *modules; /* by index */
+    GPtrArray *frames;  /* by id */
+    GHashTable *known;
+    bool frame_pointers; /* follow rbp, and read no CFI */
+};
+
+struct nmt_frames *nmt_frames_new(bool frame_pointers);
+void nmt_frames_free(struct nmt_frames *frames);
+
+/* The same arguments give the same module or frame, for as long as `frames` lives. */
+const struct nmt_module *nmt_frames_module(struct nmt_frames *frames, struct nmt_image *image,
+                                           const char *path, uint64_t bias);
+const struct nmt_frame *nmt_frames_frame(struct nmt_frames *frames, const struct nmt_module *module,
+                                         uint64_t address, bool after_call);
+
+/* Whether the frame's symbol, less any version, is one of the NULL-terminated `names`. */
+bool nmt_frame_is_one_of(const struct nmt_frame *frame, const char *const *names);
+
+/* Where the frame's instruction lies in its module's file. */
+static inline uint64_t nmt_frame_link_address(const struct nmt_frame *frame)
+{
+    return frame->address - frame->after_call - frame->module->bias;
+}

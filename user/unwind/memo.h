@@ -1,0 +1,19 @@
+/* Teaching the kernel-side stack memo (records.h) the unwinds that it lacked. */
+#pragma once
+
+#include "unwind/unwinder.h"
+
+/* The map that BPF reads. */
+struct nmt_memo_store {
+    bool (*insert)(void *data, const struct nmt_memo_key *key, const struct nmt_memo_node *node);
+    void (*erase)(void *data, const struct nmt_memo_key *key);
+    void *data;
+};
+
+struct nmt_memo;
+
+struct nmt_memo *nmt_memo_new(struct nmt_memo_store store, unsigned capacity);
+void nmt_memo_free(struct nmt_memo *memo);
+
+/* Remembers that the finished unwind gave `stack_id`. When full, the oldest nodes make room. */
+void nmt_memo_learn(struct nmt_memo *memo, const struct nmt_unwinder *unwinder, uint32_t stack_id);
