@@ -132,3 +132,17 @@ struct nmt_label nmt_size_label(uint64_t bytes)
     g_strlcpy(label.text, plain, sizeof(label.text));
     return label;
 }
+
+uint64_t nmt_scaled(uint64_t bytes, uint64_t scale)
+{
+    return bytes / scale + (bytes % scale > (scale - 1) / 2);
+}
+
+struct nmt_label nmt_scaled_label(uint64_t bytes, uint64_t scale)
+{
+    struct nmt_label label;
+
+    g_snprintf(label.text, sizeof(label.text), "%" PRIu64 "%s", nmt_scaled(bytes, scale),
+               scale == 1 ? "" : nmt_scale_name(scale));
+    return label;
+}

@@ -33,3 +33,7 @@ struct nmt_label {
 
 /* "1.5 MiB" */
 struct nmt_label nmt_size_label(uint64_t bytes);
+
+/* "1536KB", rounded to the nearest as NMT does. At scale 1 NMT gives no unit, and nor does this. */
+struct nmt_label nmt_scaled_label(uint64_t bytes, uint64_t scale);
+uint64_t nmt_scaled(uint64_t bytes, uint64_t scale);

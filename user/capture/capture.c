@@ -1,0 +1,295 @@
+#include "capture/capture.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "capture/features.h"
+#include "capture/uprobe_multi.h"
+
+#include "nmtrace.skel.h"
+
+#define INITIAL_PID_NAMESPACE 0xeffffffcU
+
+enum mapping_hooks {
+    HOOKS_NONE,
+    HOOKS_FEXIT,
+    HOOKS_TRACEPOINTS
+};
+
+struct nmt_capture {
+    struct nmtrace_bpf *bpf;
+    struct ring_buffer *ring;
+    int wakeups; /* edge-triggered, so that events which asked for no wakeup cause none */
+    GPtrArray *links;
+    enum mapping_hooks hooks;
+    bool multi;
+    nmt_event_handler *handler;
+    void *data;
+};
+
+static int print_libbpf_warning(enum libbpf_print_level level, const char *format, va_list arguments)
+    G_GNUC_PRINTF(2, 0);
+
+/* GLib shows these only under G_MESSAGES_DEBUG. */
+static int print_libbpf_warning(enum libbpf_print_level level, const char *format, va_list arguments)
+{
+    if (level == LIBBPF_WARN)
+        g_logv("libbpf", G_LOG_LEVEL_DEBUG, format, arguments);
+    return 0;
+}
+
+static bool is_fault_program(const struct nmtrace_bpf *bpf, const struct bpf_program *program)
+{
+    return program == bpf->progs.user_fault || program == bpf->progs.kernel_fault;
+}
+
+static bool is_wanted(const struct nmt_capture *capture, const struct nmt_capture_options *options,
+                      const struct bpf_program *program)
+{
+    const struct nmtrace_bpf *bpf = capture->bpf;
+
+    if (strstr(bpf_program__section_name(program), "__x64_sys_"))
+        return capture->hooks == HOOKS_FEXIT;
+    if (program == bpf->progs.any_syscall_enter || program == bpf->progs.any_syscall_exit)
+        return capture->hooks == HOOKS_TRACEPOINTS;
+    if (program == bpf->progs.multi_entry || program == bpf->progs.multi_return)
+        return capture->multi;
+    if (program == bpf->progs.task_forked)
+        return options->follow;
+    return options->faults || !is_fault_program(bpf, program);
+}
+
+static void configure(struct nmt_capture *capture, const struct nmt_capture_options *options)
+{
+    struct nmtrace_bpf *bpf = capture->bpf;
+    struct bpf_program *program;
+    struct stat namespace;
+
+    if (stat("/proc/self/ns/pid", &namespace) == 0 && namespace.st_ino != INITIAL_PID_NAMESPACE)
+        bpf->rodata->pid_namespace = (uint32_t)namespace.st_ino;
+    bpf->rodata->tracer_pid = (uint32_t)getpid();
+    bpf->rodata->stack_bytes = options->stack_bytes;
+    bpf->rodata->ring_bytes = options->ring_bytes;
+    bpf->rodata->use_memo = options->memo;
+    bpf->rodata->follow = options->follow;
+    bpf_map__set_max_entries(bpf->maps.ring, options->ring_bytes);
+    bpf_program__set_expected_attach_type(bpf->progs.multi_entry, NMT_ATTACH_UPROBE_MULTI);
+    bpf_program__set_expected_attach_type(bpf->progs.multi_return, NMT_ATTACH_UPROBE_MULTI);
+    bpf_object__for_each_program(program, bpf->obj)
+        bpf_program__set_autoload(program, is_wanted(capture, options, program));
+}
+
+static bool attach_hooks(struct nmt_capture *capture, bool faults, GError **error)
+{
+    struct bpf_program *program;
+
+    bpf_object__for_each_program(program, capture->bpf->obj)
+    {
+        if (!bpf_program__autoload(program) || bpf_program__type(program) != BPF_PROG_TYPE_TRACING ||
+            is_fault_program(capture->bpf, program) != faults)
+            continue;
+        struct bpf_link *link = bpf_program__attach_trace(program);
+        if (!link)
+            return nmt_fail_errno(error, "cannot attach to %s", bpf_program__section_name(program));
+        g_ptr_array_add(capture->links, link);
+    }
+    return true;
+}
+
+static void unload(struct nmt_capture *capture)
+{
+    g_ptr_array_set_size(capture->links, 0);
+    g_clear_pointer(&capture->bpf, nmtrace_bpf__destroy);
+}
+
+static bool load(struct nmt_capture *capture, const struct nmt_capture_options *options, enum mapping_hooks hooks,
+                 GError **error)
+{
+    unload(capture);
+    capture->hooks = hooks;
+    capture->bpf = nmtrace_bpf__open();
+    if (!capture->bpf)
+        return nmt_fail_errno(error, "cannot open the BPF programs");
+    configure(capture, options);
+    if (nmtrace_bpf__load(capture->bpf) != 0)
+        return nmt_fail_errno(error, "cannot load the BPF programs, which need Linux 6.1 or later "
+                                     "(G_MESSAGES_DEBUG=all shows the verifier's log)");
+    return attach_hooks(capture, false, error);
+}
+
+static int on_record(void *data, void *record, size_t size)
+{
+    const struct nmt_capture *capture = data;
+
+    return capture->handler(capture->data, record, size) ? 0 : -EINTR;
+}
+
+static bool open_ring(struct nmt_capture *capture, GError **error)
+{
+    int map = bpf_map__fd(capture->bpf->maps.ring);
+    struct epoll_event edge = {.events = EPOLLIN | EPOLLET};
+
+    capture->ring = ring_buffer__new(map, on_record, capture, NULL);
+    capture->wakeups = epoll_create1(EPOLL_CLOEXEC);
+    return (capture->ring && epoll_ctl(capture->wakeups, EPOLL_CTL_ADD, map, &edge) == 0) ||
+           nmt_fail_errno(error, "cannot map the ring buffer");
+}
+
+static void destroy_link(void *link)
+{
+    bpf_link__destroy(link);
+}
+
+struct nmt_capture *nmt_capture_new(const struct nmt_capture_options *options, nmt_event_handler *handler,
+                                    void *data, GError **error)
+{
+    libbpf_set_print(print_libbpf_warning);
+    if (!nmt_features_check_privilege(error) || !nmt_features_check_btf(error))
+        return NULL;
+
+    struct nmt_capture *capture = g_new(struct nmt_capture, 1);
+    *capture = (struct nmt_capture){.wakeups = -1,
+                                    .links = g_ptr_array_new_with_free_func(destroy_link),
+                                    .multi = !options->perf_uprobes && nmt_features_uprobe_multi(),
+                                    .handler = handler,
+                                    .data = data};
+    /* fexit costs other processes least, but some kernels refuse it. */
+    bool loaded = options->kernel_mappings
+                      ? load(capture, options, HOOKS_FEXIT, NULL) || load(capture, options, HOOKS_TRACEPOINTS, error)
+                      : load(capture, options, HOOKS_NONE, error);
+    if (!loaded || !open_ring(capture, error))
+        g_clear_pointer(&capture, nmt_capture_free);
+    return capture;
+}
+
+void nmt_capture_free(struct nmt_capture *capture)
+{
+    if (!capture)
+        return;
+    ring_buffer__free(capture->ring);
+    nmt_fd_close(&capture->wakeups);
+    unload(capture);
+    g_ptr_array_unref(capture->links);
+    g_free(capture);
+}
+
+const char *nmt_capture_mapping_hooks(const struct nmt_capture *capture)
+{
+    static const char *const names[] = {NULL, "fexit", "tracepoints"};
+
+    return names[capture->hooks];
+}
+
+bool nmt_capture_add_process(struct nmt_capture *capture, pid_t pid, bool held, GError **error)
+{
+    struct nmt_traced_process process = {
+        .memo_root = __atomic_add_fetch(&capture->bpf->bss->last_memo_root, 1, __ATOMIC_SEQ_CST), .dormant = held};
+
+    if (held)
+        capture->bpf->bss->held_pid = (uint32_t)pid;
+    return bpf_map_update_elem(bpf_map__fd(capture->bpf->maps.processes), &pid, &process, BPF_ANY) == 0 ||
+           nmt_fail_errno(error, "cannot start tracing process %d", pid);
+}
+
+static struct nmt_traced_process process_state(const struct nmt_capture *capture, pid_t pid)
+{
+    struct nmt_traced_process process = {0};
+
+    bpf_map_lookup_elem(bpf_map__fd(capture->bpf->maps.processes), &pid, &process);
+    return process;
+}
+
+void nmt_capture_remove_process(struct nmt_capture *capture, pid_t pid)
+{
+    bpf_map_delete_elem(bpf_map__fd(capture->bpf->maps.processes), &pid);
+}
+
+uint64_t nmt_capture_lost_events(const struct nmt_capture *capture, pid_t pid)
+{
+    return process_state(capture, pid).lost_events;
+}
+
+uint64_t nmt_capture_missed_hooks(const struct nmt_capture *capture)
+{
+    struct bpf_program *program;
+    uint64_t misses = 0;
+
+    bpf_object__for_each_program(program, capture->bpf->obj)
+    {
+        struct bpf_prog_info info = {0};
+        uint32_t size = sizeof(info);
+
+        /* The fault programs miss the faults of their own reads, which is as it should be. */
+        if (bpf_program__autoload(program) && !is_fault_program(capture->bpf, program) &&
+            bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size) == 0)
+            misses += info.recursion_misses;
+    }
+    return misses;
+}
+
+uint32_t nmt_capture_untraced_children(const struct nmt_capture *capture)
+{
+    return capture->bpf->bss->untraced_children;
+}
+
+bool nmt_capture_sample_faults(struct nmt_capture *capture, GError **error)
+{
+    return attach_hooks(capture, true, error);
+}
+
+void nmt_capture_stop_heap(struct nmt_capture *capture)
+{
+    __atomic_store_n(&capture->bpf->bss->heap_stopped, 1, __ATOMIC_SEQ_CST);
+}
+
+void nmt_capture_stop(struct nmt_capture *capture)
+{
+    __atomic_store_n(&capture->bpf->bss->held_pid, 0, __ATOMIC_SEQ_CST);
+    __atomic_store_n(&capture->bpf->bss->stopped, 1, __ATOMIC_SEQ_CST);
+}
+
+bool nmt_capture_consume(struct nmt_capture *capture)
+{
+    __atomic_store_n(&capture->bpf->bss->consumer_asleep, 0, __ATOMIC_SEQ_CST);
+    return ring_buffer__consume(capture->ring) >= 0;
+}
+
+int nmt_capture_sleep(struct nmt_capture *capture)
+{
+    struct epoll_event stale;
+
+    epoll_wait(capture->wakeups, &stale, 1, 0);
+    __atomic_store_n(&capture->bpf->bss->consumer_asleep, 1, __ATOMIC_SEQ_CST);
+    /* An urgent event that came just before the flag was set woke nobody. */
+    return ring_buffer__consume(capture->ring) >= 0 ? capture->wakeups : -1;
+}
+
+static bool insert_memo_node(void *map, const struct nmt_memo_key *key, const struct nmt_memo_node *node)
+{
+    return bpf_map_update_elem(bpf_map__fd(map), key, node, BPF_NOEXIST) == 0;
+}
+
+static void erase_memo_node(void *map, const struct nmt_memo_key *key)
+{
+    bpf_map_delete_elem(bpf_map__fd(map), key);
+}
+
+struct nmt_memo_store nmt_capture_memo_store(struct nmt_capture *capture)
+{
+    return (struct nmt_memo_store){insert_memo_node, erase_memo_node, capture->bpf->maps.stack_memo};
+}
+
+struct nmt_uprobe_programs nmt_capture_uprobe_programs(const struct nmt_capture *capture)
+{
+    const struct nmtrace_bpf *bpf = capture->bpf;
+
+    return (struct nmt_uprobe_programs){
+        .perf = {bpf->progs.perf_entry, bpf->progs.perf_return},
+        .multi = {capture->multi ? bpf->progs.multi_entry : NULL, capture->multi ? bpf->progs.multi_return : NULL}};
+}

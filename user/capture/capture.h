@@ -1,0 +1,59 @@
+/* The loaded BPF programs, their kernel hooks and their ring: the live source of events. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/error.h"
+#include "records.h"
+#include "unwind/memo.h"
+
+struct nmt_capture_options {
+    uint32_t ring_bytes; /* a power of two */
+    uint32_t stack_bytes;
+    bool kernel_mappings;
+    bool faults; /* load what nmt_capture_sample_faults needs */
+    bool follow;
+    bool memo;
+    bool perf_uprobes; /* also where uprobe-multi would work */
+};
+
+/* Returns false to leave the rest on the ring for now. `size` is that of the whole record. */
+typedef bool nmt_event_handler(void *data, const struct nmt_event *event, size_t size);
+
+struct nmt_capture;
+
+struct nmt_capture *nmt_capture_new(const struct nmt_capture_options *options, nmt_event_handler *handler,
+                                    void *data, GError **error);
+void nmt_capture_free(struct nmt_capture *capture);
+
+/* "fexit", "tracepoints", or NULL if mappings are not seen in the kernel. */
+const char *nmt_capture_mapping_hooks(const struct nmt_capture *capture);
+
+/* A `held` process is our own child: it is ignored until it execs, and may then be stopped. */
+bool nmt_capture_add_process(struct nmt_capture *capture, pid_t pid, bool held, GError **error);
+void nmt_capture_remove_process(struct nmt_capture *capture, pid_t pid);
+uint64_t nmt_capture_lost_events(const struct nmt_capture *capture, pid_t pid);
+/* Calls that the kernel did not run our hooks for; they may have been any process's. */
+uint64_t nmt_capture_missed_hooks(const struct nmt_capture *capture);
+uint32_t nmt_capture_untraced_children(const struct nmt_capture *capture);
+
+bool nmt_capture_sample_faults(struct nmt_capture *capture, GError **error);
+void nmt_capture_stop_heap(struct nmt_capture *capture);
+/* No events begin after this, although some may still be under way. */
+void nmt_capture_stop(struct nmt_capture *capture);
+
+/* Passes events to the handler until the ring is empty, which it returns true for. */
+bool nmt_capture_consume(struct nmt_capture *capture);
+
+/* Asks to be woken by the next urgent event, and returns the descriptor to poll; -1 if one waits. */
+int nmt_capture_sleep(struct nmt_capture *capture);
+
+struct nmt_memo_store nmt_capture_memo_store(struct nmt_capture *capture);
+
+/* For uprobes.c. The multi programs are NULL where uprobe-multi is not used. */
+struct nmt_uprobe_programs {
+    struct bpf_program *perf[2]; /* entry, return */
+    struct bpf_program *multi[2];
+};
+
+struct nmt_uprobe_programs nmt_capture_uprobe_programs(const struct nmt_capture *capture);

@@ -1,0 +1,24 @@
+/* Attaching a plan's probes to one process, and taking them off again. */
+#pragma once
+
+#include "capture/capture.h"
+#include "capture/plan.h"
+
+/* Probes are scoped to the address space of one thread, and never attached without one. */
+struct nmt_probe_scope {
+    pid_t pid;
+    pid_t thread; /* a live one; a multi link can only use the first */
+};
+
+/* The probes of one binary in one process. The kernel removes them if the tracer dies. */
+struct nmt_uprobes;
+
+/* All or nothing. */
+struct nmt_uprobes *nmt_uprobes_attach(struct nmt_uprobe_programs programs, int file, const GArray *probes,
+                                       struct nmt_probe_scope scope, GError **error);
+
+bool nmt_uprobes_are_multi(const struct nmt_uprobes *uprobes);
+
+/* The kernel takes up to 100 ms to remove each link, so that is done on these threads. */
+GThreadPool *nmt_uprobes_remover_new(void);
+void nmt_uprobes_remove(struct nmt_uprobes *uprobes, GThreadPool *remover);

@@ -1,0 +1,187 @@
+#include "export/findings.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/arithmetic.h"
+#include "base/units.h"
+#include "snapshot/views.h"
+
+#define MAX_GROWING_SITES 2
+#define MAX_NAMED_FRAMES 3
+#define MAX_FUNCTION_CHARACTERS 60
+#define MIN_NOTABLE_BYTES (4 * NMT_MIB)
+#define MIN_GROWING_BYTES (16 * NMT_KIB)
+
+struct review {
+    const struct nmt_snapshot *snapshot;
+    const struct nmt_process_info *process;
+    uint64_t scale;
+    GPtrArray *findings;
+};
+
+G_GNUC_PRINTF(2, 3) static void find(const struct review *review, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    g_ptr_array_add(review->findings, g_strdup_vprintf(format, arguments));
+    va_end(arguments);
+}
+
+static struct nmt_label amount(const struct review *review, uint64_t bytes)
+{
+    struct nmt_label label = nmt_scaled_label(bytes, review->scale);
+
+    if (review->scale == 1)
+        g_strlcat(label.text, " bytes", sizeof(label.text));
+    return label;
+}
+
+static double percent(uint64_t part, uint64_t whole)
+{
+    return whole ? 100.0 * (double)part / (double)whole : 0;
+}
+
+static bool notable(const struct review *review, uint64_t resident, double least_percent)
+{
+    return resident >= MAX(MIN_NOTABLE_BYTES, review->scale) &&
+           percent(resident, review->process->total.resident) >= least_percent;
+}
+
+static char *describe_stack(const struct nmt_process_info *process, const struct nmt_site_info *site)
+{
+    GString *text = g_string_new(NULL);
+
+    for (uint32_t depth = 0, named = 0; depth < site->frame_count && named < MAX_NAMED_FRAMES; depth++) {
+        const char *function = nmt_site_frame(process, site, depth)->function;
+
+        if (!function)
+            continue;
+        bool cut = g_utf8_strlen(function, -1) > MAX_FUNCTION_CHARACTERS;
+        g_autofree char *head = cut ? g_utf8_substring(function, 0, MAX_FUNCTION_CHARACTERS) : NULL;
+        g_string_append_printf(text, "%s%s%s", named++ ? " < " : "", cut ? head : function, cut ? "..." : "");
+    }
+    return g_string_free(text->len ? text : g_string_assign(text, "an unnamed site"), FALSE);
+}
+
+static void find_growing_sites(const struct review *review)
+{
+    const struct nmt_process_info *process = review->process;
+    g_autoptr(GPtrArray) sites = nmt_view_sites(process, true);
+
+    for (guint i = 0, shown = 0; i < sites->len && shown < MAX_GROWING_SITES; i++) {
+        const struct nmt_site_info *site = sites->pdata[i];
+        const char *category = nmt_process_category(process, site->category)->name;
+        uint64_t weight = nmt_site_weight(site->kind, &site->usage);
+
+        /* The allocator's own mappings grow because some other site does. */
+        if (site->trend != NMT_TREND_GROWING || weight < MAX(MIN_GROWING_BYTES, review->scale) ||
+            g_str_equal(category, nmt_category_names[NMT_CATEGORY_ALLOCATOR]))
+            continue;
+        g_autofree char *stack = describe_stack(process, site);
+        find(review, "Growing: %s (%s) holds %s and gains %s a second. --leaks shows its stack.", stack,
+             category, amount(review, weight).text, nmt_size_label((uint64_t)site->growth).text);
+        shown++;
+    }
+}
+
+static void find_growing_category(const struct review *review)
+{
+    const struct nmt_category_info *top = NULL;
+    uint64_t most = 0;
+
+    for (guint i = 0; review->process->has_start && i < review->process->categories->len; i++) {
+        const struct nmt_category_info *category = nmt_process_category(review->process, i);
+        uint64_t gain = nmt_excess(category->usage.resident, category->resident_at_start);
+
+        if (gain > most) {
+            most = gain;
+            top = category;
+        }
+    }
+    if (top && most >= MAX(NMT_MIB, review->scale))
+        find(review, "Grew most: %s went from %s to %s resident during the trace.", top->name,
+             amount(review, top->resident_at_start).text, amount(review, top->usage.resident).text);
+}
+
+static const char *retention_advice(const struct nmt_process_info *process)
+{
+    for (guint i = 0; i < process->allocators->len; i++) {
+        const char *allocator = g_array_index(process->allocators, const char *, i);
+
+        if (g_str_equal(allocator, "jemalloc"))
+            return "Try MALLOC_CONF=background_thread:true with a lower dirty_decay_ms";
+        if (g_str_equal(allocator, "tcmalloc"))
+            return "Try a higher TCMALLOC_RELEASE_RATE, or MallocExtension's ReleaseFreeMemory";
+        if (g_str_equal(allocator, "mimalloc"))
+            return "Try mi_collect(true), or a lower MIMALLOC_PURGE_DELAY";
+    }
+    return "Try keeping long-lived blocks apart from short-lived ones";
+}
+
+static void find_retention(const struct review *review)
+{
+    const struct nmt_process_info *process = review->process;
+    uint64_t held = nmt_process_fixed_usage(process, NMT_CATEGORY_ALLOCATOR)->resident;
+
+    if (notable(review, process->heap.free_resident, 20))
+        find(review,
+             "Retention: glibc holds %s that is free but resident, %.0f%% of RSS. Try malloc_trim(0)%s.",
+             amount(review, process->heap.free_resident).text,
+             percent(process->heap.free_resident, process->total.resident),
+             process->heap.arenas > 2 ? ", or MALLOC_ARENA_MAX=2" : "");
+    /* Unless every block was seen, the row also holds live blocks. */
+    else if (notable(review, held, 25) && process->exact && process->allocators->len &&
+             review->snapshot->level != NMT_LEVEL_INSPECT)
+        find(review,
+             "Retention: the allocator holds %s resident that is in no live block, %.0f%% of RSS: free "
+             "memory, padding and its own tables. %s.",
+             amount(review, held).text, percent(held, process->total.resident), retention_advice(process));
+}
+
+static void find_large_rows(const struct review *review)
+{
+    const struct nmt_process_info *process = review->process;
+    uint64_t old = nmt_process_fixed_usage(process, NMT_CATEGORY_BEFORE_ATTACH)->resident;
+    uint64_t stacks = nmt_process_fixed_usage(process, NMT_CATEGORY_THREAD)->resident;
+    uint64_t unexplained = nmt_process_fixed_usage(process, NMT_CATEGORY_UNEXPLAINED)->resident;
+
+    if (notable(review, old, 40))
+        find(review, "Before Attach has %s resident, %.0f%% of RSS, with no call sites. %s.",
+             amount(review, old).text, percent(old, process->total.resident),
+             review->snapshot->level == NMT_LEVEL_INSPECT
+                 ? "If it still grows, 'nmtrace attach --leaks' names the code"
+                 : "Trace for longer, or from the start with 'nmtrace run'");
+    if (notable(review, stacks, 25))
+        find(review, "Thread stacks have %s resident, in %" PRIu64 " threads. Try fewer threads.",
+             amount(review, stacks).text, process->kernel.threads);
+    if (notable(review, unexplained, 2))
+        find(review, "Unexplained has %s resident that no event accounts for. --detail lists its regions.",
+             amount(review, unexplained).text);
+}
+
+static void find_pressure(const struct review *review)
+{
+    const struct nmt_kernel_info *kernel = &review->process->kernel;
+
+    if (percent(kernel->cgroup_usage, kernel->cgroup_limit) >= 90)
+        find(review, "The cgroup uses %s of its limit of %s, page cache included.",
+             amount(review, kernel->cgroup_usage).text, amount(review, kernel->cgroup_limit).text);
+    if (notable(review, kernel->swap, 10))
+        find(review, "Another %s is in swap, so RSS understates the process.", amount(review, kernel->swap).text);
+}
+
+char **nmt_findings(const struct nmt_snapshot *snapshot, const struct nmt_process_info *process,
+                    uint64_t scale)
+{
+    struct review review = {snapshot, process, scale, g_ptr_array_new()};
+
+    find_pressure(&review);
+    find_growing_sites(&review);
+    find_retention(&review);
+    find_growing_category(&review);
+    find_large_rows(&review);
+    g_ptr_array_add(review.findings, NULL);
+    return (char **)g_ptr_array_free(review.findings, FALSE);
+}

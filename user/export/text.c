@@ -1,0 +1,226 @@
+#include <inttypes.h>
+
+#include "base/arithmetic.h"
+#include "base/clock.h"
+#include "export/findings.h"
+#include "export/text_rows.h"
+
+static struct nmt_label scaled(const struct nmt_text *text, uint64_t bytes)
+{
+    return nmt_scaled_label(bytes, text->scale);
+}
+
+static void put_preamble(const struct nmt_text *text, const struct nmt_snapshot *snapshot,
+                         const struct nmt_process_info *process)
+{
+    nmt_text_heading(text, process);
+    if (snapshot->level == NMT_LEVEL_INSPECT)
+        fputs(", inspected without probes", text->stream);
+    else
+        fprintf(text->stream, ", level %s for %.1f s, %s", nmt_level_names[snapshot->level],
+                nmt_clock_seconds(snapshot->duration), process->exact ? "exact" : "NOT EXACT");
+    if (process->exited && process->kernel.known)
+        fprintf(text->stream, "\nIt has exited. These are its tables then, with resident figures read %.3f s before.",
+                nmt_clock_seconds(process->kernel.age));
+    else if (process->exited)
+        fputs("\nIt has exited. These are its tables then.", text->stream);
+    fputc('\n', text->stream);
+    for (guint i = 0; i < process->warnings->len; i++)
+        nmt_text_warning(text, g_array_index(process->warnings, const char *, i));
+}
+
+static void put_kernel_figures(const struct nmt_text *text, const struct nmt_kernel_info *kernel)
+{
+    if (!kernel->known)
+        return;
+    fprintf(text->stream, "       kernel: rss=%s, swap=%s, transparent huge pages=%s, hugetlb=%s\n",
+            scaled(text, kernel->rss).text, scaled(text, kernel->swap).text,
+            scaled(text, kernel->transparent_huge).text, scaled(text, kernel->hugetlb).text);
+    if (!kernel->cgroup)
+        return;
+    fprintf(text->stream, "       cgroup: usage=%s, limit=%s, in ", scaled(text, kernel->cgroup_usage).text,
+            kernel->cgroup_limit ? scaled(text, kernel->cgroup_limit).text : "none");
+    nmt_text_untrusted(text, kernel->cgroup);
+    fputc('\n', text->stream);
+}
+
+static void put_heap_figures(const struct nmt_text *text, const struct nmt_heap_info *heap)
+{
+    if (heap->state != NMT_HEAP_READ && heap->state != NMT_HEAP_CHANGING)
+        return;
+    fprintf(text->stream,
+            "       glibc heap: in use=%s, free=%s, free but resident=%s, mmapped=%s, arenas #%" PRIu64 "\n",
+            scaled(text, heap->in_use).text, scaled(text, heap->free_bytes).text,
+            scaled(text, heap->free_resident).text, scaled(text, heap->mmapped).text, heap->arenas);
+}
+
+static void put_categories(const struct nmt_text *text, const struct nmt_process_info *process)
+{
+    for (guint i = 0; i < process->categories->len; i++) {
+        const struct nmt_category_info *category = nmt_process_category(process, i);
+
+        if (!nmt_text_shows(text, &category->usage) && category->resident_at_start < text->scale)
+            continue;
+        nmt_text_category(text, category->name, process->kernel.threads, &category->usage, NULL);
+        if (process->has_start && nmt_scaled(category->resident_at_start, text->scale) !=
+                                      nmt_scaled(category->usage.resident, text->scale))
+            fprintf(text->stream, NMT_CATEGORY_INDENT "(at the start: %s resident)\n",
+                    scaled(text, category->resident_at_start).text);
+        fputc('\n', text->stream);
+    }
+}
+
+static void put_groups(const struct nmt_text *text, const struct nmt_process_info *process,
+                       enum nmt_grouping grouping)
+{
+    g_autoptr(GArray) groups = nmt_view_groups(process, grouping);
+    unsigned omitted = 0;
+
+    fprintf(text->stream, "By %s:\n\n", nmt_grouping_names[grouping]);
+    for (guint i = 0; i < groups->len; i++) {
+        const struct nmt_group_info *group = &g_array_index(groups, struct nmt_group_info, i);
+
+        if (text->scale > 1 && MAX(nmt_usage_reserved(&group->usage), group->usage.resident) < text->scale) {
+            omitted++;
+            continue;
+        }
+        nmt_text_category(text, group->name, 0, &group->usage, NULL);
+        fputc('\n', text->stream);
+    }
+    nmt_text_omitted(text, omitted, "groups");
+}
+
+static void put_origin(const struct nmt_text *text, const struct nmt_process_info *process, uint32_t site_ref,
+                       const char *indent)
+{
+    fputs(site_ref ? " from\n" : "\n", text->stream);
+    if (site_ref)
+        nmt_text_stack(text, process, nmt_process_site(process, site_ref), indent);
+}
+
+/* Returns how many of its committed parts are below the scale. */
+static unsigned put_region(const struct nmt_text *text, const struct nmt_process_info *process,
+                           const struct nmt_region_info *region)
+{
+    const struct nmt_part_info *parts = (const struct nmt_part_info *)process->parts->data;
+    bool whole = region->committed == region->end - region->start && region->part_count == 1 &&
+                 parts[region->first_part].site_ref == region->site_ref;
+    unsigned omitted = 0;
+
+    fprintf(text->stream, "[0x%016" PRIx64 " - 0x%016" PRIx64 "] reserved %s%s for ", region->start, region->end,
+            whole ? "and committed " : "", scaled(text, region->end - region->start).text);
+    nmt_text_untrusted(text, nmt_process_category(process, region->category)->name);
+    put_origin(text, process, region->site_ref, "    ");
+    fprintf(text->stream, "    (resident=%s", scaled(text, region->resident).text);
+    if (region->malloc_bytes)
+        fprintf(text->stream, ", with %s of malloc blocks", scaled(text, region->malloc_bytes).text);
+    fputs(region->path ? ") " : ")", text->stream);
+    nmt_text_untrusted(text, region->path ? region->path : "");
+    fputs("\n\n", text->stream);
+    for (uint32_t i = 0; !whole && i < region->part_count; i++) {
+        const struct nmt_part_info *part = &parts[region->first_part + i];
+
+        if (part->end - part->start < text->scale) {
+            omitted++;
+            continue;
+        }
+        fprintf(text->stream, "\t[0x%016" PRIx64 " - 0x%016" PRIx64 "] committed %s", part->start, part->end,
+                scaled(text, part->end - part->start).text);
+        put_origin(text, process, part->site_ref == region->site_ref ? 0 : part->site_ref, "            ");
+        fputc('\n', text->stream);
+    }
+    return omitted;
+}
+
+static void put_map(const struct nmt_text *text, const struct nmt_process_info *process)
+{
+    unsigned omitted_regions = 0;
+    unsigned omitted_parts = 0;
+
+    fputs("Virtual memory map:\n\n", text->stream);
+    for (guint i = 0; i < process->regions->len; i++) {
+        const struct nmt_region_info *region = &g_array_index(process->regions, struct nmt_region_info, i);
+
+        if (region->end - region->start < text->scale)
+            omitted_regions++;
+        else
+            omitted_parts += put_region(text, process, region);
+    }
+    nmt_text_omitted(text, omitted_regions, "regions");
+    nmt_text_omitted(text, omitted_parts, "committed parts");
+}
+
+static void put_trend(const struct nmt_text *text, const struct nmt_site_info *site)
+{
+    uint64_t rate = site->growth < 0 ? -(uint64_t)site->growth : (uint64_t)site->growth;
+
+    fprintf(text->stream, NMT_SITE_INDENT "(%s", nmt_trend_names[site->trend]);
+    if (site->trend == NMT_TREND_GROWING || rate >= text->scale)
+        fprintf(text->stream, ", %c%s/s", site->growth < 0 ? '-' : '+', nmt_size_label(rate).text);
+    if (site->usage.malloc.count)
+        fprintf(text->stream, "; age: oldest=%.1fs, mean=%.1fs", nmt_clock_seconds(site->oldest_age),
+                nmt_clock_seconds(site->mean_age));
+    fputs(")\n\n", text->stream);
+}
+
+static void put_sites(const struct nmt_text *text, const struct nmt_snapshot *snapshot,
+                      const struct nmt_process_info *process, bool leaks)
+{
+    g_autoptr(GPtrArray) sites = nmt_view_sites(process, leaks);
+    unsigned omitted = 0;
+
+    fputs("Details:\n\n", text->stream);
+    if (snapshot->level == NMT_LEVEL_SUMMARY || snapshot->level == NMT_LEVEL_INSPECT)
+        fputs("(No call sites were recorded; a trace at level detail or pages has them.)\n\n", text->stream);
+    else if (leaks)
+        fputs("(Sites that keep growing come first, then those that filled once, then churn.)\n\n", text->stream);
+    for (guint i = 0; i < sites->len; i++) {
+        const struct nmt_site_info *site = sites->pdata[i];
+
+        if (!nmt_text_shows(text, &site->usage)) {
+            omitted++;
+            continue;
+        }
+        nmt_text_site(text, process, site, &site->usage, NULL);
+        put_trend(text, site);
+    }
+    nmt_text_omitted(text, omitted, "call sites");
+}
+
+static void put_findings(const struct nmt_text *text, const struct nmt_snapshot *snapshot,
+                         const struct nmt_process_info *process)
+{
+    g_auto(GStrv) findings = nmt_findings(snapshot, process, text->scale);
+
+    fputs("Findings:\n", text->stream);
+    for (char **finding = findings; *finding; finding++) {
+        fputs("  * ", text->stream);
+        nmt_text_untrusted(text, *finding);
+        fputc('\n', text->stream);
+    }
+    fputs(*findings ? "\n" : "  Nothing stands out.\n\n", text->stream);
+}
+
+void nmt_text_report(FILE *stream, const struct nmt_snapshot *snapshot, const struct nmt_report_options *options)
+{
+    const struct nmt_text text = {stream, options->scale};
+
+    for (guint i = 0; i < snapshot->processes->len; i++) {
+        const struct nmt_process_info *process = snapshot->processes->pdata[i];
+
+        put_preamble(&text, snapshot, process);
+        nmt_text_total(&text, &process->total, NULL);
+        put_kernel_figures(&text, &process->kernel);
+        put_heap_figures(&text, &process->heap);
+        fputc('\n', stream);
+        if (options->grouping == NMT_BY_NOTHING)
+            put_categories(&text, process);
+        else
+            put_groups(&text, process, options->grouping);
+        if (options->detail)
+            put_map(&text, process);
+        if (options->detail || options->leaks)
+            put_sites(&text, snapshot, process, options->leaks);
+        put_findings(&text, snapshot, process);
+    }
+}

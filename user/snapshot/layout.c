@@ -1,0 +1,198 @@
+#include "snapshot/layout.h"
+
+#define MAX_PROCESSES 100000
+#define MAX_SITE_FRAMES 16384
+
+static void code_usage(struct nmt_codec *codec, struct nmt_usage *usage)
+{
+    uint64_t *fields[] = {&usage->resident,           &usage->malloc.bytes,
+                          &usage->malloc.count,       &usage->malloc.peak_bytes,
+                          &usage->malloc.peak_count,  &usage->malloc.allocations,
+                          &usage->malloc.allocated_bytes, &usage->mmap.reserved,
+                          &usage->mmap.committed,     &usage->mmap.peak_committed};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
+        nmt_codec_u64(codec, fields[i]);
+}
+
+static void code_ref(struct nmt_codec *codec, uint32_t *ref, const GArray *table)
+{
+    nmt_codec_u32(codec, ref, table->len + UINT64_C(1));
+}
+
+static void code_slice(struct nmt_codec *codec, uint32_t *first, uint32_t *count, const GArray *table)
+{
+    code_ref(codec, first, table);
+    nmt_codec_u32(codec, count, table->len - *first + UINT64_C(1));
+}
+
+static void code_range(struct nmt_codec *codec, uint64_t *start, uint64_t *end)
+{
+    nmt_codec_u64(codec, start);
+    nmt_codec_u64(codec, end);
+    codec->failed |= *start > *end;
+}
+
+static void code_text(struct nmt_codec *codec, void *text, G_GNUC_UNUSED const void *context)
+{
+    nmt_codec_string(codec, text);
+}
+
+static void code_module(struct nmt_codec *codec, void *element, G_GNUC_UNUSED const void *context)
+{
+    struct nmt_module_info *module = element;
+
+    nmt_codec_string(codec, &module->path);
+    nmt_codec_string(codec, &module->name);
+    nmt_codec_optional_string(codec, &module->build_id);
+    nmt_codec_u64(codec, &module->bias);
+}
+
+static void code_frame(struct nmt_codec *codec, void *element, const void *context)
+{
+    const struct nmt_process_info *process = context;
+    struct nmt_frame_info *frame = element;
+
+    nmt_codec_u64(codec, &frame->address);
+    nmt_codec_optional_string(codec, &frame->function);
+    nmt_codec_optional_string(codec, &frame->file);
+    nmt_codec_u64(codec, &frame->offset);
+    code_ref(codec, &frame->module_ref, process->modules);
+    nmt_codec_u32(codec, &frame->line, UINT32_MAX);
+    nmt_codec_bool(codec, &frame->inlined);
+}
+
+static void code_stack_frame(struct nmt_codec *codec, void *index, const void *context)
+{
+    nmt_codec_u32(codec, index, ((const struct nmt_process_info *)context)->frames->len);
+}
+
+static void code_category(struct nmt_codec *codec, void *element, G_GNUC_UNUSED const void *context)
+{
+    struct nmt_category_info *category = element;
+
+    nmt_codec_string(codec, &category->name);
+    code_usage(codec, &category->usage);
+    nmt_codec_u64(codec, &category->resident_at_start);
+}
+
+static void code_site(struct nmt_codec *codec, void *element, const void *context)
+{
+    const struct nmt_process_info *process = context;
+    struct nmt_site_info *site = element;
+
+    nmt_codec_enum(codec, &site->kind, NMT_SITE_KIND_COUNT);
+    nmt_codec_enum(codec, &site->origin, NMT_ORIGIN_COUNT);
+    nmt_codec_enum(codec, &site->end, NMT_END_COUNT);
+    nmt_codec_enum(codec, &site->trend, NMT_TREND_COUNT);
+    nmt_codec_u32(codec, &site->category, process->categories->len);
+    code_ref(codec, &site->owner_ref, process->modules);
+    code_slice(codec, &site->first_frame, &site->frame_count, process->stack_frames);
+    codec->failed |= site->frame_count > MAX_SITE_FRAMES;
+    code_usage(codec, &site->usage);
+    nmt_codec_u64(codec, &site->oldest_age);
+    nmt_codec_u64(codec, &site->mean_age);
+    nmt_codec_i64(codec, &site->growth);
+    nmt_codec_u64(codec, &site->samples);
+    nmt_codec_u64(codec, &site->resident_error);
+}
+
+static void code_part(struct nmt_codec *codec, void *element, const void *context)
+{
+    struct nmt_part_info *part = element;
+
+    code_range(codec, &part->start, &part->end);
+    code_ref(codec, &part->site_ref, ((const struct nmt_process_info *)context)->sites);
+}
+
+static void code_region(struct nmt_codec *codec, void *element, const void *context)
+{
+    const struct nmt_process_info *process = context;
+    struct nmt_region_info *region = element;
+
+    code_range(codec, &region->start, &region->end);
+    nmt_codec_u64(codec, &region->committed);
+    nmt_codec_u64(codec, &region->resident);
+    nmt_codec_u64(codec, &region->malloc_bytes);
+    nmt_codec_optional_string(codec, &region->path);
+    nmt_codec_enum(codec, &region->kind, NMT_MAPPING_KIND_COUNT);
+    nmt_codec_u32(codec, &region->category, process->categories->len);
+    code_ref(codec, &region->site_ref, process->sites);
+    code_slice(codec, &region->first_part, &region->part_count, process->parts);
+}
+
+static void code_group(struct nmt_codec *codec, void *element, G_GNUC_UNUSED const void *context)
+{
+    struct nmt_group_info *group = element;
+
+    nmt_codec_string(codec, &group->name);
+    code_usage(codec, &group->usage);
+}
+
+static void code_kernel(struct nmt_codec *codec, struct nmt_kernel_info *kernel)
+{
+    uint64_t *fields[] = {&kernel->age,     &kernel->vm_size,          &kernel->rss,
+                          &kernel->swap,    &kernel->transparent_huge, &kernel->hugetlb,
+                          &kernel->threads, &kernel->cgroup_usage,     &kernel->cgroup_limit};
+
+    nmt_codec_bool(codec, &kernel->known);
+    for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
+        nmt_codec_u64(codec, fields[i]);
+    nmt_codec_optional_string(codec, &kernel->cgroup);
+}
+
+static void code_heap(struct nmt_codec *codec, struct nmt_heap_info *heap)
+{
+    uint64_t *fields[] = {&heap->arenas, &heap->in_use, &heap->free_bytes, &heap->free_resident,
+                          &heap->mmapped};
+
+    nmt_codec_enum(codec, &heap->state, NMT_HEAP_STATE_COUNT);
+    for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
+        nmt_codec_u64(codec, fields[i]);
+}
+
+/* Each table comes after those that it refers to. */
+static void code_process(struct nmt_codec *codec, struct nmt_process_info *process)
+{
+    codec->strings = process->strings;
+    nmt_codec_u32(codec, &process->pid, INT32_MAX);
+    nmt_codec_string(codec, &process->comm);
+    nmt_codec_string(codec, &process->cmdline);
+    nmt_codec_bool(codec, &process->exited);
+    nmt_codec_bool(codec, &process->exact);
+    nmt_codec_bool(codec, &process->has_start);
+    nmt_codec_u64(codec, &process->lost_events);
+    nmt_codec_u64(codec, &process->lost_stacks);
+    code_usage(codec, &process->total);
+    code_kernel(codec, &process->kernel);
+    code_heap(codec, &process->heap);
+    nmt_codec_array(codec, process->warnings, code_text, process);
+    nmt_codec_array(codec, process->allocators, code_text, process);
+    nmt_codec_array(codec, process->modules, code_module, process);
+    nmt_codec_array(codec, process->frames, code_frame, process);
+    nmt_codec_array(codec, process->stack_frames, code_stack_frame, process);
+    nmt_codec_array(codec, process->categories, code_category, process);
+    nmt_codec_array(codec, process->sites, code_site, process);
+    nmt_codec_array(codec, process->parts, code_part, process);
+    nmt_codec_array(codec, process->regions, code_region, process);
+    nmt_codec_array(codec, process->threads, code_group, process);
+    nmt_codec_array(codec, process->sizes, code_group, process);
+}
+
+void nmt_layout_code(struct nmt_codec *codec, struct nmt_snapshot *snapshot)
+{
+    uint32_t count = snapshot->processes->len;
+
+    codec->strings = snapshot->strings;
+    nmt_codec_enum(codec, &snapshot->level, NMT_LEVEL_COUNT);
+    nmt_codec_i64(codec, &snapshot->time);
+    nmt_codec_u64(codec, &snapshot->duration);
+    nmt_codec_string(codec, &snapshot->host);
+    nmt_codec_string(codec, &snapshot->kernel);
+    nmt_codec_u32(codec, &count, MAX_PROCESSES);
+    for (uint32_t i = 0; i < count && !codec->failed; i++) {
+        if (!codec->output)
+            g_ptr_array_add(snapshot->processes, nmt_process_info_new());
+        code_process(codec, snapshot->processes->pdata[i]);
+    }
+}

@@ -1,0 +1,111 @@
+#include "snapshot/snapshot.h"
+
+#define STRING_CHUNK_BYTES 4096
+
+struct nmt_snapshot *nmt_snapshot_new(void)
+{
+    struct nmt_snapshot *snapshot = g_new0(struct nmt_snapshot, 1);
+
+    snapshot->host = snapshot->kernel = "";
+    snapshot->processes = g_ptr_array_new_with_free_func((GDestroyNotify)nmt_process_info_unref);
+    snapshot->strings = g_string_chunk_new(STRING_CHUNK_BYTES);
+    return snapshot;
+}
+
+void nmt_snapshot_free(struct nmt_snapshot *snapshot)
+{
+    if (!snapshot)
+        return;
+    g_ptr_array_unref(snapshot->processes);
+    g_string_chunk_free(snapshot->strings);
+    g_free(snapshot);
+}
+
+struct nmt_process_info *nmt_process_info_new(void)
+{
+    struct nmt_process_info *process = g_rc_box_new0(struct nmt_process_info);
+
+    process->comm = process->cmdline = "";
+    process->warnings = g_array_new(FALSE, TRUE, sizeof(const char *));
+    process->allocators = g_array_new(FALSE, TRUE, sizeof(const char *));
+    process->modules = g_array_new(FALSE, TRUE, sizeof(struct nmt_module_info));
+    process->frames = g_array_new(FALSE, TRUE, sizeof(struct nmt_frame_info));
+    process->stack_frames = g_array_new(FALSE, TRUE, sizeof(uint32_t));
+    process->categories = g_array_new(FALSE, TRUE, sizeof(struct nmt_category_info));
+    process->sites = g_array_new(FALSE, TRUE, sizeof(struct nmt_site_info));
+    process->parts = g_array_new(FALSE, TRUE, sizeof(struct nmt_part_info));
+    process->regions = g_array_new(FALSE, TRUE, sizeof(struct nmt_region_info));
+    process->threads = g_array_new(FALSE, TRUE, sizeof(struct nmt_group_info));
+    process->sizes = g_array_new(FALSE, TRUE, sizeof(struct nmt_group_info));
+    process->strings = g_string_chunk_new(STRING_CHUNK_BYTES);
+    return process;
+}
+
+struct nmt_process_info *nmt_process_info_ref(struct nmt_process_info *process)
+{
+    return g_rc_box_acquire(process);
+}
+
+static void clear_process(void *data)
+{
+    struct nmt_process_info *process = data;
+    GArray *tables[] = {process->warnings,     process->allocators, process->modules, process->frames,
+                        process->stack_frames, process->categories, process->sites,   process->parts,
+                        process->regions,      process->threads,    process->sizes};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
+        g_array_unref(tables[i]);
+    g_string_chunk_free(process->strings);
+}
+
+void nmt_process_info_unref(struct nmt_process_info *process)
+{
+    g_rc_box_release_full(process, clear_process);
+}
+
+const char *nmt_snapshot_string(GStringChunk *strings, const char *text)
+{
+    g_autofree char *valid = text ? g_utf8_make_valid(text, -1) : NULL;
+
+    return valid ? g_string_chunk_insert_const(strings, valid) : NULL;
+}
+
+const struct nmt_usage *nmt_process_fixed_usage(const struct nmt_process_info *process,
+                                                enum nmt_category category)
+{
+    static const struct nmt_usage nothing;
+
+    for (guint i = 0; i < process->categories->len; i++)
+        if (g_str_equal(nmt_process_category(process, i)->name, nmt_category_names[category]))
+            return &nmt_process_category(process, i)->usage;
+    return &nothing;
+}
+
+struct nmt_usage nmt_process_stack_usage(const struct nmt_process_info *process)
+{
+    struct nmt_usage usage = {0};
+
+    for (guint i = 0; i < process->regions->len; i++) {
+        const struct nmt_region_info *region = &g_array_index(process->regions, struct nmt_region_info, i);
+
+        if (region->kind == NMT_MAPPING_STACK) {
+            usage.mmap.reserved += region->end - region->start;
+            usage.mmap.committed += region->committed;
+            usage.resident += region->resident;
+        }
+    }
+    return usage;
+}
+
+void nmt_usage_add(struct nmt_usage *sum, const struct nmt_usage *part, int sign)
+{
+    uint64_t factor = (uint64_t)(int64_t)sign;
+
+    sum->resident += factor * part->resident;
+    sum->malloc.bytes += factor * part->malloc.bytes;
+    sum->malloc.count += factor * part->malloc.count;
+    sum->malloc.allocations += factor * part->malloc.allocations;
+    sum->malloc.allocated_bytes += factor * part->malloc.allocated_bytes;
+    sum->mmap.reserved += factor * part->mmap.reserved;
+    sum->mmap.committed += factor * part->mmap.committed;
+}

@@ -1,0 +1,189 @@
+/*
+ * The frozen, symbolised result of a trace: all that any output reads. Strings are valid UTF-8 but
+ * otherwise as the target had them; those marked optional may be NULL. A "ref" is an index plus
+ * one, with 0 for none. Durations are nanoseconds.
+ */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+#include "base/usage.h"
+
+struct nmt_module_info {
+    const char *path;
+    const char *name;
+    const char *build_id; /* optional */
+    uint64_t bias;
+};
+
+struct nmt_frame_info {
+    uint64_t address;
+    const char *function; /* optional */
+    const char *file;     /* optional */
+    uint64_t offset;      /* into the function, unless it is unknown or inlined */
+    uint32_t module_ref;
+    uint32_t line; /* 0 if unknown */
+    bool inlined;  /* into the next frame, whose address it shares */
+};
+
+struct nmt_category_info {
+    const char *name;
+    struct nmt_usage usage;
+    uint64_t resident_at_start;
+};
+
+struct nmt_site_info {
+    uint8_t kind;
+    uint8_t origin;
+    uint8_t end;
+    uint8_t trend;
+    uint32_t category;
+    uint32_t owner_ref; /* the first module above the allocator's wrappers */
+    uint32_t first_frame; /* into `stack_frames` */
+    uint32_t frame_count;
+    struct nmt_usage usage;
+    uint64_t oldest_age; /* of its live blocks */
+    uint64_t mean_age;
+    int64_t growth; /* bytes a second */
+    uint64_t samples;
+    uint64_t resident_error; /* of a fault site: two standard errors */
+};
+
+struct nmt_part_info {
+    uint64_t start;
+    uint64_t end;
+    uint32_t site_ref;
+};
+
+/* Unlike the mmap figures of sites and categories, a region's include the blocks inside it. */
+struct nmt_region_info {
+    uint64_t start;
+    uint64_t end;
+    uint64_t committed;
+    uint64_t resident;
+    uint64_t malloc_bytes;
+    const char *path; /* optional */
+    uint8_t kind;
+    uint32_t category;
+    uint32_t site_ref;
+    uint32_t first_part; /* its committed stretches, in `parts` */
+    uint32_t part_count;
+};
+
+/* A row of --by. */
+struct nmt_group_info {
+    const char *name;
+    struct nmt_usage usage;
+};
+
+/* The kernel's own figures, from the last reading of /proc. */
+struct nmt_kernel_info {
+    bool known;
+    uint64_t age;
+    uint64_t vm_size;
+    uint64_t rss;
+    uint64_t swap;
+    uint64_t transparent_huge;
+    uint64_t hugetlb;
+    uint64_t threads;
+    const char *cgroup; /* optional */
+    uint64_t cgroup_usage;
+    uint64_t cgroup_limit; /* 0 if none */
+};
+
+struct nmt_heap_info {
+    uint8_t state;
+    uint64_t arenas;
+    uint64_t in_use;
+    uint64_t free_bytes;
+    uint64_t free_resident;
+    uint64_t mmapped;
+};
+
+struct nmt_process_info {
+    uint32_t pid;
+    const char *comm;
+    const char *cmdline;
+    bool exited;
+    bool exact;
+    bool has_start; /* the categories' resident_at_start was read */
+    uint64_t lost_events;
+    uint64_t lost_stacks;
+    struct nmt_usage total;
+    struct nmt_kernel_info kernel;
+    struct nmt_heap_info heap;
+    GArray *warnings;     /* const char * */
+    GArray *allocators;   /* const char *: those that were probed */
+    GArray *modules;      /* struct nmt_module_info */
+    GArray *frames;       /* struct nmt_frame_info */
+    GArray *stack_frames; /* uint32_t indices of frames, innermost first for each site */
+    GArray *categories;   /* struct nmt_category_info, by resident and then committed bytes */
+    GArray *sites;        /* struct nmt_site_info */
+    GArray *parts;        /* struct nmt_part_info */
+    GArray *regions;      /* struct nmt_region_info, by address */
+    GArray *threads;      /* struct nmt_group_info */
+    GArray *sizes;        /* struct nmt_group_info */
+    GStringChunk *strings;
+};
+
+struct nmt_snapshot {
+    uint8_t level;
+    int64_t time; /* microseconds since the epoch */
+    uint64_t duration;
+    const char *host;
+    const char *kernel;
+    GPtrArray *processes; /* holds a reference to each struct nmt_process_info */
+    GStringChunk *strings;
+};
+
+struct nmt_snapshot *nmt_snapshot_new(void);
+void nmt_snapshot_free(struct nmt_snapshot *snapshot);
+
+struct nmt_process_info *nmt_process_info_new(void);
+struct nmt_process_info *nmt_process_info_ref(struct nmt_process_info *process);
+void nmt_process_info_unref(struct nmt_process_info *process);
+
+/* A valid UTF-8 copy that lives as long as `strings`. NULL stays NULL. */
+const char *nmt_snapshot_string(GStringChunk *strings, const char *text);
+
+static inline const struct nmt_category_info *nmt_process_category(const struct nmt_process_info *process,
+                                                                   uint32_t index)
+{
+    return &g_array_index(process->categories, struct nmt_category_info, index);
+}
+
+static inline const struct nmt_site_info *nmt_process_site(const struct nmt_process_info *process,
+                                                           uint32_t ref)
+{
+    return ref ? &g_array_index(process->sites, struct nmt_site_info, ref - 1) : NULL;
+}
+
+static inline const struct nmt_module_info *nmt_process_module(const struct nmt_process_info *process,
+                                                               uint32_t ref)
+{
+    return ref ? &g_array_index(process->modules, struct nmt_module_info, ref - 1) : NULL;
+}
+
+static inline uint32_t nmt_site_frame_index(const struct nmt_process_info *process,
+                                            const struct nmt_site_info *site, uint32_t depth)
+{
+    return g_array_index(process->stack_frames, uint32_t, site->first_frame + depth);
+}
+
+static inline const struct nmt_frame_info *nmt_site_frame(const struct nmt_process_info *process,
+                                                          const struct nmt_site_info *site,
+                                                          uint32_t depth)
+{
+    return &g_array_index(process->frames, struct nmt_frame_info, nmt_site_frame_index(process, site, depth));
+}
+
+/* The usage of one of the fixed categories; zeroes if it has no row. */
+const struct nmt_usage *nmt_process_fixed_usage(const struct nmt_process_info *process,
+                                                enum nmt_category category);
+
+/* The reserved, committed and resident bytes of all thread stacks. */
+struct nmt_usage nmt_process_stack_usage(const struct nmt_process_info *process);
+
+/* Adds or takes away all but the peaks, which do not add up. */
+void nmt_usage_add(struct nmt_usage *sum, const struct nmt_usage *part, int sign);

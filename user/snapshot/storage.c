@@ -1,0 +1,118 @@
+#include "snapshot/storage.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <zlib.h>
+
+#include "base/arithmetic.h"
+#include "base/files.h"
+#include "base/output.h"
+#include "snapshot/layout.h"
+
+#define MAGIC "NMTRACE\n"
+#define MAGIC_BYTES 8
+#define MAX_FILE_BYTES (256 * NMT_MIB)
+#define MAX_PAYLOAD_BYTES NMT_GIB
+
+/* Little-endian, as the only machines that nmtrace runs on are. */
+struct header {
+    char magic[MAGIC_BYTES];
+    uint32_t version;
+    uint32_t payload_bytes;
+    uint32_t compressed_bytes;
+};
+
+GBytes *nmt_snapshot_encode(const struct nmt_snapshot *snapshot, GError **error)
+{
+    g_autoptr(GByteArray) payload = g_byte_array_new();
+    struct nmt_codec codec = {.output = payload};
+
+    nmt_layout_code(&codec, (struct nmt_snapshot *)snapshot);
+    uLongf size = compressBound(payload->len);
+    g_autofree uint8_t *file = g_malloc(sizeof(struct header) + size);
+    if (codec.failed || payload->len > MAX_PAYLOAD_BYTES ||
+        compress2(file + sizeof(struct header), &size, payload->data, payload->len, 3) != Z_OK ||
+        sizeof(struct header) + size > MAX_FILE_BYTES) {
+        nmt_fail(error, EFBIG, "the snapshot is past the limits of its format; lower --max-sites");
+        return NULL;
+    }
+    struct header header = {MAGIC, NMT_SNAPSHOT_VERSION, payload->len, (uint32_t)size};
+    memcpy(file, &header, sizeof(header));
+    return g_bytes_new_take(g_steal_pointer(&file), sizeof(header) + size);
+}
+
+static bool read_header(const uint8_t *bytes, size_t size, struct header *header, GError **error)
+{
+    if (!size)
+        return nmt_fail(error, EBADMSG, "is empty");
+    if (memcmp(bytes, MAGIC, MIN(size, MAGIC_BYTES)) != 0)
+        return nmt_fail(error, EBADMSG, "is not an nmtrace snapshot, which is what -o saves");
+    if (size < sizeof(*header))
+        return nmt_fail(error, EBADMSG, "is truncated: it ends inside the header");
+    memcpy(header, bytes, sizeof(*header));
+    if (header->version > NMT_SNAPSHOT_VERSION)
+        return nmt_fail(error, ENOTSUP,
+                        "has format version %u, newer than this nmtrace reads (%d); upgrade nmtrace",
+                        header->version, NMT_SNAPSHOT_VERSION);
+    if (size - sizeof(*header) < header->compressed_bytes)
+        return nmt_fail(error, EBADMSG, "is truncated: it has %zu of %zu bytes", size,
+                        sizeof(*header) + header->compressed_bytes);
+    if (!header->version || header->payload_bytes > MAX_PAYLOAD_BYTES ||
+        size - sizeof(*header) > header->compressed_bytes)
+        return nmt_fail(error, EBADMSG, "is corrupt: its header does not fit its contents");
+    return true;
+}
+
+struct nmt_snapshot *nmt_snapshot_decode(const uint8_t *bytes, size_t size, GError **error)
+{
+    struct header header = {0};
+
+    if (!read_header(bytes, size, &header, error))
+        return NULL;
+    uLongf length = header.payload_bytes;
+    g_autofree uint8_t *payload = g_malloc(length + 1);
+    if (uncompress(payload, &length, bytes + sizeof(header), header.compressed_bytes) != Z_OK ||
+        length != header.payload_bytes) {
+        nmt_fail(error, EBADMSG, "is corrupt: its contents fail their checksum");
+        return NULL;
+    }
+
+    struct nmt_snapshot *snapshot = nmt_snapshot_new();
+    struct nmt_codec codec = {.next = payload, .end = payload + length};
+    nmt_layout_code(&codec, snapshot);
+    if (codec.failed || codec.next != codec.end) {
+        nmt_fail(error, EBADMSG, "is corrupt: its contents are malformed at byte %td",
+                 codec.next - payload);
+        g_clear_pointer(&snapshot, nmt_snapshot_free);
+    }
+    return snapshot;
+}
+
+static void write_bytes(FILE *stream, const void *data)
+{
+    gsize size;
+    const void *bytes = g_bytes_get_data((GBytes *)data, &size);
+
+    fwrite(bytes, 1, size, stream);
+}
+
+bool nmt_snapshot_save(const struct nmt_snapshot *snapshot, const char *path, GError **error)
+{
+    g_autoptr(GBytes) bytes = nmt_snapshot_encode(snapshot, error);
+
+    return bytes && nmt_output_write(path, write_bytes, bytes, error);
+}
+
+struct nmt_snapshot *nmt_snapshot_load(const char *path, GError **error)
+{
+    size_t size;
+    g_autofree char *bytes = nmt_file_read(AT_FDCWD, path, MAX_FILE_BYTES, &size, error);
+    if (!bytes)
+        return NULL;
+
+    struct nmt_snapshot *snapshot = nmt_snapshot_decode((const uint8_t *)bytes, size, error);
+    if (!snapshot)
+        g_prefix_error(error, "%s ", path);
+    return snapshot;
+}

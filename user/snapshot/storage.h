@@ -1,0 +1,14 @@
+/* Snapshot files: a header, and the layout compressed with zlib. */
+#pragma once
+
+#include "base/error.h"
+#include "snapshot/snapshot.h"
+
+#define NMT_SNAPSHOT_VERSION 1
+
+bool nmt_snapshot_save(const struct nmt_snapshot *snapshot, const char *path, GError **error);
+struct nmt_snapshot *nmt_snapshot_load(const char *path, GError **error);
+
+/* The same, in memory. A decoding error reads on from the file's name: "is truncated". */
+GBytes *nmt_snapshot_encode(const struct nmt_snapshot *snapshot, GError **error);
+struct nmt_snapshot *nmt_snapshot_decode(const uint8_t *bytes, size_t size, GError **error);

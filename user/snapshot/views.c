@@ -1,0 +1,114 @@
+#include "snapshot/views.h"
+
+#include "base/arithmetic.h"
+
+const char *const nmt_grouping_names[] = {"module", "thread", "size", NULL};
+
+uint64_t nmt_site_weight(uint8_t kind, const struct nmt_usage *usage)
+{
+    return kind == NMT_SITE_FAULT ? usage->resident : nmt_usage_committed(usage);
+}
+
+int nmt_site_kind_rank(uint8_t kind)
+{
+    return kind == NMT_SITE_MMAP ? NMT_SITE_KIND_COUNT : kind;
+}
+
+static int compare_weights(const struct nmt_site_info *a, const struct nmt_site_info *b)
+{
+    const uint64_t keys[][2] = {{nmt_site_weight(a->kind, &a->usage), nmt_site_weight(b->kind, &b->usage)},
+                                {a->usage.mmap.reserved, b->usage.mmap.reserved},
+                                {a->usage.malloc.peak_bytes, b->usage.malloc.peak_bytes},
+                                {a->usage.mmap.peak_committed, b->usage.mmap.peak_committed}};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
+        if (keys[i][0] != keys[i][1])
+            return NMT_COMPARE(keys[i][1], keys[i][0]);
+    return 0;
+}
+
+static int compare_sizes(const void *one, const void *other)
+{
+    const struct nmt_site_info *a = *(const void *const *)one;
+    const struct nmt_site_info *b = *(const void *const *)other;
+
+    return a->kind == b->kind ? compare_weights(a, b)
+                              : nmt_site_kind_rank(a->kind) - nmt_site_kind_rank(b->kind);
+}
+
+static int compare_leaks(const void *one, const void *other)
+{
+    const struct nmt_site_info *a = *(const void *const *)one;
+    const struct nmt_site_info *b = *(const void *const *)other;
+
+    if (a->trend != b->trend)
+        return a->trend - b->trend;
+    if (a->trend == NMT_TREND_GROWING && a->growth != b->growth)
+        return NMT_COMPARE(b->growth, a->growth);
+    return compare_sizes(one, other);
+}
+
+GPtrArray *nmt_view_sites(const struct nmt_process_info *process, bool leaks)
+{
+    GPtrArray *sites = g_ptr_array_sized_new(process->sites->len);
+
+    for (guint i = 0; i < process->sites->len; i++)
+        g_ptr_array_add(sites, &g_array_index(process->sites, struct nmt_site_info, i));
+    g_ptr_array_sort(sites, leaks ? compare_leaks : compare_sizes);
+    return sites;
+}
+
+static void add_to_group(GArray *groups, GHashTable *indices, const char *name,
+                         const struct nmt_usage *usage)
+{
+    void *index;
+
+    if (!g_hash_table_lookup_extended(indices, name, NULL, &index)) {
+        struct nmt_group_info group = {.name = name};
+
+        index = GUINT_TO_POINTER(groups->len);
+        g_hash_table_insert(indices, (void *)name, index);
+        g_array_append_val(groups, group);
+    }
+    nmt_usage_add(&g_array_index(groups, struct nmt_group_info, GPOINTER_TO_UINT(index)).usage, usage, +1);
+}
+
+static int compare_groups(const void *one, const void *other)
+{
+    const struct nmt_usage *a = &((const struct nmt_group_info *)one)->usage;
+    const struct nmt_usage *b = &((const struct nmt_group_info *)other)->usage;
+
+    return a->malloc.bytes == b->malloc.bytes ? NMT_COMPARE(b->resident, a->resident)
+                                              : NMT_COMPARE(b->malloc.bytes, a->malloc.bytes);
+}
+
+GArray *nmt_view_groups(const struct nmt_process_info *process, enum nmt_grouping grouping)
+{
+    GArray *groups = g_array_new(FALSE, FALSE, sizeof(struct nmt_group_info));
+    g_autoptr(GHashTable) indices = g_hash_table_new(g_str_hash, g_str_equal);
+    struct nmt_group_info rest = {grouping == NMT_BY_MODULE ? "(no call site)" : "(not malloc)", {0}};
+
+    if (grouping == NMT_BY_MODULE) {
+        for (guint ref = 1; ref <= process->sites->len; ref++) {
+            const struct nmt_site_info *site = nmt_process_site(process, ref);
+            const struct nmt_module_info *owner = nmt_process_module(process, site->owner_ref);
+
+            add_to_group(groups, indices, owner ? owner->name : "(unknown module)", &site->usage);
+        }
+    } else {
+        const GArray *stored = grouping == NMT_BY_THREAD ? process->threads : process->sizes;
+
+        for (guint i = 0; i < stored->len; i++)
+            add_to_group(groups, indices, g_array_index(stored, struct nmt_group_info, i).name,
+                         &g_array_index(stored, struct nmt_group_info, i).usage);
+    }
+    if (grouping != NMT_BY_SIZE)
+        g_array_sort(groups, compare_groups);
+    nmt_usage_add(&rest.usage, &process->total, +1);
+    for (guint i = 0; i < groups->len; i++)
+        nmt_usage_add(&rest.usage, &g_array_index(groups, struct nmt_group_info, i).usage, -1);
+    /* Freed blocks leave no size, and exited threads no row; their calls are in no group. */
+    rest.usage.malloc.allocations = rest.usage.malloc.allocated_bytes = 0;
+    g_array_append_val(groups, rest);
+    return groups;
+}
