@@ -111,15 +111,15 @@ __noinline int report_mmap(struct thread *thread, __u64 address, __u32 class)
     begin_mapping_event(thread, NMT_EVENT_MMAP, address);
     thread->event.map_flags = (__u32)arguments[3];
     thread->event.file_offset = arguments[5];
+    if (arguments[2] & PROT_EXEC)
+        renew_memo_root(thread->pid);
     if (arguments[3] & MAP_ANONYMOUS || !(arguments[2] & PROT_EXEC))
         return send_mapping_with_stack(thread, class);
 
     hold_if_harmless(thread);
     send_mapping_with_stack(thread, class);
-    renew_memo_root(thread->pid);
     /* New code may hold an allocator, and every moment until it is probed is a gap. */
-    begin_event(thread, NMT_EVENT_LIBRARIES);
-    thread->event.detail = 1;
+    begin_event(thread, NMT_EVENT_WAKE);
     return send_event(thread);
 }
 

@@ -11,6 +11,7 @@ struct {
 } ring SEC(".maps");
 
 __u32 consumer_asleep;
+__u32 holds;
 
 static __always_inline __u64 ring_used(void)
 {
@@ -90,7 +91,11 @@ __noinline int hold_if_harmless(struct thread *thread)
         task->blocked.sig[0] & 1UL << (SIGCONT - 1) ||
         process_id(task->real_parent) != tracer_pid || ring_used() > ring_bytes / 2)
         return 0;
-    if (!bpf_send_signal(SIGSTOP))
+    /* Counted before the last check, so that a tracer that is stopping either sees it or prevents it. */
+    __sync_fetch_and_add(&holds, 1);
+    if (*(volatile __u32 *)&held_pid && !bpf_send_signal(SIGSTOP))
         thread->event.flags |= NMT_FLAG_HELD;
+    else
+        __sync_fetch_and_add(&holds, -1);
     return 0;
 }

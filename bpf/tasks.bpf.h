@@ -3,6 +3,8 @@
 
 #include "ring.bpf.h"
 
+#define SIGNAL_GROUP_EXIT 0x4
+
 __noinline int add_child(__u32 pid, __u32 shares_memory)
 {
     struct nmt_traced_process child = {.dormant = shares_memory};
@@ -31,7 +33,8 @@ int task_forked(__u64 *context)
     begin_event(thread, NMT_EVENT_FORK);
     thread->event.detail = pid;
     thread->event.flags = shares_memory ? NMT_FLAG_SHARES_MEMORY : 0;
-    send_event(thread);
+    if (!send_event(thread))
+        bpf_map_delete_elem(&processes, &thread->event.detail);
     return 0;
 }
 
@@ -66,19 +69,20 @@ int task_exited(void *context)
     struct nmt_traced_process *process = find_process(process_id(task));
     int last = task->signal->live.counter == 0;
 
-    if (!process)
+    /* When all threads are going, the exit or exec that follows says it for them. */
+    if (!process || (!last && (task->signal->flags & SIGNAL_GROUP_EXIT ||
+                               BPF_CORE_READ(task, signal, group_exec_task))))
         return 0;
     if (last)
         process->dormant = 0;
     struct thread *thread = traced_thread();
-    if (thread) {
-        begin_event(thread, last ? NMT_EVENT_EXIT : NMT_EVENT_THREAD_EXIT);
-        thread->event.detail =
-            task->signal->group_exit_code ? task->signal->group_exit_code : task->exit_code;
-        send_event(thread);
-    }
     /* From here the pid may be given to another process. */
     if (last)
         process->exited = 1;
+    if (!thread)
+        return 0;
+    begin_event(thread, last ? NMT_EVENT_EXIT : NMT_EVENT_THREAD_EXIT);
+    thread->event.detail = task->signal->group_exit_code ? task->signal->group_exit_code : task->exit_code;
+    send_event(thread);
     return 0;
 }

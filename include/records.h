@@ -31,7 +31,8 @@ enum nmt_event_type {
     NMT_EVENT_EXEC,     /* detail = 1 if a thread other than the first called it */
     NMT_EVENT_EXITING,  /* the process is about to exit and still has its memory */
     NMT_EVENT_EXIT,     /* detail = wait status */
-    NMT_EVENT_LIBRARIES /* the dynamic linker changed its list */
+    NMT_EVENT_LIBRARIES, /* the dynamic linker changed its list */
+    NMT_EVENT_WAKE /* says nothing but that the events before it cannot wait */
 };
 
 enum nmt_event_flag {

@@ -238,9 +238,8 @@ static void change_held(struct nmt_account *account, uint32_t holder, uint64_t c
         tallies[i]->held += change;
 }
 
-static void uncount_block(const struct nmt_block *block, void *data)
+static void uncount_block(struct nmt_account *account, const struct nmt_block *block)
 {
-    struct nmt_account *account = data;
     struct nmt_tally *tallies[TALLIES_PER_SITE];
 
     tallies_of(account, block->site, tallies);
@@ -256,7 +255,7 @@ static uint32_t remove_block(struct nmt_account *account, struct nmt_block *bloc
 {
     uint32_t site = block->site;
 
-    uncount_block(block, account);
+    uncount_block(account, block);
     account->unsettled_holder = block->holder;
     nmt_blocks_remove(account->blocks, block);
     return site;
@@ -348,33 +347,6 @@ void nmt_account_release(struct nmt_account *account, uint64_t address)
         return;
     settle_last_free(account);
     lower_floor(account, remove_block(account, block));
-}
-
-void nmt_account_reassign(struct nmt_account *account, uint64_t address, uint32_t site)
-{
-    struct nmt_block *block = nmt_blocks_find(account->blocks, address);
-    struct nmt_tally *from[TALLIES_PER_SITE];
-    struct nmt_tally *to[TALLIES_PER_SITE];
-
-    if (!block)
-        return;
-    tallies_of(account, block->site, from);
-    tallies_of(account, site, to);
-    for (int i = 0; i < TALLIES_PER_SITE; i++) {
-        count_out(&from[i]->malloc, block->size);
-        count_in(&to[i]->malloc, block->size);
-    }
-    lower_floor(account, block->site);
-    block->site = site;
-}
-
-void nmt_account_drop_blocks(struct nmt_account *account)
-{
-    nmt_blocks_each(account->blocks, uncount_block, account);
-    nmt_blocks_free(account->blocks);
-    account->blocks = nmt_blocks_new();
-    for (uint32_t id = 1; id < account->sites->len; id++)
-        lower_floor(account, id);
 }
 
 void nmt_account_touch(struct nmt_account *account, struct nmt_page_sample sample)

@@ -101,10 +101,6 @@ void nmt_account_retire_thread(struct nmt_account *account, uint32_t row);
 void nmt_account_allocate(struct nmt_account *account, const struct nmt_allocation *allocation);
 /* An unknown address is ignored: its block is older than the trace. */
 void nmt_account_release(struct nmt_account *account, uint64_t address);
-/* Gives a live block to another site, as when its owner changes. */
-void nmt_account_reassign(struct nmt_account *account, uint64_t address, uint32_t site);
-/* Forgets which blocks are live, and keeps peaks and totals. For when frees are no longer seen. */
-void nmt_account_drop_blocks(struct nmt_account *account);
 
 /*
  * As nmt_regions_map and nmt_regions_edit, and they take the peaks. That of an allocator's own

@@ -56,6 +56,11 @@ static bool write_and_close(int fd, bool durable, nmt_output_writer *writer, con
     return written;
 }
 
+bool nmt_output_write_fd(int fd, nmt_output_writer *writer, const void *data)
+{
+    return write_and_close(fcntl(fd, F_DUPFD_CLOEXEC, 0), false, writer, data);
+}
+
 bool nmt_output_write(const char *path, nmt_output_writer *writer, const void *data, GError **error)
 {
     if (is_stream(path))

@@ -13,6 +13,9 @@ typedef void nmt_output_writer(FILE *stream, const void *data);
 bool nmt_output_write(const char *path, nmt_output_writer *writer, const void *data,
                       GError **error);
 
+/* To an open descriptor, which stays open. Leaves errno set on failure. */
+bool nmt_output_write_fd(int fd, nmt_output_writer *writer, const void *data);
+
 /* Whether nmt_output_write could start now. Leaves nothing behind. */
 bool nmt_output_check(const char *path, GError **error);
 

@@ -63,11 +63,17 @@ void nmt_elf_file_free(struct nmt_elf_file *file)
     g_free(file);
 }
 
-bool nmt_elf_file_has_magic(int fd)
+bool nmt_elf_file_is_whole(const struct nmt_elf_file *file)
 {
-    char magic[SELFMAG];
+    size_t names;
 
-    return pread(fd, magic, SELFMAG, 0) == SELFMAG && memcmp(magic, ELFMAG, SELFMAG) == 0;
+    for (guint i = 0; i < file->segments->len; i++) {
+        const GElf_Phdr *segment = &g_array_index(file->segments, GElf_Phdr, i);
+
+        if (segment->p_offset + segment->p_filesz > (uint64_t)file->status.st_size)
+            return false;
+    }
+    return elf_getshdrstrndx(file->elf, &names) == 0 && elf_strptr(file->elf, names, 0);
 }
 
 bool nmt_elf_file_unchanged(const struct nmt_elf_file *file)

@@ -23,7 +23,8 @@ struct nmt_elf_file {
 struct nmt_elf_file *nmt_elf_file_open(int fd, GError **error);
 void nmt_elf_file_free(struct nmt_elf_file *file);
 
-bool nmt_elf_file_has_magic(int fd);
+/* False if it ends before its segments or section headers do, or has no sections. */
+bool nmt_elf_file_is_whole(const struct nmt_elf_file *file);
 
 /* False once it has been rewritten in place, when reading more of it would mix two versions. */
 bool nmt_elf_file_unchanged(const struct nmt_elf_file *file);

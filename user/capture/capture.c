@@ -207,7 +207,9 @@ static struct nmt_traced_process process_state(const struct nmt_capture *capture
 
 void nmt_capture_remove_process(struct nmt_capture *capture, pid_t pid)
 {
-    bpf_map_delete_elem(bpf_map__fd(capture->bpf->maps.processes), &pid);
+    /* A live entry is that of a new child, which was given the same pid. */
+    if (process_state(capture, pid).exited)
+        bpf_map_delete_elem(bpf_map__fd(capture->bpf->maps.processes), &pid);
 }
 
 uint64_t nmt_capture_lost_events(const struct nmt_capture *capture, pid_t pid)
@@ -236,6 +238,11 @@ uint64_t nmt_capture_missed_hooks(const struct nmt_capture *capture)
 uint32_t nmt_capture_untraced_children(const struct nmt_capture *capture)
 {
     return capture->bpf->bss->untraced_children;
+}
+
+uint32_t nmt_capture_holds(const struct nmt_capture *capture)
+{
+    return __atomic_load_n(&capture->bpf->bss->holds, __ATOMIC_SEQ_CST);
 }
 
 bool nmt_capture_sample_faults(struct nmt_capture *capture, GError **error)

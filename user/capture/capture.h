@@ -36,6 +36,8 @@ uint64_t nmt_capture_lost_events(const struct nmt_capture *capture, pid_t pid);
 /* Calls that the kernel did not run our hooks for; they may have been any process's. */
 uint64_t nmt_capture_missed_hooks(const struct nmt_capture *capture);
 uint32_t nmt_capture_untraced_children(const struct nmt_capture *capture);
+/* How often the held process has been stopped. */
+uint32_t nmt_capture_holds(const struct nmt_capture *capture);
 
 bool nmt_capture_sample_faults(struct nmt_capture *capture, GError **error);
 void nmt_capture_stop_heap(struct nmt_capture *capture);

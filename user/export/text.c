@@ -177,6 +177,9 @@ static void put_sites(const struct nmt_text *text, const struct nmt_snapshot *sn
     for (guint i = 0; i < sites->len; i++) {
         const struct nmt_site_info *site = sites->pdata[i];
 
+        /* A call that only committed what another had reserved is shown in the map. */
+        if (site->kind == NMT_SITE_MMAP && !site->usage.mmap.reserved && !site->usage.mmap.peak_committed)
+            continue;
         if (!nmt_text_shows(text, &site->usage)) {
             omitted++;
             continue;

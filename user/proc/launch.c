@@ -129,7 +129,7 @@ void nmt_launch_cancel(struct nmt_launch *launch)
 }
 
 /* Bounded, because someone else may have continued it already. */
-void nmt_launch_await_stop(pid_t pid)
+static void await_stop(pid_t pid)
 {
     for (uint64_t deadline = nmt_clock_now() + STOP_PATIENCE; nmt_clock_now() < deadline;) {
         siginfo_t change = {0};
@@ -143,6 +143,6 @@ void nmt_launch_await_stop(pid_t pid)
 
 void nmt_launch_resume(pid_t pid)
 {
-    nmt_launch_await_stop(pid);
+    await_stop(pid);
     kill(pid, SIGCONT);
 }

@@ -43,6 +43,3 @@ void nmt_launch_cancel(struct nmt_launch *launch);
 
 /* Continues our child once the SIGSTOP that BPF sent it has taken effect. */
 void nmt_launch_resume(pid_t pid);
-
-/* Waits for that SIGSTOP only. */
-void nmt_launch_await_stop(pid_t pid);

@@ -139,21 +139,24 @@ static bool has_memory(const struct nmt_proc *proc, pid_t tid)
     return sizes && g_ascii_strtoull(sizes, NULL, 10);
 }
 
-pid_t nmt_proc_live_thread(const struct nmt_proc *proc)
+pid_t nmt_proc_live_thread(const struct nmt_proc *proc, pid_t except)
 {
-    if (has_memory(proc, proc->pid))
+    if (proc->pid != except && has_memory(proc, proc->pid))
         return proc->pid;
 
     g_autoptr(GArray) threads = nmt_proc_threads(proc);
-    for (guint i = 0; i < threads->len; i++)
-        if (has_memory(proc, g_array_index(threads, pid_t, i)))
-            return g_array_index(threads, pid_t, i);
+    for (guint i = 0; i < threads->len; i++) {
+        pid_t tid = g_array_index(threads, pid_t, i);
+
+        if (tid != except && has_memory(proc, tid))
+            return tid;
+    }
     return 0;
 }
 
 int nmt_proc_open_view(const struct nmt_proc *proc)
 {
-    pid_t tid = nmt_proc_live_thread(proc);
+    pid_t tid = nmt_proc_live_thread(proc, 0);
 
     if (tid == proc->pid)
         return fcntl(proc->directory, F_DUPFD_CLOEXEC, 0);

@@ -22,8 +22,8 @@ bool nmt_proc_has_exited(const struct nmt_proc *proc);
 /* A GArray of pid_t, oldest thread first. */
 GArray *nmt_proc_threads(const struct nmt_proc *proc);
 
-/* The oldest thread that still has the address space, or 0. */
-pid_t nmt_proc_live_thread(const struct nmt_proc *proc);
+/* The oldest thread but `except` that still has the address space, or 0. */
+pid_t nmt_proc_live_thread(const struct nmt_proc *proc, pid_t except);
 
 /*
  * Opens that thread's /proc directory, or returns -1. The process's own shows no memory once its

@@ -126,6 +126,8 @@ struct mm_struct {
 struct signal_struct {
     atomic_t live;
     int group_exit_code;
+    struct task_struct *group_exec_task;
+    unsigned int flags;
 };
 
 struct sigaction {

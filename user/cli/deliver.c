@@ -1,0 +1,85 @@
+#include "cli/deliver.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "base/output.h"
+#include "cli/messages.h"
+#include "snapshot/storage.h"
+
+struct report {
+    const struct nmt_settings *settings;
+    const struct nmt_snapshot *snapshot;
+    const struct nmt_diff *diff; /* instead of the snapshot */
+};
+
+static void write_report(FILE *stream, const void *data)
+{
+    const struct report *report = data;
+    bool json = report->settings->format == NMT_FORMAT_JSON;
+
+    if (report->diff)
+        (json ? nmt_json_diff : nmt_text_diff)(stream, report->diff, &report->settings->report);
+    else
+        (json ? nmt_json_report : nmt_text_report)(stream, report->snapshot, &report->settings->report);
+}
+
+/* Through a stream of its own, since standard error has no buffer. */
+static bool print(const struct report *report, FILE *usual)
+{
+    g_autoptr(GError) error = NULL;
+
+    if (nmt_output_write_fd(fileno(usual), write_report, report) || errno == EPIPE)
+        return true;
+    nmt_fail_errno(&error, "cannot write the report");
+    return nmt_say_error(error, false);
+}
+
+static bool deliver(const struct report *report, FILE *usual, bool is_only_record)
+{
+    const char *path = report->settings->report_path;
+    g_autoptr(GError) error = NULL;
+
+    if (!path)
+        return print(report, usual);
+    if (nmt_output_write(path, write_report, report, &error))
+        return true;
+    nmt_say("%s%s", error->message, is_only_record ? "; the report is printed instead" : "");
+    if (is_only_record)
+        print(report, usual);
+    return false;
+}
+
+bool nmt_deliver_snapshot(const struct nmt_settings *settings, const struct nmt_snapshot *snapshot, FILE *usual)
+{
+    g_autoptr(GError) error = NULL;
+
+    /* Past a limit on file size, a write should fail and not kill us. */
+    signal(SIGXFSZ, SIG_IGN);
+    bool saved = settings->snapshot_path && nmt_snapshot_save(snapshot, settings->snapshot_path, &error);
+    bool reported = deliver(&(struct report){settings, snapshot, NULL}, usual, !saved && settings->is_live);
+    if (error)
+        nmt_say_error(error, 0);
+    return reported && !error;
+}
+
+bool nmt_deliver_diff(const struct nmt_settings *settings, const struct nmt_diff *diff)
+{
+    signal(SIGXFSZ, SIG_IGN);
+    return deliver(&(struct report){settings, NULL, diff}, stdout, false);
+}
+
+struct nmt_snapshot *nmt_deliver_load(const struct nmt_settings *settings, const char *path)
+{
+    g_autoptr(GError) error = NULL;
+
+    if (settings->report_path && nmt_output_same_file(settings->report_path, path)) {
+        nmt_say("--report-file would overwrite the snapshot %s", path);
+        return NULL;
+    }
+    struct nmt_snapshot *snapshot = nmt_snapshot_load(path, &error);
+    if (!snapshot)
+        nmt_say_error(error, 0);
+    return snapshot;
+}

@@ -1,0 +1,51 @@
+#include <stdio.h>
+
+#include "cli/commands.h"
+#include "cli/messages.h"
+
+static const struct {
+    const char *name;
+    int (*run)(int argc, char **argv);
+    const char *usage;
+    const char *job;
+} commands[] = {
+    {"attach", nmt_command_attach, "attach PID", "Trace a running process, then report"},
+    {"run", nmt_command_run, "run -- CMD...", "Start a command and trace it from its first instruction"},
+    {"inspect", nmt_command_inspect, "inspect PID", "Account for a process's RSS at once, with no probes"},
+    {"report", nmt_command_report, "report FILE", "Print or convert a snapshot"},
+    {"diff", nmt_command_diff, "diff OLD NEW", "Show the changes between two snapshots"},
+    {"doctor", nmt_command_doctor, "doctor", "Say what this kernel and user can do"},
+};
+
+static void print_usage(FILE *stream)
+{
+    fputs("Usage: nmtrace COMMAND [OPTION...]\nNative Memory Tracking for any Linux process.\n\n", stream);
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+        fprintf(stream, "  %-15s %s\n", commands[i].usage, commands[i].job);
+    fputs("\n'nmtrace COMMAND --help' lists a command's options.\n", stream);
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 2) {
+        print_usage(stderr);
+        return NMT_EXIT_USAGE;
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
+        if (g_str_equal(argv[1], commands[i].name)) {
+            g_autofree char *title = g_strconcat("nmtrace ", argv[1], NULL);
+
+            argv[1] = title;
+            return commands[i].run(argc - 1, argv + 1);
+        }
+    }
+    if (g_strv_contains((const char *const[]){"--help", "-h", "-?", "help", NULL}, argv[1])) {
+        print_usage(stdout);
+    } else if (g_strv_contains((const char *const[]){"--version", "-V", NULL}, argv[1])) {
+        puts("nmtrace " NMT_VERSION);
+    } else {
+        nmt_say("'%s' is not a command; 'nmtrace --help' lists them", argv[1]);
+        return NMT_EXIT_USAGE;
+    }
+    return 0;
+}

@@ -1,0 +1,16 @@
+#include "cli/commands.h"
+#include "cli/deliver.h"
+
+static const struct nmt_syntax syntax = {"FILE", "Print or convert a snapshot. Needs neither root nor the binaries.", 1,
+                                         NMT_OPTIONS_REPORT | NMT_OPTIONS_VIEWS, NMT_EXIT_USAGE};
+
+int nmt_command_report(int argc, char **argv)
+{
+    struct nmt_settings settings;
+
+    nmt_settings_parse(&settings, &syntax, argc, argv);
+    struct nmt_snapshot *snapshot = nmt_deliver_load(&settings, settings.operands[0]);
+    bool done = snapshot && nmt_deliver_snapshot(&settings, snapshot, stdout);
+    nmt_snapshot_free(snapshot);
+    return done ? 0 : NMT_EXIT_FAILED;
+}

@@ -1,0 +1,138 @@
+#include "cli/session.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "cli/deliver.h"
+#include "cli/messages.h"
+
+#define STATUS_INTERVAL (250 * NMT_MILLISECOND)
+#define CONSUMER_NICENESS (-15)
+
+static bool ends_trace(uint32_t signal)
+{
+    return signal == SIGINT || signal == SIGTERM || signal == SIGHUP;
+}
+
+static void say_warning(pid_t pid, const char *warning)
+{
+    nmt_say("warning: process %d: %s", pid, warning);
+}
+
+void nmt_session_begin(struct nmt_session *session, struct nmt_settings *settings, bool passes_signals)
+{
+    static const int passed_on[] = {SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH, SIGCHLD};
+    struct sigaction hangup;
+    sigset_t handled;
+
+    *session = (struct nmt_session){.settings = settings};
+    settings->is_live = true;
+    settings->trace.warn = say_warning;
+    sigemptyset(&handled);
+    sigaddset(&handled, SIGINT);
+    sigaddset(&handled, SIGTERM);
+    sigaddset(&handled, SIGPIPE);
+    /* Under nohup, a hangup is meant to change nothing. */
+    if (sigaction(SIGHUP, NULL, &hangup) != 0 || hangup.sa_handler != SIG_IGN)
+        sigaddset(&handled, SIGHUP);
+    for (size_t i = 0; passes_signals && i < G_N_ELEMENTS(passed_on); i++)
+        sigaddset(&handled, passed_on[i]);
+    signal(SIGCHLD, SIG_DFL);
+    sigprocmask(SIG_BLOCK, &handled, &session->original_mask);
+    session->signals = signalfd(-1, &handled, SFD_CLOEXEC | SFD_NONBLOCK);
+
+    /* Every binary stays open, and a perf uprobe takes two descriptors. */
+    getrlimit(RLIMIT_NOFILE, &session->original_files);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){session->original_files.rlim_max, session->original_files.rlim_max});
+    /* A command that writes to the terminal would have its lines overwritten. */
+    session->shows_status = isatty(STDERR_FILENO) && !(passes_signals && isatty(STDOUT_FILENO));
+}
+
+bool nmt_session_start(struct nmt_session *session, struct nmt_proc *proc, GError **error)
+{
+    session->tracer = nmt_tracer_start(&session->settings->trace, proc, session->child, error);
+    /* The target's threads may outnumber the cores, and the ring must be drained all the same. */
+    if (session->tracer)
+        setpriority(PRIO_PROCESS, 0, CONSUMER_NICENESS);
+    return session->tracer;
+}
+
+void nmt_session_announce(const struct nmt_session *session, pid_t pid, const char *name)
+{
+    const struct nmt_settings *settings = session->settings;
+    g_autofree char *until = settings->duration ? g_strdup_printf("for %g s", nmt_clock_seconds(settings->duration))
+                                                : g_strdup("until Ctrl-C or its exit");
+
+    nmt_say("tracing %d (%s) at level %s %s", pid, name, nmt_level_names[settings->trace.level], until);
+}
+
+void nmt_session_pass_on(const struct nmt_session *session, const struct signalfd_siginfo *signal)
+{
+    if (session->child && signal->ssi_signo && signal->ssi_signo != SIGCHLD && signal->ssi_signo != SIGPIPE &&
+        signal->ssi_code != SI_KERNEL && (pid_t)signal->ssi_pid != session->child)
+        kill(session->child, (int)signal->ssi_signo);
+}
+
+static void show_status(const struct nmt_tracer_status *now, const struct nmt_tracer_status *last)
+{
+    g_autofree char *line = g_strdup_printf(
+        "%.1f s, %.0f events/s, %s live, lost %" PRIu64 " events and %" PRIu64 " stacks", nmt_clock_seconds(now->elapsed),
+        (double)(now->events - last->events) / nmt_clock_seconds(now->elapsed - last->elapsed),
+        nmt_size_label(now->live_bytes).text, now->lost_events, now->lost_stacks);
+
+    nmt_say_status(line);
+}
+
+/* Returns the signal that ended the trace, which is zeroed if none did. */
+static struct signalfd_siginfo trace(const struct nmt_session *session)
+{
+    uint64_t started = nmt_clock_now();
+    uint64_t duration = session->settings->duration;
+    struct nmt_tracer_status shown = {0};
+    struct signalfd_siginfo signal;
+
+    while (nmt_tracer_step(session->tracer, session->signals)) {
+        uint64_t elapsed = nmt_clock_now() - started;
+
+        while (read(session->signals, &signal, sizeof(signal)) == sizeof(signal)) {
+            if (ends_trace(signal.ssi_signo))
+                return signal;
+            nmt_session_pass_on(session, &signal);
+        }
+        if (duration && elapsed >= duration)
+            break;
+        if (session->shows_status && elapsed >= shown.elapsed + STATUS_INTERVAL) {
+            struct nmt_tracer_status status = nmt_tracer_status(session->tracer);
+
+            show_status(&status, &shown);
+            shown = status;
+        }
+    }
+    return (struct signalfd_siginfo){0};
+}
+
+static void *unload(void *tracer)
+{
+    nmt_tracer_free(tracer);
+    return NULL;
+}
+
+bool nmt_session_finish(struct nmt_session *session, FILE *usual)
+{
+    struct signalfd_siginfo signal = trace(session);
+
+    /* The child hears of the signal last, so that the report shows it before it cleans up. */
+    nmt_tracer_stop(session->tracer);
+    nmt_session_pass_on(session, &signal);
+    nmt_say_status(NULL);
+    setpriority(PRIO_PROCESS, 0, 0);
+
+    struct nmt_snapshot *snapshot = nmt_tracer_snapshot(session->tracer);
+    /* A pager may keep the report waiting for a long time, and the hooks should not stay for it. */
+    GThread *unloading = g_thread_new("unload", unload, g_steal_pointer(&session->tracer));
+    bool delivered = nmt_deliver_snapshot(session->settings, snapshot, usual);
+    g_thread_join(unloading);
+    nmt_snapshot_free(snapshot);
+    return delivered;
+}

@@ -1,0 +1,29 @@
+/* What attach and run share: signals, the loop with its status line, and the report at the end. */
+#pragma once
+
+#include <sys/signalfd.h>
+
+#include "cli/settings.h"
+#include "tracer/tracer.h"
+
+struct nmt_session {
+    struct nmt_settings *settings;
+    struct nmt_tracer *tracer;
+    int signals;
+    sigset_t original_mask;
+    struct rlimit original_files;
+    pid_t child; /* which other signals are passed on to, or 0 */
+    bool shows_status;
+};
+
+/* Comes first: from here on, a signal waits for the loop. */
+void nmt_session_begin(struct nmt_session *session, struct nmt_settings *settings, bool passes_signals);
+
+bool nmt_session_start(struct nmt_session *session, struct nmt_proc *proc, GError **error);
+void nmt_session_announce(const struct nmt_session *session, pid_t pid, const char *name);
+
+/* Traces to the end, reports, and removes the probes. Returns whether all was written. */
+bool nmt_session_finish(struct nmt_session *session, FILE *usual);
+
+/* Passes a signal on to the child, unless the terminal has sent it one too. */
+void nmt_session_pass_on(const struct nmt_session *session, const struct signalfd_siginfo *signal);

@@ -1,0 +1,18 @@
+/* Opening the very file that a process has mapped, once for all processes that map it. */
+#pragma once
+
+#include "binary/image.h"
+#include "proc/maps.h"
+#include "proc/proc.h"
+
+struct nmt_images;
+
+struct nmt_images *nmt_images_new(void);
+void nmt_images_free(struct nmt_images *images);
+
+/*
+ * Returns a new reference. `proc` may be NULL or dead, and `root` -1; a file is then found by its
+ * path, and taken only if it is still the same inode.
+ */
+struct nmt_image *nmt_images_open(struct nmt_images *images, const struct nmt_proc *proc, int root,
+                                  const struct nmt_vma *mapping, GError **error);

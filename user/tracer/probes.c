@@ -1,0 +1,226 @@
+#include "tracer/probes.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "capture/features.h"
+
+#define MAX_CACHED_PLANS 1024
+
+struct nmt_prober {
+    struct nmt_uprobe_programs programs;
+    struct nmt_plan_options options;
+    GHashTable *plans[2]; /* by image; the second for our own child, which also has _exit probed */
+    GThreadPool *remover;
+};
+
+struct attachment {
+    struct nmt_image *image;
+    struct nmt_uprobes *uprobes;
+    pid_t thread; /* whose exit would silence it, or 0 */
+};
+
+struct nmt_probes {
+    struct nmt_prober *prober;
+    bool own_child;
+    GArray *attachments;
+    uint64_t live_since; /* of those that it inherited */
+};
+
+struct nmt_prober *nmt_prober_new(struct nmt_uprobe_programs programs, struct nmt_plan_options options)
+{
+    struct nmt_prober *prober = g_new(struct nmt_prober, 1);
+
+    *prober = (struct nmt_prober){.programs = programs, .options = options, .remover = nmt_uprobes_remover_new()};
+    for (size_t i = 0; i < G_N_ELEMENTS(prober->plans); i++)
+        prober->plans[i] = g_hash_table_new_full(NULL, NULL, (GDestroyNotify)nmt_image_unref, (GDestroyNotify)nmt_plan_free);
+    return prober;
+}
+
+void nmt_prober_free(struct nmt_prober *prober)
+{
+    if (!prober)
+        return;
+    g_thread_pool_free(prober->remover, FALSE, TRUE);
+    for (size_t i = 0; i < G_N_ELEMENTS(prober->plans); i++)
+        g_hash_table_unref(prober->plans[i]);
+    g_free(prober);
+}
+
+void nmt_prober_stop_heap(struct nmt_prober *prober)
+{
+    prober->options.heap = false;
+    for (size_t i = 0; i < G_N_ELEMENTS(prober->plans); i++)
+        g_hash_table_remove_all(prober->plans[i]);
+}
+
+/* Holds until the next call. */
+static const struct nmt_plan *plan_for(const struct nmt_probes *probes, struct nmt_image *image)
+{
+    GHashTable *plans = probes->prober->plans[probes->own_child];
+    struct nmt_plan_options options = probes->prober->options;
+    struct nmt_plan *plan = g_hash_table_lookup(plans, image);
+
+    if (!plan) {
+        options.exit = probes->own_child;
+        plan = nmt_plan_new(image, &options);
+        if (g_hash_table_size(plans) == MAX_CACHED_PLANS)
+            g_hash_table_remove_all(plans);
+        g_hash_table_insert(plans, nmt_image_ref(image), plan);
+    }
+    return plan;
+}
+
+struct nmt_probes *nmt_probes_new(struct nmt_prober *prober, bool own_child)
+{
+    struct nmt_probes *probes = g_new(struct nmt_probes, 1);
+
+    *probes = (struct nmt_probes){prober, own_child, g_array_new(FALSE, FALSE, sizeof(struct attachment)), 0};
+    return probes;
+}
+
+static struct attachment *attachment_at(const struct nmt_probes *probes, guint index)
+{
+    return &g_array_index(probes->attachments, struct attachment, index);
+}
+
+static void detach(struct nmt_probes *probes, guint index)
+{
+    nmt_uprobes_remove(attachment_at(probes, index)->uprobes, probes->prober->remover);
+    nmt_image_unref(attachment_at(probes, index)->image);
+    g_array_remove_index(probes->attachments, index);
+}
+
+void nmt_probes_clear(struct nmt_probes *probes)
+{
+    while (probes->attachments->len)
+        detach(probes, probes->attachments->len - 1);
+}
+
+void nmt_probes_free(struct nmt_probes *probes)
+{
+    if (!probes)
+        return;
+    nmt_probes_clear(probes);
+    g_array_unref(probes->attachments);
+    g_free(probes);
+}
+
+static bool is_attached(const struct nmt_probes *probes, const struct nmt_image *image)
+{
+    for (guint i = 0; i < probes->attachments->len; i++) {
+        const struct stat *file = &attachment_at(probes, i)->image->file->status;
+
+        if (file->st_dev == image->file->status.st_dev && file->st_ino == image->file->status.st_ino)
+            return true;
+    }
+    return false;
+}
+
+static bool attach(struct nmt_probes *probes, struct nmt_process *process, struct nmt_image *image, pid_t avoided,
+                   GError **error)
+{
+    const GArray *plan = plan_for(probes, image)->probes;
+    struct nmt_probe_scope scope = {process->pid, process->proc ? nmt_proc_live_thread(process->proc, avoided) : 0};
+    g_autoptr(GError) cause = NULL;
+
+    if (!plan->len)
+        return true;
+    struct nmt_uprobes *uprobes = nmt_uprobes_attach(probes->prober->programs, image->file->fd, plan, scope, &cause);
+    if (!uprobes) {
+        process->inexact = true;
+        nmt_process_warn(process, "%s is not traced: %s", image->name, cause->code == ESRCH ? "the process ended before its probes were live" : cause->message);
+        return cause->code == ESRCH || nmt_fail(error, cause->code, "cannot probe %s: %s", image->path, cause->message);
+    }
+    bool lasting = nmt_uprobes_are_multi(uprobes) && nmt_features_multi_outlives_first_thread();
+    struct attachment attachment = {nmt_image_ref(image), uprobes, lasting ? 0 : scope.thread};
+    g_array_append_val(probes->attachments, attachment);
+    return true;
+}
+
+static double milliseconds_since(uint64_t time)
+{
+    return nmt_clock_seconds(nmt_excess(nmt_clock_now(), time)) * 1000;
+}
+
+static void take_note(struct nmt_process *process, const struct nmt_image *image, const struct nmt_plan *plan)
+{
+    process->has_malloc |= plan->has_malloc;
+    process->inexact |= plan->incomplete;
+    for (guint i = 0; i < plan->allocators->len; i++)
+        if (!g_ptr_array_find(process->allocators, plan->allocators->pdata[i], NULL))
+            g_ptr_array_add(process->allocators, plan->allocators->pdata[i]);
+    for (guint i = 0; i < plan->warnings->len; i++)
+        nmt_process_warn(process, "%s", (const char *)plan->warnings->pdata[i]);
+    if (image->is_go && process->context->options.level != NMT_LEVEL_PAGES)
+        nmt_process_warn(process, "%s is a Go program. Go's allocator cannot be traced, so its heap shows only as "
+                                  "mappings; --level pages names who touches it", image->name);
+}
+
+bool nmt_probes_update(struct nmt_probes *probes, struct nmt_process *process, uint64_t mapped_at, GError **error)
+{
+    bool attached_all = true;
+
+    for (guint i = 0; i < process->new_images->len; i++) {
+        struct nmt_image *image = process->new_images->pdata[i];
+        guint before = probes->attachments->len;
+
+        take_note(process, image, plan_for(probes, image));
+        if (!is_attached(probes, image))
+            attached_all &= attach(probes, process, image, 0, attached_all ? error : NULL);
+        if (mapped_at && probes->attachments->len > before && plan_for(probes, image)->has_malloc)
+            nmt_process_warn(process, "%s was loaded at %.1f s and ran for %.0f ms before its probes were live; calls in that gap are missing",
+                             image->name, nmt_context_elapsed(process->context, mapped_at), milliseconds_since(mapped_at));
+    }
+    g_ptr_array_set_size(process->new_images, 0);
+    return attached_all;
+}
+
+void nmt_probes_inherit(struct nmt_probes *probes, const struct nmt_probes *parent, struct nmt_process *child,
+                        uint64_t forked_at)
+{
+    for (guint i = 0; i < parent->attachments->len; i++)
+        attach(probes, child, attachment_at(parent, i)->image, 0, NULL);
+    probes->live_since = nmt_clock_now();
+    if (probes->attachments->len)
+        nmt_process_warn(child, "it ran for %.0f ms after its fork before its probes were live; calls in that gap are missing",
+                         milliseconds_since(forked_at));
+}
+
+void nmt_probes_replan(struct nmt_probes *probes, struct nmt_process *process)
+{
+    for (guint i = probes->attachments->len; i-- > 0;) {
+        attach(probes, process, attachment_at(probes, i)->image, 0, NULL);
+        detach(probes, i);
+    }
+}
+
+void nmt_probes_thread_exited(struct nmt_probes *probes, struct nmt_process *process, pid_t tid, uint64_t exited_at)
+{
+    bool moved = false;
+
+    for (guint i = probes->attachments->len; i-- > 0;) {
+        if (attachment_at(probes, i)->thread == tid) {
+            attach(probes, process, attachment_at(probes, i)->image, tid, NULL);
+            detach(probes, i);
+            moved = true;
+        }
+    }
+    if (moved && probes->prober->options.heap) {
+        process->inexact = true;
+        nmt_process_warn(process, "thread %d, which held the probes, exited at %.1f s; calls in the %.0f ms that it took to move them are missing",
+                         tid, nmt_context_elapsed(process->context, exited_at), milliseconds_since(exited_at));
+    }
+}
+
+void nmt_probes_execed(struct nmt_probes *probes, struct nmt_process *process, bool by_other_thread, uint64_t execed_at)
+{
+    for (guint i = probes->attachments->len; i-- > 0;)
+        if (by_other_thread || (attachment_at(probes, i)->thread && attachment_at(probes, i)->thread != process->pid))
+            detach(probes, i);
+    if (probes->live_since > execed_at && probes->attachments->len)
+        nmt_process_warn(process, "it ran for %.0f ms after its exec before its probes were live; calls in that gap are missing",
+                         nmt_clock_seconds(probes->live_since - execed_at) * 1000);
+}

@@ -1,0 +1,60 @@
+/*
+ * One traced program, from its start or the attach until it exits or execs, and what events do
+ * to it. Nothing here needs BPF or root, so tests feed it events of their own.
+ */
+#pragma once
+
+#include "account/account.h"
+#include "tracer/reading.h"
+#include "tracer/resolver.h"
+
+struct nmt_thread {
+    uint32_t row;
+    struct nmt_matches matches;
+    /* The file that its next mmap event maps. */
+    char *path;
+    uint64_t inode;
+};
+
+struct nmt_process {
+    struct nmt_context *context;
+    pid_t pid;
+    struct nmt_proc *proc; /* NULL if it was gone before it could be opened */
+    int root;
+    char *comm;
+    char *cmdline;
+
+    struct nmt_account *account;
+    struct nmt_resolver *resolver;
+    GArray *code;
+    GHashTable *threads;    /* struct nmt_thread, by tid */
+    GPtrArray *new_images;  /* mapped, and not yet looked at for allocators */
+    GPtrArray *allocators;  /* static names of those that are probed */
+    bool has_malloc;
+
+    struct nmt_reading *reading; /* the last one, or NULL */
+    GArray *changed;             /* ranges that events have changed while a reading is under way */
+    bool predates_trace;
+    GArray *resident_at_start; /* uint64_t by category, if it predates the trace */
+    GArray *resident_before;   /* pages that were in before faults were sampled */
+    GArray *given_back;        /* those of them that have gone since */
+
+    GPtrArray *warnings;
+    bool quiet; /* warnings go only into the report */
+    bool inexact;
+    uint64_t lost_events;
+    uint64_t lost_stacks;
+    uint64_t exited_at; /* 0 while it lives */
+};
+
+/* Takes its own reference to `proc`. */
+struct nmt_process *nmt_process_new(struct nmt_context *context, pid_t pid, struct nmt_proc *proc, uint64_t now);
+/* The child of a fork, with a copy of the parent's tables. */
+struct nmt_process *nmt_process_fork(const struct nmt_process *parent, pid_t pid, struct nmt_proc *proc);
+void nmt_process_free(struct nmt_process *process);
+
+/* Accounts for any event but those that begin or end a process. */
+void nmt_process_handle(struct nmt_process *process, const struct nmt_event *event, size_t size);
+
+/* Says it once, however often it happens. */
+void nmt_process_warn(struct nmt_process *process, const char *format, ...) G_GNUC_PRINTF(2, 3);

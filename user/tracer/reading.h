@@ -1,0 +1,28 @@
+/* All that /proc says of a process at about one moment. Taking one needs nothing else of ours. */
+#pragma once
+
+#include "proc/cgroup.h"
+#include "proc/proc.h"
+#include "runtime/glibc_heap.h"
+
+struct nmt_reading {
+    uint64_t started;
+    uint64_t finished;
+    GArray *vmas;
+    GArray *resident; /* sealed span sets */
+    GArray *stacks;
+    uint64_t threads;
+    struct nmt_glibc_heap heap;
+    struct nmt_cgroup cgroup;
+    char *comm;
+    char *cmdline;
+};
+
+enum nmt_reading_part {
+    NMT_READ_HEAP = 1 << 0,
+    NMT_READ_STACKS = 1 << 1
+};
+
+/* `parts` names the costly ones to include. Fails if the process exits or execs meanwhile. */
+struct nmt_reading *nmt_reading_take(const struct nmt_proc *proc, unsigned parts, GError **error);
+void nmt_reading_free(struct nmt_reading *reading);
