@@ -273,8 +273,10 @@ int nmt_capture_sleep(struct nmt_capture *capture)
 
     epoll_wait(capture->wakeups, &stale, 1, 0);
     __atomic_store_n(&capture->bpf->bss->consumer_asleep, 1, __ATOMIC_SEQ_CST);
-    /* An urgent event that came just before the flag was set woke nobody. */
-    return ring_buffer__consume(capture->ring) >= 0 ? capture->wakeups : -1;
+    /* An event from just before the flag was set woke nobody, and one since has used it up. */
+    bool may_sleep = ring_buffer__consume(capture->ring) >= 0 &&
+                     __atomic_load_n(&capture->bpf->bss->consumer_asleep, __ATOMIC_SEQ_CST);
+    return may_sleep ? capture->wakeups : -1;
 }
 
 static bool insert_memo_node(void *map, const struct nmt_memo_key *key, const struct nmt_memo_node *node)

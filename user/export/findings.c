@@ -117,7 +117,7 @@ static const char *retention_advice(const struct nmt_process_info *process)
         if (g_str_equal(allocator, "mimalloc"))
             return "Try mi_collect(true), or a lower MIMALLOC_PURGE_DELAY";
     }
-    return "Try keeping long-lived blocks apart from short-lived ones";
+    return "With glibc, try malloc_trim(0) or MALLOC_ARENA_MAX=2";
 }
 
 static void find_retention(const struct review *review)

@@ -20,13 +20,16 @@ struct call {
 uint32_t nmt_mappings_site(struct nmt_process *process, enum nmt_mapping_kind kind, const char *path, uint32_t stack,
                            struct nmt_matches thread)
 {
-    /* An allocator's backing serves every caller, not just the one that found it short. */
-    bool backing = kind == NMT_MAPPING_ALLOCATOR;
-    struct nmt_placement placement =
-        nmt_classify(nmt_classify_mapping(process->context->classifier, kind, path),
-                     nmt_resolver_verdict(process->resolver, backing ? NMT_NO_STACK : stack),
-                     backing ? (struct nmt_matches){0} : thread);
+    union nmt_verdict verdict = nmt_resolver_verdict(process->resolver, stack);
 
+    /* A pool serves every caller, not just the one that found it short: malloc's, or a library's own. */
+    if (kind == NMT_MAPPING_ALLOCATOR) {
+        verdict.bits = 0;
+        thread = (struct nmt_matches){0};
+    } else if (verdict.owner_origin == NMT_ORIGIN_BUILTIN) {
+        verdict.matches.category[NMT_BUILTIN_RULES] = NMT_CATEGORY_NONE;
+    }
+    struct nmt_placement placement = nmt_classify(nmt_classify_mapping(process->context->classifier, kind, path), verdict, thread);
     return nmt_account_site_id(process->account, (struct nmt_site_key){stack, placement.category, NMT_SITE_MMAP, placement.origin});
 }
 

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "capture/features.h"
+#include "proc/launch.h"
 #include "tracer/freeze.h"
 #include "tracer/overhead.h"
 #include "tracer/reconcile.h"
