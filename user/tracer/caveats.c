@@ -22,9 +22,17 @@ static void add_losses(const struct nmt_process *process, struct nmt_process_inf
     const struct nmt_trace_options *options = &process->context->options;
     uint64_t untracked = nmt_process_fixed_usage(info, NMT_CATEGORY_UNTRACKED)->malloc.allocations;
     uint64_t merged = 0;
+    uint64_t cut = 0;
 
-    for (guint ref = 1; ref <= info->sites->len; ref++)
-        merged += nmt_process_site(info, ref)->end == NMT_END_SITE_LIMIT;
+    for (guint ref = 1; ref <= info->sites->len; ref++) {
+        const struct nmt_site_info *site = nmt_process_site(info, ref);
+
+        merged += site->end == NMT_END_SITE_LIMIT;
+        if (site->end == NMT_END_NO_UNWIND_INFO || site->end == NMT_END_STACK_BYTES)
+            cut += site->usage.malloc.allocations;
+    }
+    if (cut > info->total.malloc.allocations / 100)
+        add(info, "the stacks of %" PRIu64 " allocations could not be unwound to their end; each site says why", cut);
     if (info->lost_events)
         add(info, "%" PRIu64 " events were lost, so any figure may be too high or too low; try a larger --ring-size", info->lost_events);
     if (info->lost_stacks)

@@ -1,0 +1,62 @@
+"""The target ends as it would have, whatever it does and however the tracer ends."""
+
+import random
+import signal
+import subprocess
+import time
+
+import pytest
+from harness import NMTRACE, PATIENCE, Target, attach, attached, patched_bytes, run, spawn, wait_until, workload
+
+
+@pytest.mark.parametrize("build", ["harm", "harm-interposed"])
+def test_coroutines_that_switch_inside_a_wrapper(build):
+    tables = run(workload(build, "coroutines"))
+    assert tables.live("coroutine") == (6400, 200)
+    assert sum(site["malloc"]["allocations"] for site in tables.sites("coroutine")) == 200
+    assert tables.warns("does not know") == (build == "harm-interposed")
+
+
+@pytest.mark.parametrize("mappings", ["kernel", "libc"])
+def test_go_program(mappings):
+    tables = run(workload("leaky-go", 1, "garbage"), "--mappings", mappings)
+    assert tables.warns("Go program")
+    assert tables.category("Go Runtime" if mappings == "kernel" else "Unexplained", "reserved") > 1 << 26
+
+
+@pytest.mark.parametrize("returns", ["auto", "instructions"])
+def test_seccomp_allowlist(returns):
+    assert run(workload("harm", "sandboxed"), "--returns", returns).live("sandboxed") == (1000, 100)
+    assert attached(workload("harm", "sandboxed"), "--returns", returns).live("sandboxed") == (1000, 100)
+
+
+@pytest.mark.parametrize("uprobes", ["auto", "perf"])
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+def test_no_probe_outlives_the_tracer(ending, uprobes):
+    target = Target(workload("heap", "pairs", 1000))
+    tracer = attach(target.pid, "--uprobes", uprobes)
+    assert patched_bytes(target.pid) > 0
+    tracer.process.send_signal(ending)
+    tracer.process.wait(PATIENCE)
+    assert patched_bytes(target.pid) == 0
+    target.advance()
+    assert target.finish() == 0
+
+
+def test_hundred_tracers_ended_at_random_moments():
+    chance = random.Random(3)
+    target = Target(workload("harm", "checksum"))
+    batches, _ = target.advance("batches")
+    for _ in range(100):
+        tracer = spawn([NMTRACE, "attach", target.pid], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        # Half of them are ended while they start, and half once probes are going in or live.
+        if chance.random() < 0.5:
+            wait_until(lambda: patched_bytes(target.pid))
+        time.sleep(chance.uniform(0, 0.2))
+        tracer.send_signal(chance.choice([signal.SIGINT, signal.SIGKILL]))
+        assert tracer.wait(PATIENCE) in (0, -signal.SIGINT, -signal.SIGKILL)
+        assert patched_bytes(target.pid) == 0
+        target.advance("batches")
+    later, wrong = target.advance("batches")
+    assert later > batches and wrong == 0
+    assert target.finish() == 0

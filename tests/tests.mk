@@ -1,0 +1,72 @@
+# Test programs. scripts/test builds and runs them.
+WORKLOADS := $(BUILD)/workloads
+WORKLOAD_FLAGS := -D_GNU_SOURCE -O2 -g -fomit-frame-pointer -pthread -Wall -Wextra -Werror
+JEMALLOC := $(shell $(CC) -print-file-name=libjemalloc_pic.a)
+JEMALLOC_NAMES := malloc calloc realloc free posix_memalign aligned_alloc memalign valloc \
+	malloc_usable_size mallocx rallocx xallocx sallocx dallocx sdallocx nallocx mallctl
+WORKLOAD_PROGRAMS := $(addprefix $(WORKLOADS)/,heap heap-static heap-musl heap-musl-static stacks \
+	stacks-fp stacks-musl maps growth growth-static life harm harm-interposed prefixed objects leaky-go \
+	plugin-one.so plugin-two.so nested-pairs empty-probes)
+
+SANITIZED_OBJECTS := $(LIBRARY_SOURCES:%.c=$(BUILD)/sanitized/%.o)
+UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/sanitized/%.o,$(wildcard tests/unit/*.c))
+UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/*/*.c))
+
+.PHONY: workloads unit-tests bench
+
+workloads: $(WORKLOAD_PROGRAMS)
+unit-tests: $(UNIT_TESTS) $(WORKLOADS)/stacks $(WORKLOADS)/prefixed
+
+bench: all workloads
+	/usr/bin/python3 -B tests/bench/bench.py $(BENCH)
+
+$(BUILD)/sanitized/tests/%.o: SOURCE_FLAGS += -Itests/unit -DBUILD_DIRECTORY='"$(BUILD)"'
+
+$(BUILD)/sanitized/libnmtrace.a: $(SANITIZED_OBJECTS)
+	rm -f $@ && $(AR) qcs $@ $^
+
+$(BUILD)/unit/%: $(BUILD)/sanitized/tests/unit/%.o $(UNIT_SUPPORT) $(BUILD)/sanitized/libnmtrace.a
+	@mkdir -p $(@D)
+	$(CC) $(SANITIZE) -o $@ $^ $(LIBS) -lcmocka
+
+$(WORKLOAD_PROGRAMS): tests/workloads/workload.h | $(WORKLOADS)
+
+$(WORKLOADS):
+	mkdir -p $@
+
+$(WORKLOADS)/%: tests/workloads/%.c
+	$(CC) $(WORKLOAD_FLAGS) -o $@ $<
+
+$(WORKLOADS)/%: tests/workloads/%.cpp
+	$(CXX) -std=c++17 $(WORKLOAD_FLAGS) -o $@ $<
+
+$(WORKLOADS)/%-static: tests/workloads/%.c
+	$(CC) $(WORKLOAD_FLAGS) -static -o $@ $<
+
+$(WORKLOADS)/%-fp: tests/workloads/%.c
+	$(CC) $(WORKLOAD_FLAGS) -fno-omit-frame-pointer -fno-asynchronous-unwind-tables -g0 -o $@ $<
+
+$(WORKLOADS)/%-musl: tests/workloads/%.c
+	musl-gcc $(WORKLOAD_FLAGS) -o $@ $<
+
+$(WORKLOADS)/heap-musl-static: tests/workloads/heap.c
+	musl-gcc $(WORKLOAD_FLAGS) -static -o $@ $<
+
+$(WORKLOADS)/harm-interposed: tests/workloads/harm.c
+	$(CC) $(WORKLOAD_FLAGS) -DINTERPOSE -fno-builtin-malloc -fno-inline-functions -o $@ $<
+
+$(WORKLOADS)/plugin-%.so: tests/workloads/plugin.c
+	$(CC) $(WORKLOAD_FLAGS) -DPLUGIN_FUNCTION=plugin_$*_keeps -shared -fPIC -o $@ $<
+
+$(WORKLOADS)/prefixed: tests/workloads/prefixed.c
+	objcopy $(foreach name,$(JEMALLOC_NAMES),--redefine-sym $(name)=je_$(name)) $(JEMALLOC) $@.a
+	$(CC) $(WORKLOAD_FLAGS) -o $@ $< $@.a -lm
+
+$(WORKLOADS)/leaky-go: tests/workloads/leaky.go
+	GOCACHE=$(abspath $(BUILD))/go-cache CGO_ENABLED=0 go build -o $@ $<
+
+$(WORKLOADS)/nested-pairs: tests/bench/nested_pairs.c
+	$(CC) $(WORKLOAD_FLAGS) -Itests/workloads -o $@ $<
+
+$(WORKLOADS)/empty-probes: tests/bench/empty_probes.c $(LIBRARY_SOURCES:%.c=$(BUILD)/%.o)
+	$(CC) $(SOURCE_FLAGS) $(WARNINGS) $(CFLAGS) -o $@ $(filter-out %.h,$^) $(LIBS)
