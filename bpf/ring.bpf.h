@@ -91,7 +91,8 @@ __noinline int hold_if_harmless(struct thread *thread)
         task->blocked.sig[0] & 1UL << (SIGCONT - 1) ||
         process_id(task->real_parent) != tracer_pid || ring_used() > ring_bytes / 2)
         return 0;
-    /* Counted before the last check, so that a tracer that is stopping either sees it or prevents it. */
+    /* Counted before the last check, so that a tracer that is stopping either sees it or prevents
+     * it. */
     __sync_fetch_and_add(&holds, 1);
     if (*(volatile __u32 *)&held_pid && !bpf_send_signal(SIGSTOP))
         thread->event.flags |= NMT_FLAG_HELD;

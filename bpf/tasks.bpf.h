@@ -82,7 +82,8 @@ int task_exited(void *context)
     if (!thread)
         return 0;
     begin_event(thread, last ? NMT_EVENT_EXIT : NMT_EVENT_THREAD_EXIT);
-    thread->event.detail = task->signal->group_exit_code ? task->signal->group_exit_code : task->exit_code;
+    thread->event.detail =
+        task->signal->group_exit_code ? task->signal->group_exit_code : task->exit_code;
     send_event(thread);
     return 0;
 }

@@ -27,12 +27,12 @@ enum nmt_event_type {
     NMT_EVENT_FILE,        /* address = inode; the path follows; precedes the thread's MMAP */
     NMT_EVENT_THREAD_NAME, /* the name follows; precedes the thread's first event under it */
     NMT_EVENT_THREAD_EXIT,
-    NMT_EVENT_FORK,     /* detail = the child's pid */
-    NMT_EVENT_EXEC,     /* detail = 1 if a thread other than the first called it */
-    NMT_EVENT_EXITING,  /* the process is about to exit and still has its memory */
-    NMT_EVENT_EXIT,     /* detail = wait status */
+    NMT_EVENT_FORK,      /* detail = the child's pid */
+    NMT_EVENT_EXEC,      /* detail = 1 if a thread other than the first called it */
+    NMT_EVENT_EXITING,   /* the process is about to exit and still has its memory */
+    NMT_EVENT_EXIT,      /* detail = wait status */
     NMT_EVENT_LIBRARIES, /* the dynamic linker changed its list */
-    NMT_EVENT_WAKE /* says nothing but that the events before it cannot wait */
+    NMT_EVENT_WAKE       /* says nothing but that the events before it cannot wait */
 };
 
 enum nmt_event_flag {

@@ -158,7 +158,8 @@ SITE void touch_huge(char *start, size_t size)
 
 SITE void populate(size_t size)
 {
-    keep(mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0));
+    keep(mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1,
+              0));
 }
 
 SCENARIO(page_sources)
@@ -175,4 +176,5 @@ SCENARIO(page_sources)
     populate(6 * MIB);
 }
 
-MAIN(ENTRY(retention), ENTRY(fragmented), ENTRY(before_attach), ENTRY(old_heap), ENTRY(corrupt_heap), ENTRY(leaky), ENTRY(page_sources))
+MAIN(ENTRY(retention), ENTRY(fragmented), ENTRY(before_attach), ENTRY(old_heap),
+     ENTRY(corrupt_heap), ENTRY(leaky), ENTRY(page_sources))

@@ -69,16 +69,24 @@ SCENARIO(coroutines)
     running = -1;
 }
 
-#define ALLOW(call) BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_##call, 0, 1), BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)
+#define ALLOW(call)                                                                                \
+    BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_##call, 0, 1),                                         \
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)
 
 SCENARIO(sandboxed)
 {
-    struct sock_filter rules[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-                                  ALLOW(read), ALLOW(write), ALLOW(brk), ALLOW(getrandom), ALLOW(exit_group),
-                                  BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS)};
+    struct sock_filter rules[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        ALLOW(read),
+        ALLOW(write),
+        ALLOW(brk),
+        ALLOW(getrandom),
+        ALLOW(exit_group),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS)};
 
     require(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
-                prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){COUNT_OF(rules), rules}) == 0,
+                prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER,
+                      &(struct sock_fprog){COUNT_OF(rules), rules}) == 0,
             "seccomp");
     for (int i = 0; i < 100; i++)
         keep(malloc(10));
@@ -127,7 +135,8 @@ SCENARIO(checksum)
     right_sum = work_batch();
     for (int i = 0; i < WORKERS; i++)
         pthread_create(&thread, NULL, work, NULL);
-    for (struct pollfd input = {.events = POLLIN}; poll(&input, 1, 0) <= 0 || !(input.revents & POLLHUP);) {
+    for (struct pollfd input = {.events = POLLIN};
+         poll(&input, 1, 0) <= 0 || !(input.revents & POLLHUP);) {
         snprintf(line, sizeof(line), "batches %lu %lu", batches, wrong_batches);
         checkpoint(line);
     }

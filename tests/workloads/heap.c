@@ -85,7 +85,8 @@ SCENARIO(threads)
     run_threads(8, keep_sixteens, NULL);
 }
 
-/* With one arena and no caches, an address that realloc gives up goes straight to another thread. */
+/* With one arena and no caches, an address that realloc gives up goes straight to another thread.
+ */
 SITE void *resize_often(void *unused)
 {
     void *block = NULL;
@@ -210,5 +211,6 @@ SCENARIO(named_threads)
     run_threads(1, under_name, "even");
 }
 
-MAIN(ENTRY(batches), ENTRY(named_threads), ENTRY(aligned), ENTRY(nested), ENTRY(thousand), ENTRY(large), ENTRY(failed), ENTRY(realloc_to_zero), ENTRY(threads),
-     ENTRY(realloc_race), ENTRY(peak), ENTRY(long_jump), ENTRY(pairs), ENTRY(blocks), ENTRY(categories))
+MAIN(ENTRY(batches), ENTRY(named_threads), ENTRY(aligned), ENTRY(nested), ENTRY(thousand),
+     ENTRY(large), ENTRY(failed), ENTRY(realloc_to_zero), ENTRY(threads), ENTRY(realloc_race),
+     ENTRY(peak), ENTRY(long_jump), ENTRY(pairs), ENTRY(blocks), ENTRY(categories))

@@ -145,5 +145,6 @@ SCENARIO(rename_self)
     keep(NULL);
 }
 
-MAIN(ENTRY(after_exec), ENTRY(fork_and_exec), ENTRY(fork_only), ENTRY(vfork_and_exec), ENTRY(exec_in_place), ENTRY(exec_from_thread),
-     ENTRY(first_thread_exits), ENTRY(brief_threads), ENTRY(plugins), ENTRY(late_allocator), ENTRY(rename_self))
+MAIN(ENTRY(after_exec), ENTRY(fork_and_exec), ENTRY(fork_only), ENTRY(vfork_and_exec),
+     ENTRY(exec_in_place), ENTRY(exec_from_thread), ENTRY(first_thread_exits), ENTRY(brief_threads),
+     ENTRY(plugins), ENTRY(late_allocator), ENTRY(rename_self))

@@ -30,7 +30,9 @@ SCENARIO(hole)
 
 SITE void commit_inside(char *start)
 {
-    require(mmap(start + 8 * PAGE, 16 * PAGE, READ_WRITE, ANONYMOUS | MAP_FIXED, -1, 0) != MAP_FAILED, "mmap");
+    require(mmap(start + 8 * PAGE, 16 * PAGE, READ_WRITE, ANONYMOUS | MAP_FIXED, -1, 0) !=
+                MAP_FAILED,
+            "mmap");
 }
 
 SCENARIO(fixed)
@@ -172,5 +174,6 @@ SCENARIO(idle_threads)
     pthread_barrier_wait(&all_started);
 }
 
-MAIN(ENTRY(hole), ENTRY(fixed), ENTRY(against_rss), ENTRY(neighbours), ENTRY(sparse), ENTRY(raw_system_call), ENTRY(remap),
-     ENTRY(move_break), ENTRY(shared), ENTRY(unmap_race), ENTRY(idle_threads))
+MAIN(ENTRY(hole), ENTRY(fixed), ENTRY(against_rss), ENTRY(neighbours), ENTRY(sparse),
+     ENTRY(raw_system_call), ENTRY(remap), ENTRY(move_break), ENTRY(shared), ENTRY(unmap_race),
+     ENTRY(idle_threads))

@@ -53,7 +53,8 @@ SCENARIO(throwing)
     std::set_new_handler(give_up);
     for (int i = 0; i < 20; i++) {
         try {
-            keep(new char[reinterpret_cast<size_t>(keep(reinterpret_cast<void *>(i % 2 ? 100 : MIB << 42)))]);
+            keep(new char[reinterpret_cast<size_t>(
+                keep(reinterpret_cast<void *>(i % 2 ? 100 : MIB << 42)))]);
         } catch (const std::bad_alloc &) {
             caught++;
         }

@@ -157,7 +157,9 @@ SITE void *among_garbage(void *seed)
         /* Over our own return address and beyond it. */
         for (int i = 0; i < 24; i++) {
             state = state * 6364136223846793005U + 1442695040888963407U;
-            frame[i] = state >> 62 == 0 ? state : state >> 62 == 1 ? (uintptr_t)&frame[state >> 40 & 31] : (uintptr_t)recurse + (state >> 40 & 255);
+            frame[i] = state >> 62 == 0   ? state
+                       : state >> 62 == 1 ? (uintptr_t)&frame[state >> 40 & 31]
+                                          : (uintptr_t)recurse + (state >> 40 & 255);
         }
         keep(malloc(10));
     }
@@ -173,4 +175,5 @@ SCENARIO(garbage)
     keep(among_garbage((void *)7));
 }
 
-MAIN(ENTRY(two_callers), ENTRY(inlined), ENTRY(paths), ENTRY(varied), ENTRY(deep), ENTRY(large_frame), ENTRY(signal_handler), ENTRY(garbage))
+MAIN(ENTRY(two_callers), ENTRY(inlined), ENTRY(paths), ENTRY(varied), ENTRY(deep),
+     ENTRY(large_frame), ENTRY(signal_handler), ENTRY(garbage))

@@ -273,7 +273,8 @@ static void add_block(struct nmt_account *account, const struct nmt_allocation *
                               .holder = region ? region->site : 0};
 
     count_call(&account->total.malloc, allocation->size);
-    if (nmt_blocks_count(account->blocks) >= account->max_blocks || block.size != allocation->size) {
+    if (nmt_blocks_count(account->blocks) >= account->max_blocks ||
+        block.size != allocation->size) {
         count_call(&category_tally(account, NMT_CATEGORY_UNTRACKED)->malloc, allocation->size);
         return;
     }

@@ -69,10 +69,9 @@ struct nmt_growth nmt_history_judge(const struct nmt_history *history,
     bool growing = rises >= MIN_RISES && rises > 3 * falls && 3 * last_record >= 2 * (count - 1) &&
                    2 * (float)size > floors[last_record];
     unsigned from = growing ? first_rise : count / 2;
-    struct nmt_growth growth = {
-        .trend = 2 * size > ever ? NMT_TREND_FILLED : NMT_TREND_CHURN,
-        .bytes_per_second =
-            llround(slope(floors + from, count - from) / nmt_clock_seconds(epochs->length))};
+    struct nmt_growth growth = {.trend = 2 * size > ever ? NMT_TREND_FILLED : NMT_TREND_CHURN,
+                                .bytes_per_second = llround(slope(floors + from, count - from) /
+                                                            nmt_clock_seconds(epochs->length))};
 
     if (growing && growth.bytes_per_second >= 0)
         growth.trend = NMT_TREND_GROWING;

@@ -80,8 +80,8 @@ static uint64_t take_from_holders(const struct closing *closing, const struct nm
         if (start >= end)
             break;
         /* After lost frees, blocks can overlap; a page still counts only once. */
-        uint64_t taken = MIN(measure(closing->facts->resident, start, end),
-                             row->resident - row->taken_resident);
+        uint64_t taken =
+            MIN(measure(closing->facts->resident, start, end), row->resident - row->taken_resident);
         row->block_bytes += end - start;
         row->taken_resident += taken;
         resident += taken;
@@ -183,7 +183,8 @@ static void place_remainder(const struct closing *closing, struct nmt_ledger_reg
     uint64_t in_arena = measure(facts->arenas, region->start, region->end);
 
     if (row->category == NMT_CATEGORY_BEFORE_ATTACH && in_arena) {
-        uint64_t not_old = measure(facts->arena_free, region->start, region->end) + row->chunk_bytes;
+        uint64_t not_old =
+            measure(facts->arena_free, region->start, region->end) + row->chunk_bytes;
         uint64_t not_old_resident =
             measure(closing->free_resident, region->start, region->end) + row->chunk_resident;
         uint64_t old = MIN(bytes, nmt_excess(size, not_old));

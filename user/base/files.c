@@ -61,7 +61,8 @@ char *nmt_file_read(int directory, const char *path, size_t limit, size_t *lengt
         return NULL;
     }
     if (contents->len > limit) {
-        nmt_fail(error, EFBIG, "%s is larger than the limit of %s", path, nmt_size_label(limit).text);
+        nmt_fail(error, EFBIG, "%s is larger than the limit of %s", path,
+                 nmt_size_label(limit).text);
         return NULL;
     }
     if (length)

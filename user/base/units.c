@@ -15,13 +15,13 @@ struct unit {
     uint64_t factor;
 };
 
-static const struct unit time_units[] = {
-    {"", NMT_SECOND},       {"ms", NMT_MILLISECOND},  {"s", NMT_SECOND},
-    {"m", 60 * NMT_SECOND}, {"h", 3600 * NMT_SECOND}, {NULL, 0}};
-static const struct unit size_units[] = {
-    {"B", 1},       {"KB", NMT_KIB},  {"MB", NMT_MIB},  {"GB", NMT_GIB},  {"K", NMT_KIB},
-    {"M", NMT_MIB}, {"G", NMT_GIB},   {"KiB", NMT_KIB}, {"MiB", NMT_MIB}, {"GiB", NMT_GIB},
-    {"", 1},        {NULL, 0}};
+static const struct unit time_units[] = {{"", NMT_SECOND},         {"ms", NMT_MILLISECOND},
+                                         {"s", NMT_SECOND},        {"m", 60 * NMT_SECOND},
+                                         {"h", 3600 * NMT_SECOND}, {NULL, 0}};
+static const struct unit size_units[] = {{"B", 1},         {"KB", NMT_KIB},  {"MB", NMT_MIB},
+                                         {"GB", NMT_GIB},  {"K", NMT_KIB},   {"M", NMT_MIB},
+                                         {"G", NMT_GIB},   {"KiB", NMT_KIB}, {"MiB", NMT_MIB},
+                                         {"GiB", NMT_GIB}, {"", 1},          {NULL, 0}};
 static const struct unit percent_units[] = {{"", 1}, {"%", 1}, {NULL, 0}};
 
 static uint64_t unit_factor(const struct unit *units, const char *name)
@@ -50,8 +50,8 @@ bool nmt_parse_duration(const char *text, uint64_t *nanoseconds, GError **error)
     double value = parse_quantity(text, time_units);
 
     if (value < 1)
-        return nmt_fail(error, EINVAL, "'%s' is not a positive duration such as 30, 500ms, 5m or 2h",
-                        text);
+        return nmt_fail(error, EINVAL,
+                        "'%s' is not a positive duration such as 30, 500ms, 5m or 2h", text);
     *nanoseconds = (uint64_t)value;
     return true;
 }
@@ -82,7 +82,8 @@ bool nmt_parse_percent(const char *text, double *percent, GError **error)
     double value = parse_quantity(text, percent_units);
 
     if (value <= 0)
-        return nmt_fail(error, EINVAL, "'%s' is not a positive percentage such as 5 or 2.5%%", text);
+        return nmt_fail(error, EINVAL, "'%s' is not a positive percentage such as 5 or 2.5%%",
+                        text);
     *percent = value;
     return true;
 }

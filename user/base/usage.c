@@ -5,11 +5,11 @@
 const char *const nmt_level_names[] = {"detail", "summary", "pages", "inspect", NULL};
 const char *const nmt_site_kind_names[] = {"malloc", "mmap", "fault", NULL};
 const char *const nmt_origin_names[] = {"rule", "runtime", "builtin", "module", NULL};
-const char *const nmt_stack_end_names[] = {"entry", "depth",      "no_unwind_info", "stack_bytes",
-                                           "lost",  "site_limit", NULL};
+const char *const nmt_stack_end_names[] = {
+    "entry", "depth", "no_unwind_info", "stack_bytes", "lost", "site_limit", NULL};
 const char *const nmt_trend_names[] = {"growing", "filled", "churn", NULL};
-const char *const nmt_mapping_kind_names[] = {"anonymous", "allocator",   "stack",       "elf", "file",
-                                              "shared",    "preexisting", "unexplained", NULL};
+const char *const nmt_mapping_kind_names[] = {
+    "anonymous", "allocator", "stack", "elf", "file", "shared", "preexisting", "unexplained", NULL};
 const char *const nmt_heap_state_names[] = {"unknown", "read", "changing", "torn", "swapped", NULL};
 
 const char *const nmt_category_names[] = {[NMT_CATEGORY_NONE] = "",

@@ -1,4 +1,5 @@
-/* The terms of the ledger, shared by the live tables and by snapshots. docs/ledger.md defines them. */
+/* The terms of the ledger, shared by the live tables and by snapshots. docs/ledger.md defines them.
+ */
 #pragma once
 
 #include <stdint.h>

@@ -36,7 +36,8 @@ static bool read_cfa(Dwarf_Frame *frame, struct nmt_unwind_rule *rule)
     if (dwarf_frame_cfa(frame, &ops, &count) != 0 || !count)
         return false;
     rule->cfa_indirect = count == 2 && ops[1].atom == DW_OP_deref;
-    return (count == 1 || rule->cfa_indirect) && read_based(ops, &rule->cfa_base, &rule->cfa_offset);
+    return (count == 1 || rule->cfa_indirect) &&
+           read_based(ops, &rule->cfa_base, &rule->cfa_offset);
 }
 
 static void read_saved(Dwarf_Frame *frame, unsigned reg, struct nmt_unwind_rule *rule)

@@ -38,7 +38,8 @@ static struct nmt_elf_file *open_matching(const char *path, const struct identit
                                           int root)
 {
     for (int attempt = root < 0; attempt < 2; attempt++) {
-        int fd = attempt ? nmt_file_open_regular(AT_FDCWD, path) : nmt_file_open_in_root(root, path);
+        int fd =
+            attempt ? nmt_file_open_regular(AT_FDCWD, path) : nmt_file_open_in_root(root, path);
         struct nmt_elf_file *file = fd < 0 ? NULL : nmt_elf_file_open(fd, NULL);
 
         if (file && has_identity(file, identity))

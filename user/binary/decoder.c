@@ -92,7 +92,8 @@ static void describe_addition(const cs_insn *raw, struct nmt_instruction *instru
         return;
     if (raw->id == X86_INS_MOV) {
         instruction->source = operand_gpr(x86, 1);
-    } else if (raw->id == X86_INS_LEA && right->mem.index == X86_REG_INVALID && x86->addr_size == 8) {
+    } else if (raw->id == X86_INS_LEA && right->mem.index == X86_REG_INVALID &&
+               x86->addr_size == 8) {
         instruction->source = gpr_of(right->mem.base);
         instruction->displacement = right->mem.disp;
     } else if (right->type == X86_OP_IMM) {

@@ -104,7 +104,8 @@ bool nmt_epilogue_rule(struct nmt_decoder *decoder, uint64_t address, bool after
         path = g_array_index(paths, struct path, i);
         while (g_hash_table_size(visited) < MAX_INSTRUCTIONS &&
                g_hash_table_add(visited, GSIZE_TO_POINTER(path.address)) &&
-               nmt_decoder_read(decoder, path.address, &instruction) && apply(&path, &instruction)) {
+               nmt_decoder_read(decoder, path.address, &instruction) &&
+               apply(&path, &instruction)) {
             /* A jump through the GOT is a tail call, made with the frame already gone. */
             bool leaves =
                 instruction.kind == NMT_INSN_RETURN || instruction.kind == NMT_INSN_JUMP_VIA_SLOT;

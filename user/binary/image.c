@@ -45,7 +45,7 @@ static void read_symbols(struct nmt_image *image)
     if (private->debug_file)
         nmt_symbols_add(image->symbols, private->debug_file->elf);
     else
-        private->mini_bytes = nmt_debug_file_unpack_mini(image->file);
+    private->mini_bytes = nmt_debug_file_unpack_mini(image->file);
     if (private->mini_bytes) {
         gsize size;
         char *bytes = (char *)g_bytes_get_data(private->mini_bytes, &size);
@@ -136,8 +136,8 @@ static Dwarf *image_dwarf(struct nmt_image *image)
     private->dwarf_loaded = true;
     private->dwarf = open_dwarf(dwarf_file(image));
     if (private->dwarf)
-        private->shared_debug_file =
-            nmt_debug_file_find_shared(private->dwarf, private->root, &needs_shared);
+    private->shared_debug_file =
+        nmt_debug_file_find_shared(private->dwarf, private->root, &needs_shared);
     private->shared_dwarf = open_dwarf(private->shared_debug_file);
     if (private->shared_dwarf)
         dwarf_setalt(private->dwarf, private->shared_dwarf);
@@ -146,7 +146,8 @@ static Dwarf *image_dwarf(struct nmt_image *image)
     return private->dwarf;
 }
 
-static bool debug_frame_rule(struct nmt_image *image, uint64_t address, struct nmt_unwind_rule *rule)
+static bool debug_frame_rule(struct nmt_image *image, uint64_t address,
+                             struct nmt_unwind_rule *rule)
 {
     if (!nmt_elf_file_section(dwarf_file(image), ".debug_frame") &&
         !nmt_elf_file_section(dwarf_file(image), ".zdebug_frame"))
@@ -195,7 +196,7 @@ static bool starts_function(const void *data, uint64_t address)
         return symbol->address == address;
     return nmt_symbols_at(image->symbols, address - 1) ||
            nmt_cfi_starts_function(image->private->function_table,
- image->private->function_table_address, address);
+                                   image->private->function_table_address, address);
 }
 
 static uint64_t slot_target(const void *data, uint64_t slot)

@@ -42,7 +42,8 @@ struct nmt_lines *nmt_lines_new(Dwarf *dwarf)
     Dwarf_Die die;
 
     lines->units = g_array_new(FALSE, FALSE, sizeof(struct die_range));
-    lines->functions_by_unit = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+    lines->functions_by_unit =
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     for (Dwarf_CU *unit = NULL; dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;)
         if (dwarf_tag(&die) == DW_TAG_compile_unit)
             add_ranges(lines->units, &die);

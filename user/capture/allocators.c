@@ -32,17 +32,21 @@ static const struct family standard[] = {
 
 static const struct family mimalloc[] = {
     {"free_size free_size_aligned free_aligned", FREES},
-    {"rezalloc expand _expand realloc_aligned realloc_aligned_at rezalloc_aligned rezalloc_aligned_at",
+    {"rezalloc expand _expand realloc_aligned realloc_aligned_at rezalloc_aligned "
+     "rezalloc_aligned_at",
      ALLOCATES(2, 0, 1, 0)},
     {"reallocn reallocarray recalloc recalloc_aligned recalloc_aligned_at aligned_recalloc "
      "aligned_offset_recalloc",
      ALLOCATES(3, 2, 1, 0)},
-    {"heap_realloc heap_rezalloc heap_realloc_aligned heap_realloc_aligned_at heap_rezalloc_aligned "
+    {"heap_realloc heap_rezalloc heap_realloc_aligned heap_realloc_aligned_at "
+     "heap_rezalloc_aligned "
      "heap_rezalloc_aligned_at",
      ALLOCATES(3, 0, 2, 0)},
     {"heap_reallocf", ALLOCATES(3, 0, 2, NMT_PROBE_FREES_ON_FAILURE)},
-    {"heap_reallocn heap_recalloc heap_recalloc_aligned heap_recalloc_aligned_at", ALLOCATES(4, 3, 2, 0)},
-    {"zalloc malloc_small zalloc_small malloc_aligned malloc_aligned_at zalloc_aligned zalloc_aligned_at",
+    {"heap_reallocn heap_recalloc heap_recalloc_aligned heap_recalloc_aligned_at",
+     ALLOCATES(4, 3, 2, 0)},
+    {"zalloc malloc_small zalloc_small malloc_aligned malloc_aligned_at zalloc_aligned "
+     "zalloc_aligned_at",
      ALLOCATES(1, 0, 0, 0)},
     {"mallocn calloc_aligned calloc_aligned_at", ALLOCATES(2, 1, 0, 0)},
     {"heap_malloc heap_zalloc heap_malloc_small heap_malloc_aligned heap_malloc_aligned_at "
@@ -54,15 +58,19 @@ static const struct family mimalloc[] = {
 
 /* These run the new-handler and throw. The C library's own operator new just calls malloc. */
 static const struct family throwing[] = {
-    {"_ZdlPv _ZdaPv _ZdlPvm _ZdaPvm _ZdlPvRKSt9nothrow_t _ZdaPvRKSt9nothrow_t _ZdlPvSt11align_val_t "
+    {"_ZdlPv _ZdaPv _ZdlPvm _ZdaPvm _ZdlPvRKSt9nothrow_t _ZdaPvRKSt9nothrow_t "
+     "_ZdlPvSt11align_val_t "
      "_ZdaPvSt11align_val_t _ZdlPvmSt11align_val_t _ZdaPvmSt11align_val_t "
-     "_ZdlPvSt11align_val_tRKSt9nothrow_t _ZdaPvSt11align_val_tRKSt9nothrow_t tc_delete tc_deletearray "
+     "_ZdlPvSt11align_val_tRKSt9nothrow_t _ZdaPvSt11align_val_tRKSt9nothrow_t tc_delete "
+     "tc_deletearray "
      "tc_delete_sized tc_deletearray_sized",
      FREES},
     {"mi_new_realloc", ALLOCATES(2, 0, 1, 0)},
     {"mi_new_reallocn", ALLOCATES(3, 2, 1, 0)},
-    {"_Znwm _Znam _ZnwmRKSt9nothrow_t _ZnamRKSt9nothrow_t _ZnwmSt11align_val_t _ZnamSt11align_val_t "
-     "_ZnwmSt11align_val_tRKSt9nothrow_t _ZnamSt11align_val_tRKSt9nothrow_t tc_new tc_newarray mi_new "
+    {"_Znwm _Znam _ZnwmRKSt9nothrow_t _ZnamRKSt9nothrow_t _ZnwmSt11align_val_t "
+     "_ZnamSt11align_val_t "
+     "_ZnwmSt11align_val_tRKSt9nothrow_t _ZnamSt11align_val_tRKSt9nothrow_t tc_new tc_newarray "
+     "mi_new "
      "mi_new_nothrow mi_new_aligned mi_new_aligned_nothrow",
      ALLOCATES(1, 0, 0, 0)},
     {"mi_new_n", ALLOCATES(2, 1, 0, 0)},
@@ -70,7 +78,8 @@ static const struct family throwing[] = {
     {"mi_heap_alloc_new_n", ALLOCATES(3, 2, 0, 0)},
     {NULL, {0}}};
 
-static const char *const signatures[] = {"<jemalloc>: ", "src/tcmalloc.cc", "mimalloc: error: ", NULL};
+static const char *const signatures[] = {"<jemalloc>: ", "src/tcmalloc.cc",
+                                         "mimalloc: error: ", NULL};
 static const char *const signature_owners[] = {"jemalloc", "tcmalloc", "mimalloc"};
 
 struct search {
@@ -79,23 +88,26 @@ struct search {
     GHashTable *addresses;
 };
 
-static const struct nmt_symbol *lookup(const struct search *search, const char *prefix, const char *name)
+static const struct nmt_symbol *lookup(const struct search *search, const char *prefix,
+                                       const char *name)
 {
     g_autofree char *full = g_strconcat(prefix, name, NULL);
 
     return nmt_symbols_named(search->image->symbols, full);
 }
 
-static void add_families(const struct search *search, const char *prefix, const struct family *family,
-                         bool may_not_return)
+static void add_families(const struct search *search, const char *prefix,
+                         const struct family *family, bool may_not_return)
 {
     for (; family->names; family++) {
         g_auto(GStrv) names = g_strsplit(family->names, " ", -1);
 
         for (char **name = names; *name; name++) {
-            struct nmt_allocator_function function = {lookup(search, prefix, *name), family->meaning, may_not_return};
+            struct nmt_allocator_function function = {lookup(search, prefix, *name),
+                                                      family->meaning, may_not_return};
 
-            if (function.symbol && g_hash_table_add(search->addresses, GSIZE_TO_POINTER(function.symbol->address)))
+            if (function.symbol &&
+                g_hash_table_add(search->addresses, GSIZE_TO_POINTER(function.symbol->address)))
                 g_array_append_val(search->found->functions, function);
         }
     }
@@ -120,7 +132,8 @@ static void find_jemalloc(const struct search *search)
         if (!mark || (!g_str_equal(mark, "mallctl") && !g_str_equal(mark, "mallocx")))
             continue;
         g_autofree char *prefix = g_strndup(name, (size_t)(mark - name));
-        if (lookup(search, prefix, "malloc") || lookup(search, prefix, "sdallocx") || lookup(search, prefix, "dallocx"))
+        if (lookup(search, prefix, "malloc") || lookup(search, prefix, "sdallocx") ||
+            lookup(search, prefix, "dallocx"))
             add_allocator(search, "jemalloc", prefix);
     }
 }
@@ -138,7 +151,8 @@ static void find_replacements(const struct search *search)
     find_jemalloc(search);
     if (lookup(search, "tc_", "malloc") && lookup(search, "tc_", "new"))
         add_allocator(search, "tcmalloc", "tc_");
-    if (lookup(search, "mi_", "malloc") && (lookup(search, "mi_", "heap_malloc") || lookup(search, "_mi_", "malloc_generic"))) {
+    if (lookup(search, "mi_", "malloc") &&
+        (lookup(search, "mi_", "heap_malloc") || lookup(search, "_mi_", "malloc_generic"))) {
         add_allocator(search, "mimalloc", "mi_");
         add_families(search, "mi_", mimalloc, false);
     }
@@ -175,8 +189,9 @@ static void find_others(const struct search *search)
 
 struct nmt_allocators nmt_allocators_find(const struct nmt_image *image)
 {
-    struct nmt_allocators found = {.functions = g_array_new(FALSE, FALSE, sizeof(struct nmt_allocator_function)),
-                                   .names = g_ptr_array_new()};
+    struct nmt_allocators found = {
+        .functions = g_array_new(FALSE, FALSE, sizeof(struct nmt_allocator_function)),
+        .names = g_ptr_array_new()};
     g_autoptr(GHashTable) addresses = g_hash_table_new(NULL, NULL);
     struct search search = {image, &found, addresses};
 
@@ -186,7 +201,8 @@ struct nmt_allocators nmt_allocators_find(const struct nmt_image *image)
     find_replacements(&search);
     bool replaced = found.names->len;
     find_others(&search);
-    int signature = replaced || found.has_unknown ? -1 : nmt_elf_file_find_text(image->file, signatures);
+    int signature =
+        replaced || found.has_unknown ? -1 : nmt_elf_file_find_text(image->file, signatures);
     found.hidden = signature < 0 ? NULL : signature_owners[signature];
     return found;
 }

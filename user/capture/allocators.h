@@ -1,4 +1,5 @@
-/* The allocators that a binary defines, and what each of their functions does with its arguments. */
+/* The allocators that a binary defines, and what each of their functions does with its arguments.
+ */
 #pragma once
 
 #include "binary/image.h"

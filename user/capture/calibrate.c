@@ -52,8 +52,8 @@ struct nmt_trap_cost nmt_calibrate_traps(struct nmt_uprobe_programs programs)
 
         g_array_append_val(probes, probe);
     }
-    struct nmt_uprobes *uprobes =
-        nmt_uprobes_attach(programs, file, probes, (struct nmt_probe_scope){getpid(), getpid()}, NULL);
+    struct nmt_uprobes *uprobes = nmt_uprobes_attach(
+        programs, file, probes, (struct nmt_probe_scope){getpid(), getpid()}, NULL);
     if (!uprobes)
         return (struct nmt_trap_cost){0};
 

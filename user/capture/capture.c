@@ -33,11 +33,12 @@ struct nmt_capture {
     void *data;
 };
 
-static int print_libbpf_warning(enum libbpf_print_level level, const char *format, va_list arguments)
-    G_GNUC_PRINTF(2, 0);
+static int print_libbpf_warning(enum libbpf_print_level level, const char *format,
+                                va_list arguments) G_GNUC_PRINTF(2, 0);
 
 /* GLib shows these only under G_MESSAGES_DEBUG. */
-static int print_libbpf_warning(enum libbpf_print_level level, const char *format, va_list arguments)
+static int print_libbpf_warning(enum libbpf_print_level level, const char *format,
+                                va_list arguments)
 {
     if (level == LIBBPF_WARN)
         g_logv("libbpf", G_LOG_LEVEL_DEBUG, format, arguments);
@@ -72,7 +73,7 @@ static void configure(struct nmt_capture *capture, const struct nmt_capture_opti
     struct stat namespace;
 
     if (stat("/proc/self/ns/pid", &namespace) == 0 && namespace.st_ino != INITIAL_PID_NAMESPACE)
-        bpf->rodata->pid_namespace = (uint32_t)namespace.st_ino;
+        bpf->rodata->pid_namespace = (uint32_t) namespace.st_ino;
     bpf->rodata->tracer_pid = (uint32_t)getpid();
     bpf->rodata->stack_bytes = options->stack_bytes;
     bpf->rodata->ring_bytes = options->ring_bytes;
@@ -91,7 +92,8 @@ static bool attach_hooks(struct nmt_capture *capture, bool faults, GError **erro
 
     bpf_object__for_each_program(program, capture->bpf->obj)
     {
-        if (!bpf_program__autoload(program) || bpf_program__type(program) != BPF_PROG_TYPE_TRACING ||
+        if (!bpf_program__autoload(program) ||
+            bpf_program__type(program) != BPF_PROG_TYPE_TRACING ||
             is_fault_program(capture->bpf, program) != faults)
             continue;
         struct bpf_link *link = bpf_program__attach_trace(program);
@@ -108,8 +110,8 @@ static void unload(struct nmt_capture *capture)
     g_clear_pointer(&capture->bpf, nmtrace_bpf__destroy);
 }
 
-static bool load(struct nmt_capture *capture, const struct nmt_capture_options *options, enum mapping_hooks hooks,
-                 GError **error)
+static bool load(struct nmt_capture *capture, const struct nmt_capture_options *options,
+                 enum mapping_hooks hooks, GError **error)
 {
     unload(capture);
     capture->hooks = hooks;
@@ -146,8 +148,8 @@ static void destroy_link(void *link)
     bpf_link__destroy(link);
 }
 
-struct nmt_capture *nmt_capture_new(const struct nmt_capture_options *options, nmt_event_handler *handler,
-                                    void *data, GError **error)
+struct nmt_capture *nmt_capture_new(const struct nmt_capture_options *options,
+                                    nmt_event_handler *handler, void *data, GError **error)
 {
     libbpf_set_print(print_libbpf_warning);
     if (!nmt_features_check_privilege(error) || !nmt_features_check_btf(error))
@@ -160,9 +162,9 @@ struct nmt_capture *nmt_capture_new(const struct nmt_capture_options *options, n
                                     .handler = handler,
                                     .data = data};
     /* fexit costs other processes least, but some kernels refuse it. */
-    bool loaded = options->kernel_mappings
-                      ? load(capture, options, HOOKS_FEXIT, NULL) || load(capture, options, HOOKS_TRACEPOINTS, error)
-                      : load(capture, options, HOOKS_NONE, error);
+    bool loaded = options->kernel_mappings ? load(capture, options, HOOKS_FEXIT, NULL) ||
+                                                 load(capture, options, HOOKS_TRACEPOINTS, error)
+                                           : load(capture, options, HOOKS_NONE, error);
     if (!loaded || !open_ring(capture, error))
         g_clear_pointer(&capture, nmt_capture_free);
     return capture;
@@ -189,11 +191,13 @@ const char *nmt_capture_mapping_hooks(const struct nmt_capture *capture)
 bool nmt_capture_add_process(struct nmt_capture *capture, pid_t pid, bool held, GError **error)
 {
     struct nmt_traced_process process = {
-        .memo_root = __atomic_add_fetch(&capture->bpf->bss->last_memo_root, 1, __ATOMIC_SEQ_CST), .dormant = held};
+        .memo_root = __atomic_add_fetch(&capture->bpf->bss->last_memo_root, 1, __ATOMIC_SEQ_CST),
+        .dormant = held};
 
     if (held)
         capture->bpf->bss->held_pid = (uint32_t)pid;
-    return bpf_map_update_elem(bpf_map__fd(capture->bpf->maps.processes), &pid, &process, BPF_ANY) == 0 ||
+    return bpf_map_update_elem(bpf_map__fd(capture->bpf->maps.processes), &pid, &process,
+                               BPF_ANY) == 0 ||
            nmt_fail_errno(error, "cannot start tracing process %d", pid);
 }
 
@@ -279,7 +283,8 @@ int nmt_capture_sleep(struct nmt_capture *capture)
     return may_sleep ? capture->wakeups : -1;
 }
 
-static bool insert_memo_node(void *map, const struct nmt_memo_key *key, const struct nmt_memo_node *node)
+static bool insert_memo_node(void *map, const struct nmt_memo_key *key,
+                             const struct nmt_memo_node *node)
 {
     return bpf_map_update_elem(bpf_map__fd(map), key, node, BPF_NOEXIST) == 0;
 }
@@ -291,14 +296,15 @@ static void erase_memo_node(void *map, const struct nmt_memo_key *key)
 
 struct nmt_memo_store nmt_capture_memo_store(struct nmt_capture *capture)
 {
-    return (struct nmt_memo_store){insert_memo_node, erase_memo_node, capture->bpf->maps.stack_memo};
+    return (struct nmt_memo_store){insert_memo_node, erase_memo_node,
+                                   capture->bpf->maps.stack_memo};
 }
 
 struct nmt_uprobe_programs nmt_capture_uprobe_programs(const struct nmt_capture *capture)
 {
     const struct nmtrace_bpf *bpf = capture->bpf;
 
-    return (struct nmt_uprobe_programs){
-        .perf = {bpf->progs.perf_entry, bpf->progs.perf_return},
-        .multi = {capture->multi ? bpf->progs.multi_entry : NULL, capture->multi ? bpf->progs.multi_return : NULL}};
+    return (struct nmt_uprobe_programs){.perf = {bpf->progs.perf_entry, bpf->progs.perf_return},
+                                        .multi = {capture->multi ? bpf->progs.multi_entry : NULL,
+                                                  capture->multi ? bpf->progs.multi_return : NULL}};
 }

@@ -22,8 +22,8 @@ typedef bool nmt_event_handler(void *data, const struct nmt_event *event, size_t
 
 struct nmt_capture;
 
-struct nmt_capture *nmt_capture_new(const struct nmt_capture_options *options, nmt_event_handler *handler,
-                                    void *data, GError **error);
+struct nmt_capture *nmt_capture_new(const struct nmt_capture_options *options,
+                                    nmt_event_handler *handler, void *data, GError **error);
 void nmt_capture_free(struct nmt_capture *capture);
 
 /* "fexit", "tracepoints", or NULL if mappings are not seen in the kernel. */
@@ -47,7 +47,8 @@ void nmt_capture_stop(struct nmt_capture *capture);
 /* Passes events to the handler until the ring is empty, which it returns true for. */
 bool nmt_capture_consume(struct nmt_capture *capture);
 
-/* Asks to be woken by the next urgent event, and returns the descriptor to poll; -1 if one waits. */
+/* Asks to be woken by the next urgent event, and returns the descriptor to poll; -1 if one waits.
+ */
 int nmt_capture_sleep(struct nmt_capture *capture);
 
 struct nmt_memo_store nmt_capture_memo_store(struct nmt_capture *capture);

@@ -29,7 +29,8 @@ enum trial {
 
 static int load_empty_program(enum bpf_attach_type attach_type)
 {
-    const struct bpf_insn code[] = {{.code = BPF_ALU64 | BPF_MOV | BPF_K}, {.code = BPF_JMP | BPF_EXIT}};
+    const struct bpf_insn code[] = {{.code = BPF_ALU64 | BPF_MOV | BPF_K},
+                                    {.code = BPF_JMP | BPF_EXIT}};
     LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = attach_type);
 
     return bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "GPL", code, G_N_ELEMENTS(code), &options);
@@ -43,10 +44,13 @@ bool nmt_features_check_privilege(GError **error)
     syscall(SYS_capget, &header, capabilities);
     if (!(capabilities[0].effective & 1U << CAP_SYS_ADMIN))
         return nmt_fail(error, EPERM,
-                        "tracing needs root privilege (CAP_SYS_ADMIN): run it with sudo, or in a privileged container");
+                        "tracing needs root privilege (CAP_SYS_ADMIN): run it with sudo, or in a "
+                        "privileged container");
     NMT_AUTOCLOSE int program = load_empty_program(0);
     return program >= 0 ||
-           nmt_fail_errno(error, "the kernel refuses to load BPF, as under lockdown, seccomp or a user namespace");
+           nmt_fail_errno(
+               error,
+               "the kernel refuses to load BPF, as under lockdown, seccomp or a user namespace");
 }
 
 bool nmt_features_check_btf(GError **error)
@@ -55,7 +59,9 @@ bool nmt_features_check_btf(GError **error)
     char first;
 
     return read(fd, &first, 1) == 1 ||
-           nmt_fail(error, ENOENT, "the kernel has no BTF at " BTF_PATH ": it needs CONFIG_DEBUG_INFO_BTF=y, and /sys mounted");
+           nmt_fail(error, ENOENT,
+                    "the kernel has no BTF at " BTF_PATH
+                    ": it needs CONFIG_DEBUG_INFO_BTF=y, and /sys mounted");
 }
 
 bool nmt_features_check_uprobes(GError **error)
@@ -70,7 +76,8 @@ bool nmt_features_uprobe_multi(void)
     NMT_AUTOCLOSE int program = load_empty_program(NMT_ATTACH_UPROBE_MULTI);
     uint64_t offset = 0;
 
-    if (nmt_uprobe_multi_link(program, "/", &offset, NULL, 1, false, getpid()) >= 0 || program < 0 || errno != EBADF)
+    if (nmt_uprobe_multi_link(program, "/", &offset, NULL, 1, false, getpid()) >= 0 ||
+        program < 0 || errno != EBADF)
         return false;
     /* The fix that made the filter cover all threads also began to refuse negative pids. */
     return nmt_uprobe_multi_link(program, "/", &offset, NULL, 1, false, -1) < 0 && errno == EINVAL;
@@ -92,17 +99,19 @@ static void on_illegal_call(G_GNUC_UNUSED int signal)
 /* Outside a probe's trampoline, the kernel answers this call with SIGILL. */
 G_GNUC_NORETURN static void try_uretprobe_call(bool filtered)
 {
-    struct sock_filter rules[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-                                  BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_URETPROBE, 0, 1),
-                                  BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | FILTERED_ERRNO),
-                                  BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+    struct sock_filter rules[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_URETPROBE, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | FILTERED_ERRNO),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
     struct sock_fprog filter = {G_N_ELEMENTS(rules), rules};
     sigset_t none;
 
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
     signal(SIGILL, on_illegal_call);
-    if (filtered && (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 || prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) != 0))
+    if (filtered && (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
+                     prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) != 0))
         _exit(TRIAL_FILTERED);
     syscall(SYS_URETPROBE);
     _exit(errno == ENOSYS ? TRIAL_NO_SUCH_CALL : TRIAL_FILTERED);
@@ -122,5 +131,6 @@ static enum trial trial_in_child(bool filtered)
 
 bool nmt_features_seccomp_breaks_return_probes(void)
 {
-    return trial_in_child(true) != TRIAL_REACHED_KERNEL && trial_in_child(false) != TRIAL_NO_SUCH_CALL;
+    return trial_in_child(true) != TRIAL_REACHED_KERNEL &&
+           trial_in_child(false) != TRIAL_NO_SUCH_CALL;
 }

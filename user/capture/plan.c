@@ -8,9 +8,10 @@
 static const struct {
     const char *name;
     uint16_t syscall;
-} mapping_wrappers[] = {{"mmap", NMT_SYS_MMAP},         {"mmap64", NMT_SYS_MMAP},     {"munmap", NMT_SYS_MUNMAP},
-                        {"mremap", NMT_SYS_MREMAP},     {"mprotect", NMT_SYS_MPROTECT}, {"madvise", NMT_SYS_MADVISE},
-                        {"brk", NMT_SYS_BRK}};
+} mapping_wrappers[] = {
+    {"mmap", NMT_SYS_MMAP},     {"mmap64", NMT_SYS_MMAP},       {"munmap", NMT_SYS_MUNMAP},
+    {"mremap", NMT_SYS_MREMAP}, {"mprotect", NMT_SYS_MPROTECT}, {"madvise", NMT_SYS_MADVISE},
+    {"brk", NMT_SYS_BRK}};
 
 static const char *const long_jumps[] = {"longjmp", "siglongjmp", "_longjmp", "__longjmp_chk"};
 
@@ -18,12 +19,12 @@ struct planner {
     struct nmt_image *image;
     const struct nmt_plan_options *options;
     struct nmt_plan *plan;
-    GHashTable *entries;   /* the addresses of the functions that are, or will be, probed */
-    GHashTable *offsets;   /* of the probes that are not return probes */
+    GHashTable *entries; /* the addresses of the functions that are, or will be, probed */
+    GHashTable *offsets; /* of the probes that are not return probes */
 };
 
-static bool add_probe(const struct planner *planner, uint64_t address, union nmt_probe_cookie cookie,
-                      bool return_probe)
+static bool add_probe(const struct planner *planner, uint64_t address,
+                      union nmt_probe_cookie cookie, bool return_probe)
 {
     struct nmt_probe probe = {.cookie = cookie, .return_probe = return_probe};
 
@@ -36,10 +37,11 @@ static bool add_probe(const struct planner *planner, uint64_t address, union nmt
 
 static struct nmt_probe_needs needs_of(union nmt_probe_cookie meaning)
 {
-    struct nmt_probe_needs needs = {
-        .movable_arguments = NMT_ARGUMENT_BIT(meaning.size_argument) | NMT_ARGUMENT_BIT(meaning.count_argument) |
-                             NMT_ARGUMENT_BIT(meaning.block_argument),
-        .entry_frame = meaning.action == NMT_PROBE_ALLOCATE || meaning.action == NMT_PROBE_MAPPING};
+    struct nmt_probe_needs needs = {.movable_arguments = NMT_ARGUMENT_BIT(meaning.size_argument) |
+                                                         NMT_ARGUMENT_BIT(meaning.count_argument) |
+                                                         NMT_ARGUMENT_BIT(meaning.block_argument),
+                                    .entry_frame = meaning.action == NMT_PROBE_ALLOCATE ||
+                                                   meaning.action == NMT_PROBE_MAPPING};
 
     if (meaning.flags & NMT_PROBE_RESULT_IN_FIRST)
         needs.fixed_arguments |= NMT_ARGUMENT_BIT(1);
@@ -50,9 +52,11 @@ static struct nmt_probe_needs needs_of(union nmt_probe_cookie meaning)
     return needs;
 }
 
-static void add_return_instructions(const struct planner *planner, const struct nmt_control_flow *flow)
+static void add_return_instructions(const struct planner *planner,
+                                    const struct nmt_control_flow *flow)
 {
-    union nmt_probe_cookie cookie = {.action = NMT_PROBE_RETURN_INSTRUCTION, .flags = NMT_PROBE_STEPPED};
+    union nmt_probe_cookie cookie = {.action = NMT_PROBE_RETURN_INSTRUCTION,
+                                     .flags = NMT_PROBE_STEPPED};
 
     for (guint i = 0; i < flow->returns->len; i++)
         add_probe(planner, g_array_index(flow->returns, uint64_t, i), cookie, false);
@@ -62,7 +66,8 @@ static bool add_probes(const struct planner *planner, const struct nmt_control_f
                        union nmt_probe_cookie cookie, bool by_instruction)
 {
     struct nmt_probe_needs needs = needs_of(cookie);
-    struct nmt_probe_spot spot = nmt_probe_spot_choose(nmt_image_decoder(planner->image), flow, needs);
+    struct nmt_probe_spot spot =
+        nmt_probe_spot_choose(nmt_image_decoder(planner->image), flow, needs);
 
     cookie.size_argument = spot.argument_register[cookie.size_argument];
     cookie.count_argument = spot.argument_register[cookie.count_argument];
@@ -85,17 +90,20 @@ static void add_function(const struct planner *planner, const struct nmt_symbol 
     struct nmt_control_flow flow =
         nmt_control_flow_trace(nmt_image_decoder(planner->image), symbol->address, symbol->size);
 
-    if (!add_probes(planner, &flow, meaning, may_not_return || planner->options->avoid_return_probes)) {
+    if (!add_probes(planner, &flow, meaning,
+                    may_not_return || planner->options->avoid_return_probes)) {
         planner->plan->incomplete = true;
-        g_ptr_array_add(planner->plan->warnings,
-                        g_strdup_printf("%s in %s cannot be traced: its code could not be decoded, so no "
-                                        "probe is known to be safe",
-                                        symbol->name, planner->image->name));
+        g_ptr_array_add(
+            planner->plan->warnings,
+            g_strdup_printf("%s in %s cannot be traced: its code could not be decoded, so no "
+                            "probe is known to be safe",
+                            symbol->name, planner->image->name));
     }
     nmt_control_flow_clear(&flow);
 }
 
-static void add_named(const struct planner *planner, const char *name, union nmt_probe_cookie meaning)
+static void add_named(const struct planner *planner, const char *name,
+                      union nmt_probe_cookie meaning)
 {
     const struct nmt_symbol *symbol = nmt_symbols_named(planner->image->symbols, name);
 
@@ -116,21 +124,26 @@ static void add_allocators(const struct planner *planner, const struct nmt_alloc
 
         /* A function that only jumps to another that we probe would cost a second trap. */
         if (target == address || !g_hash_table_contains(planner->entries, GSIZE_TO_POINTER(target)))
-            add_function(planner, functions[i].symbol, functions[i].meaning, functions[i].may_not_return);
+            add_function(planner, functions[i].symbol, functions[i].meaning,
+                         functions[i].may_not_return);
     }
     for (size_t i = 0; allocators->names->len && i < G_N_ELEMENTS(long_jumps); i++)
         add_named(planner, long_jumps[i], (union nmt_probe_cookie){.action = NMT_PROBE_LONGJMP});
 
     g_ptr_array_extend(plan->allocators, allocators->names, NULL, NULL);
     if (allocators->has_unknown)
-        g_ptr_array_add(plan->warnings,
-                        g_strdup_printf("%s has a malloc of its own that nmtrace does not know; only calls "
-                                        "under the standard names are traced", planner->image->name));
+        g_ptr_array_add(
+            plan->warnings,
+            g_strdup_printf("%s has a malloc of its own that nmtrace does not know; only calls "
+                            "under the standard names are traced",
+                            planner->image->name));
     if (allocators->hidden)
-        g_ptr_array_add(plan->warnings,
-                        g_strdup_printf("%s seems to hold %s without its symbols, so it cannot be traced and its "
-                                        "memory shows only as mappings; install the debug file or use --level pages",
-                                        planner->image->name, allocators->hidden));
+        g_ptr_array_add(
+            plan->warnings,
+            g_strdup_printf(
+                "%s seems to hold %s without its symbols, so it cannot be traced and its "
+                "memory shows only as mappings; install the debug file or use --level pages",
+                planner->image->name, allocators->hidden));
 }
 
 static int attach_rank(const struct nmt_probe *probe)
@@ -164,15 +177,20 @@ struct nmt_plan *nmt_plan_new(struct nmt_image *image, const struct nmt_plan_opt
         if (options->heap)
             add_allocators(&planner, &allocators);
         /* Only in a C library or an allocator: elsewhere the names may mean anything. */
-        for (size_t i = 0; options->libc_mappings && allocators.names->len && i < G_N_ELEMENTS(mapping_wrappers); i++)
+        for (size_t i = 0;
+             options->libc_mappings && allocators.names->len && i < G_N_ELEMENTS(mapping_wrappers);
+             i++)
             add_named(&planner, mapping_wrappers[i].name,
-                      (union nmt_probe_cookie){.action = NMT_PROBE_MAPPING, .syscall = mapping_wrappers[i].syscall});
+                      (union nmt_probe_cookie){.action = NMT_PROBE_MAPPING,
+                                               .syscall = mapping_wrappers[i].syscall});
         nmt_allocators_clear(&allocators);
     }
     if (options->libc_mappings)
-        add_named(&planner, "_dl_debug_state", (union nmt_probe_cookie){.action = NMT_PROBE_LIBRARIES});
+        add_named(&planner, "_dl_debug_state",
+                  (union nmt_probe_cookie){.action = NMT_PROBE_LIBRARIES});
     if (options->exit)
-        add_named(&planner, image->is_musl ? "_Exit" : "_exit", (union nmt_probe_cookie){.action = NMT_PROBE_EXITING});
+        add_named(&planner, image->is_musl ? "_Exit" : "_exit",
+                  (union nmt_probe_cookie){.action = NMT_PROBE_EXITING});
     g_array_sort(plan->probes, compare_probes);
     return plan;
 }

@@ -11,8 +11,8 @@ struct link_request {
     uint32_t count, return_probes, pid, padding;
 };
 
-int nmt_uprobe_multi_link(int program, const char *path, const uint64_t *offsets, const uint64_t *cookies,
-                          uint32_t count, bool return_probes, pid_t pid)
+int nmt_uprobe_multi_link(int program, const char *path, const uint64_t *offsets,
+                          const uint64_t *cookies, uint32_t count, bool return_probes, pid_t pid)
 {
     struct link_request request = {.program = (uint32_t)program,
                                    .attach_type = NMT_ATTACH_UPROBE_MULTI,

@@ -8,5 +8,5 @@
 #define NMT_ATTACH_UPROBE_MULTI 48
 
 /* Returns the link, or -1 with errno set. A `pid` of 0 would patch every process: it is refused. */
-int nmt_uprobe_multi_link(int program, const char *path, const uint64_t *offsets, const uint64_t *cookies,
-                          uint32_t count, bool return_probes, pid_t pid);
+int nmt_uprobe_multi_link(int program, const char *path, const uint64_t *offsets,
+                          const uint64_t *cookies, uint32_t count, bool return_probes, pid_t pid);

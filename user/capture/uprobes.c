@@ -37,8 +37,8 @@ static bool keep(struct nmt_uprobes *uprobes, struct link link)
     return true;
 }
 
-static bool attach_multi(struct nmt_uprobes *uprobes, const struct bpf_program *program, const char *path,
-                         const GArray *probes, bool returns, pid_t pid)
+static bool attach_multi(struct nmt_uprobes *uprobes, const struct bpf_program *program,
+                         const char *path, const GArray *probes, bool returns, pid_t pid)
 {
     g_autofree uint64_t *offsets = g_new(uint64_t, probes->len);
     g_autofree uint64_t *cookies = g_new(uint64_t, probes->len);
@@ -52,26 +52,31 @@ static bool attach_multi(struct nmt_uprobes *uprobes, const struct bpf_program *
             cookies[count++] = probe->cookie.bits;
         }
     }
-    return !count || keep(uprobes, (struct link){.multi = nmt_uprobe_multi_link(bpf_program__fd(program), path, offsets,
-                                                                                cookies, count, returns, pid)});
+    return !count || keep(uprobes, (struct link){.multi = nmt_uprobe_multi_link(
+                                                     bpf_program__fd(program), path, offsets,
+                                                     cookies, count, returns, pid)});
 }
 
-static bool attach_each(struct nmt_uprobes *uprobes, struct bpf_program *const programs[2], const char *path,
-                        const GArray *probes, pid_t thread)
+static bool attach_each(struct nmt_uprobes *uprobes, struct bpf_program *const programs[2],
+                        const char *path, const GArray *probes, pid_t thread)
 {
     for (guint i = 0; i < probes->len; i++) {
         const struct nmt_probe *probe = &g_array_index(probes, struct nmt_probe, i);
-        LIBBPF_OPTS(bpf_uprobe_opts, options, .bpf_cookie = probe->cookie.bits, .retprobe = probe->return_probe);
+        LIBBPF_OPTS(bpf_uprobe_opts, options, .bpf_cookie = probe->cookie.bits,
+                    .retprobe = probe->return_probe);
 
-        if (!keep(uprobes, (struct link){bpf_program__attach_uprobe_opts(programs[probe->return_probe], thread, path,
-                                                                         probe->offset, &options), -1}))
+        if (!keep(uprobes, (struct link){bpf_program__attach_uprobe_opts(
+                                             programs[probe->return_probe], thread, path,
+                                             probe->offset, &options),
+                                         -1}))
             return false;
     }
     return true;
 }
 
-struct nmt_uprobes *nmt_uprobes_attach(struct nmt_uprobe_programs programs, int file, const GArray *probes,
-                                       struct nmt_probe_scope scope, GError **error)
+struct nmt_uprobes *nmt_uprobes_attach(struct nmt_uprobe_programs programs, int file,
+                                       const GArray *probes, struct nmt_probe_scope scope,
+                                       GError **error)
 {
     if (scope.pid <= 0 || scope.thread <= 0) {
         nmt_fail(error, ESRCH, "it has no thread left");
@@ -79,11 +84,13 @@ struct nmt_uprobes *nmt_uprobes_attach(struct nmt_uprobe_programs programs, int 
     }
     g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", file);
     struct nmt_uprobes *uprobes = g_new(struct nmt_uprobes, 1);
-    *uprobes = (struct nmt_uprobes){g_ptr_array_new(), programs.multi[0] && scope.thread == scope.pid};
+    *uprobes =
+        (struct nmt_uprobes){g_ptr_array_new(), programs.multi[0] && scope.thread == scope.pid};
 
-    if (uprobes->multi ? attach_multi(uprobes, programs.multi[1], path, probes, true, scope.pid) &&
-                             attach_multi(uprobes, programs.multi[0], path, probes, false, scope.pid)
-                       : attach_each(uprobes, programs.perf, path, probes, scope.thread))
+    if (uprobes->multi
+            ? attach_multi(uprobes, programs.multi[1], path, probes, true, scope.pid) &&
+                  attach_multi(uprobes, programs.multi[0], path, probes, false, scope.pid)
+            : attach_each(uprobes, programs.perf, path, probes, scope.thread))
         return uprobes;
     nmt_fail_errno(error, "the kernel refused a uprobe");
     nmt_uprobes_remove(uprobes, NULL);

@@ -14,8 +14,9 @@ struct nmt_probe_scope {
 struct nmt_uprobes;
 
 /* All or nothing. */
-struct nmt_uprobes *nmt_uprobes_attach(struct nmt_uprobe_programs programs, int file, const GArray *probes,
-                                       struct nmt_probe_scope scope, GError **error);
+struct nmt_uprobes *nmt_uprobes_attach(struct nmt_uprobe_programs programs, int file,
+                                       const GArray *probes, struct nmt_probe_scope scope,
+                                       GError **error);
 
 bool nmt_uprobes_are_multi(const struct nmt_uprobes *uprobes);
 

@@ -21,7 +21,8 @@ struct nmt_classifier {
     GHashTable *ids;
 };
 
-static const char *const clone_marks[] = {".part.", ".cold", ".isra.", ".constprop.", ".lto_priv.", ".llvm."};
+static const char *const clone_marks[] = {".part.",      ".cold",      ".isra.",
+                                          ".constprop.", ".lto_priv.", ".llvm."};
 
 /* The texts that each key's globs are tried on. */
 struct subject {
@@ -120,8 +121,9 @@ static uint16_t first_match(const struct rule_set *set, const struct subject *su
 static struct nmt_matches match(const struct nmt_classifier *classifier,
                                 const struct subject *subject)
 {
-    return (struct nmt_matches){{first_match(&classifier->sets[NMT_USER_RULES], subject, false),
-                                 first_match(&classifier->sets[NMT_BUILTIN_RULES], subject, false)}};
+    return (struct nmt_matches){
+        {first_match(&classifier->sets[NMT_USER_RULES], subject, false),
+         first_match(&classifier->sets[NMT_BUILTIN_RULES], subject, false)}};
 }
 
 static void describe_module(const char **texts, const struct nmt_frame_facts *frame)
@@ -173,7 +175,8 @@ static void find_owner(struct nmt_classifier *classifier, const struct nmt_frame
         uint16_t named = frame->module_name ? category_id(classifier, frame->module_name) : 0;
 
         /* A file that is named "Allocator" must not pass for that row. */
-        class->owner_category = named < NMT_CATEGORY_FIXED_COUNT ? NMT_CATEGORY_UNKNOWN_CODE : named;
+        class->owner_category =
+            named < NMT_CATEGORY_FIXED_COUNT ? NMT_CATEGORY_UNKNOWN_CODE : named;
         class->owner_origin = NMT_ORIGIN_MODULE;
     }
 }
@@ -184,14 +187,16 @@ struct nmt_frame_class nmt_classify_frame(struct nmt_classifier *classifier,
     struct nmt_frame_class class = classify_function(classifier, frame->symbol, frame);
 
     for (const char *const *name = frame->inlined; name && *name; name++) {
-        uint16_t category = classify_function(classifier, *name, frame).matches.category[NMT_USER_RULES];
+        uint16_t category =
+            classify_function(classifier, *name, frame).matches.category[NMT_USER_RULES];
 
         if (category) {
             class.matches.category[NMT_USER_RULES] = category;
             break;
         }
     }
-    /* The allocator's frames say that a mapping is its own, and nothing about who wanted a block. */
+    /* The allocator's frames say that a mapping is its own, and nothing about who wanted a block.
+     */
     if (class.matches.category[NMT_BUILTIN_RULES] == NMT_CATEGORY_ALLOCATOR) {
         class.matches.category[NMT_BUILTIN_RULES] = NMT_CATEGORY_NONE;
         class.allocator = class.wrapper = true;
@@ -208,9 +213,11 @@ struct nmt_matches nmt_classify_thread(const struct nmt_classifier *classifier, 
 struct nmt_matches nmt_classify_mapping(const struct nmt_classifier *classifier,
                                         enum nmt_mapping_kind kind, const char *path)
 {
-    return match(classifier,
-                 &(struct subject){.texts = {[NMT_KEY_MAPPING] = {nmt_mapping_kind_names[kind]},
-                                             [NMT_KEY_PATH] = {path}}});
+    return match(
+        classifier,
+        &(struct subject){
+            .texts = {
+                [NMT_KEY_MAPPING] = {nmt_mapping_kind_names[kind]}, [NMT_KEY_PATH] = {path}}});
 }
 
 void nmt_verdict_add(union nmt_verdict *verdict, const struct nmt_frame_class *frame)
@@ -232,7 +239,8 @@ bool nmt_verdict_is_final(const struct nmt_classifier *classifier, union nmt_ver
 
     if (verdict.matches.category[NMT_USER_RULES])
         return true;
-    if (user_keys & (KEY(FUNCTION) | KEY(MODULE)) || (user_keys & KEY(OWNER) && !verdict.owner_found))
+    if (user_keys & (KEY(FUNCTION) | KEY(MODULE)) ||
+        (user_keys & KEY(OWNER) && !verdict.owner_found))
         return false;
     return verdict.matches.category[NMT_BUILTIN_RULES];
 }

@@ -21,9 +21,9 @@ struct nmt_matches {
 };
 
 struct nmt_frame_facts {
-    const char *symbol;          /* as in the binary, or NULL */
-    const char *const *inlined;  /* innermost first, NULL-terminated; or NULL */
-    const char *module_name;     /* NULL outside any module */
+    const char *symbol;         /* as in the binary, or NULL */
+    const char *const *inlined; /* innermost first, NULL-terminated; or NULL */
+    const char *module_name;    /* NULL outside any module */
     const char *module_path;
 };
 
@@ -57,7 +57,8 @@ struct nmt_classifier;
 /* `user_rules` may be NULL. */
 struct nmt_classifier *nmt_classifier_new(GArray *user_rules);
 void nmt_classifier_free(struct nmt_classifier *classifier);
-const char *nmt_classifier_category_name(const struct nmt_classifier *classifier, uint16_t category);
+const char *nmt_classifier_category_name(const struct nmt_classifier *classifier,
+                                         uint16_t category);
 
 /* Only the user's function rules look at inlined functions, whose names are slow to get. */
 bool nmt_classifier_wants_inlined(const struct nmt_classifier *classifier);

@@ -63,7 +63,8 @@ static bool parse_group(struct parser *parser, char *line, GError **error)
     line[strlen(line) - 1] = '\0';
     const char *name = trim(line + 1);
     if (!*name || strlen(name) > MAX_CATEGORY_BYTES)
-        return nmt_fail(error, EINVAL, "a category name must have 1 to %d bytes", MAX_CATEGORY_BYTES);
+        return nmt_fail(error, EINVAL, "a category name must have 1 to %d bytes",
+                        MAX_CATEGORY_BYTES);
     if (*name == '.' && g_ascii_strcasecmp(name, NMT_WRAPPERS_GROUP) != 0)
         return nmt_fail(error, EINVAL, "[%s] is the only group that may start with a dot",
                         NMT_WRAPPERS_GROUP);
@@ -88,8 +89,8 @@ static bool add_rule(struct parser *parser, enum nmt_rule_key key, const char *g
         return nmt_fail(error, E2BIG, "the limit is %d patterns of %d bytes", MAX_RULES,
                         MAX_GLOB_BYTES);
     if (has_stray_comma(glob))
-        return nmt_fail(error, EINVAL, "'%s': separate patterns with ';', or write a comma as '\\,'",
-                        glob);
+        return nmt_fail(error, EINVAL,
+                        "'%s': separate patterns with ';', or write a comma as '\\,'", glob);
     if (strchr(glob, '"'))
         return nmt_fail(error, EINVAL, "%s has a stray quote", glob);
     if (key == NMT_KEY_MAPPING) {

@@ -5,8 +5,9 @@
 #include "cli/session.h"
 
 static const struct nmt_syntax syntax = {
-    "PID", "Trace a running process until Ctrl-C, --duration or its exit, then report. Needs root.", 1,
-    NMT_OPTIONS_REPORT | NMT_OPTIONS_VIEWS | NMT_OPTIONS_TARGET | NMT_OPTIONS_TRACE, NMT_EXIT_USAGE};
+    "PID", "Trace a running process until Ctrl-C, --duration or its exit, then report. Needs root.",
+    1, NMT_OPTIONS_REPORT | NMT_OPTIONS_VIEWS | NMT_OPTIONS_TARGET | NMT_OPTIONS_TRACE,
+    NMT_EXIT_USAGE};
 
 static int attach(struct nmt_settings *settings, struct nmt_proc *proc)
 {
@@ -32,7 +33,8 @@ int nmt_command_attach(int argc, char **argv)
 
     nmt_settings_parse(&settings, &syntax, argc, argv);
     pid_t pid = nmt_settings_pid(&settings);
-    struct nmt_proc *proc = nmt_settings_prepare(&settings, &error) ? nmt_proc_open(pid, &error) : NULL;
+    struct nmt_proc *proc =
+        nmt_settings_prepare(&settings, &error) ? nmt_proc_open(pid, &error) : NULL;
     int status = proc ? attach(&settings, proc) : nmt_say_error(error, NMT_EXIT_FAILED);
     nmt_proc_unref(proc);
     nmt_settings_clear(&settings);

@@ -22,7 +22,8 @@ static void write_report(FILE *stream, const void *data)
     if (report->diff)
         (json ? nmt_json_diff : nmt_text_diff)(stream, report->diff, &report->settings->report);
     else
-        (json ? nmt_json_report : nmt_text_report)(stream, report->snapshot, &report->settings->report);
+        (json ? nmt_json_report : nmt_text_report)(stream, report->snapshot,
+                                                   &report->settings->report);
 }
 
 /* Through a stream of its own, since standard error has no buffer. */
@@ -51,14 +52,17 @@ static bool deliver(const struct report *report, FILE *usual, bool is_only_recor
     return false;
 }
 
-bool nmt_deliver_snapshot(const struct nmt_settings *settings, const struct nmt_snapshot *snapshot, FILE *usual)
+bool nmt_deliver_snapshot(const struct nmt_settings *settings, const struct nmt_snapshot *snapshot,
+                          FILE *usual)
 {
     g_autoptr(GError) error = NULL;
 
     /* Past a limit on file size, a write should fail and not kill us. */
     signal(SIGXFSZ, SIG_IGN);
-    bool saved = settings->snapshot_path && nmt_snapshot_save(snapshot, settings->snapshot_path, &error);
-    bool reported = deliver(&(struct report){settings, snapshot, NULL}, usual, !saved && settings->is_live);
+    bool saved =
+        settings->snapshot_path && nmt_snapshot_save(snapshot, settings->snapshot_path, &error);
+    bool reported =
+        deliver(&(struct report){settings, snapshot, NULL}, usual, !saved && settings->is_live);
     if (error)
         nmt_say_error(error, 0);
     return reported && !error;

@@ -4,7 +4,8 @@
 #include "cli/settings.h"
 
 /* If the snapshot cannot be saved the report is still made, and the other way round. */
-bool nmt_deliver_snapshot(const struct nmt_settings *settings, const struct nmt_snapshot *snapshot, FILE *usual);
+bool nmt_deliver_snapshot(const struct nmt_settings *settings, const struct nmt_snapshot *snapshot,
+                          FILE *usual);
 bool nmt_deliver_diff(const struct nmt_settings *settings, const struct nmt_diff *diff);
 
 /* Loads a snapshot operand, unless the report would overwrite it. */

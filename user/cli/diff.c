@@ -1,7 +1,9 @@
 #include "cli/commands.h"
 #include "cli/deliver.h"
 
-static const struct nmt_syntax syntax = {"OLD NEW", "Show the signed changes between two snapshots.", 2, NMT_OPTIONS_REPORT, NMT_EXIT_USAGE};
+static const struct nmt_syntax syntax = {"OLD NEW",
+                                         "Show the signed changes between two snapshots.", 2,
+                                         NMT_OPTIONS_REPORT, NMT_EXIT_USAGE};
 
 int nmt_command_diff(int argc, char **argv)
 {

@@ -6,8 +6,9 @@
 #include "cli/settings.h"
 #include "proc/pagemap.h"
 
-static const struct nmt_syntax syntax = {NULL, "Say what this kernel and user can do, and how to get the rest. Fails if tracing would.", 0,
-                                         NMT_OPTIONS_NONE, NMT_EXIT_USAGE};
+static const struct nmt_syntax syntax = {
+    NULL, "Say what this kernel and user can do, and how to get the rest. Fails if tracing would.",
+    0, NMT_OPTIONS_NONE, NMT_EXIT_USAGE};
 
 static void show(const char *verdict, const char *subject, const char *detail)
 {
@@ -28,14 +29,18 @@ static void advise(const char *subject, bool present, const char *if_present, co
     show(present ? "ok" : "note", subject, present ? if_present : if_absent);
 }
 
-static bool ignore_event(G_GNUC_UNUSED void *data, G_GNUC_UNUSED const struct nmt_event *event, G_GNUC_UNUSED size_t size)
+static bool ignore_event(G_GNUC_UNUSED void *data, G_GNUC_UNUSED const struct nmt_event *event,
+                         G_GNUC_UNUSED size_t size)
 {
     return true;
 }
 
 static bool try_capture(void)
 {
-    struct nmt_capture_options options = {.ring_bytes = NMT_MIB, .stack_bytes = NMT_STACK_CHUNK, .kernel_mappings = true, .faults = true};
+    struct nmt_capture_options options = {.ring_bytes = NMT_MIB,
+                                          .stack_bytes = NMT_STACK_CHUNK,
+                                          .kernel_mappings = true,
+                                          .faults = true};
     g_autoptr(GError) error = NULL;
     struct nmt_capture *capture = nmt_capture_new(&options, ignore_event, NULL, NULL);
 
@@ -48,15 +53,20 @@ static bool try_capture(void)
         return false;
     const char *hooks = nmt_capture_mapping_hooks(capture);
     advise("mapping hooks", g_strcmp0(hooks, "fexit") == 0, "fexit",
-           hooks ? "fexit is refused, so syscall tracepoints serve; they add a little to every system call on the host"
+           hooks ? "fexit is refused, so syscall tracepoints serve; they add a little to every "
+                   "system call on the host"
                  : "refused; trace with --mappings libc, which misses raw system calls");
-    advise("page faults", nmt_capture_sample_faults(capture, NULL), "--level pages works", "the kernel lacks the tracepoints that --level pages needs");
+    advise("page faults", nmt_capture_sample_faults(capture, NULL), "--level pages works",
+           "the kernel lacks the tracepoints that --level pages needs");
     advise("uprobe-multi", nmt_features_uprobe_multi(), "probes attach and detach in batches",
            "absent (Linux 6.6); perf uprobes serve, and take seconds to detach");
 
     struct nmt_trap_cost cost = nmt_calibrate_traps(nmt_capture_uprobe_programs(capture));
-    g_autofree char *costs = g_strdup_printf("%.1f us on an emulated instruction, %.1f us on a stepped one", cost.emulated / 1000, cost.stepped / 1000);
-    show(cost.emulated > 0 ? "ok" : "FAIL", "probe cost", cost.emulated > 0 ? costs : "a probe on nmtrace itself was refused");
+    g_autofree char *costs =
+        g_strdup_printf("%.1f us on an emulated instruction, %.1f us on a stepped one",
+                        cost.emulated / 1000, cost.stepped / 1000);
+    show(cost.emulated > 0 ? "ok" : "FAIL", "probe cost",
+         cost.emulated > 0 ? costs : "a probe on nmtrace itself was refused");
     nmt_capture_free(capture);
     return cost.emulated > 0;
 }
@@ -74,8 +84,11 @@ int nmt_command_doctor(int argc, char **argv)
     ready &= require("uprobes", nmt_features_check_uprobes, "available");
     ready = ready && try_capture();
     advise("return probes", !nmt_features_seccomp_breaks_return_probes(), "safe under seccomp",
-           "seccomp can kill a target for them here, so returns are probed at their instructions, which is slower");
-    advise("PAGEMAP_SCAN", nmt_pagemap_can_scan(), "sparse mappings read quickly", "absent (Linux 6.7); huge sparse mappings read slowly");
-    puts(ready ? "\nReady to trace." : "\nattach and run will not work here. inspect, report and diff do.");
+           "seccomp can kill a target for them here, so returns are probed at their instructions, "
+           "which is slower");
+    advise("PAGEMAP_SCAN", nmt_pagemap_can_scan(), "sparse mappings read quickly",
+           "absent (Linux 6.7); huge sparse mappings read slowly");
+    puts(ready ? "\nReady to trace."
+               : "\nattach and run will not work here. inspect, report and diff do.");
     return ready ? 0 : NMT_EXIT_FAILED;
 }

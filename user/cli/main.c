@@ -10,8 +10,10 @@ static const struct {
     const char *job;
 } commands[] = {
     {"attach", nmt_command_attach, "attach PID", "Trace a running process, then report"},
-    {"run", nmt_command_run, "run -- CMD...", "Start a command and trace it from its first instruction"},
-    {"inspect", nmt_command_inspect, "inspect PID", "Account for a process's RSS at once, with no probes"},
+    {"run", nmt_command_run, "run -- CMD...",
+     "Start a command and trace it from its first instruction"},
+    {"inspect", nmt_command_inspect, "inspect PID",
+     "Account for a process's RSS at once, with no probes"},
     {"report", nmt_command_report, "report FILE", "Print or convert a snapshot"},
     {"diff", nmt_command_diff, "diff OLD NEW", "Show the changes between two snapshots"},
     {"doctor", nmt_command_doctor, "doctor", "Say what this kernel and user can do"},
@@ -19,7 +21,8 @@ static const struct {
 
 static void print_usage(FILE *stream)
 {
-    fputs("Usage: nmtrace COMMAND [OPTION...]\nNative Memory Tracking for any Linux process.\n\n", stream);
+    fputs("Usage: nmtrace COMMAND [OPTION...]\nNative Memory Tracking for any Linux process.\n\n",
+          stream);
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
         fprintf(stream, "  %-15s %s\n", commands[i].usage, commands[i].job);
     fputs("\n'nmtrace COMMAND --help' lists a command's options.\n", stream);

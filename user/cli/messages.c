@@ -17,7 +17,8 @@ void nmt_say_status(const char *text)
     ioctl(STDERR_FILENO, TIOCGWINSZ, &terminal);
     /* A line that wrapped could not be erased again. */
     if (text || status_is_shown)
-        fprintf(stderr, ERASE_LINE "%.*s", terminal.ws_col ? terminal.ws_col - 1 : 79, text ? text : "");
+        fprintf(stderr, ERASE_LINE "%.*s", terminal.ws_col ? terminal.ws_col - 1 : 79,
+                text ? text : "");
     status_is_shown = text;
 }
 

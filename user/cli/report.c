@@ -1,8 +1,9 @@
 #include "cli/commands.h"
 #include "cli/deliver.h"
 
-static const struct nmt_syntax syntax = {"FILE", "Print or convert a snapshot. Needs neither root nor the binaries.", 1,
-                                         NMT_OPTIONS_REPORT | NMT_OPTIONS_VIEWS, NMT_EXIT_USAGE};
+static const struct nmt_syntax syntax = {
+    "FILE", "Print or convert a snapshot. Needs neither root nor the binaries.", 1,
+    NMT_OPTIONS_REPORT | NMT_OPTIONS_VIEWS, NMT_EXIT_USAGE};
 
 int nmt_command_report(int argc, char **argv)
 {

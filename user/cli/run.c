@@ -17,9 +17,12 @@ enum {
 
 static const struct nmt_syntax syntax = {
     "-- CMD [ARG...]",
-    "Start a command and trace it from its first instruction. Needs root. The command keeps its input, output, "
+    "Start a command and trace it from its first instruction. Needs root. The command keeps its "
+    "input, output, "
     "signals and exit status, so the report goes to standard error or --report-file.",
-    -1, NMT_OPTIONS_REPORT | NMT_OPTIONS_VIEWS | NMT_OPTIONS_TARGET | NMT_OPTIONS_TRACE | NMT_OPTIONS_LAUNCH,
+    -1,
+    NMT_OPTIONS_REPORT | NMT_OPTIONS_VIEWS | NMT_OPTIONS_TARGET | NMT_OPTIONS_TRACE |
+        NMT_OPTIONS_LAUNCH,
     EXIT_TRACER_FAILED};
 
 static int await_child(const struct nmt_session *session)
@@ -29,7 +32,8 @@ static int await_child(const struct nmt_session *session)
     int status = 0;
 
     while (waitpid(session->child, &status, WNOHANG) == 0)
-        if (poll(&signals, 1, -1) > 0 && read(session->signals, &signal, sizeof(signal)) == sizeof(signal))
+        if (poll(&signals, 1, -1) > 0 &&
+            read(session->signals, &signal, sizeof(signal)) == sizeof(signal))
             nmt_session_pass_on(session, &signal);
     return WIFSIGNALED(status) ? EXIT_SIGNAL_BASE + WTERMSIG(status) : WEXITSTATUS(status);
 }
@@ -41,7 +45,8 @@ static int run(struct nmt_settings *settings)
     struct nmt_launch launch;
 
     nmt_session_begin(&session, settings, true);
-    struct nmt_launch_settings command = {settings->operands, settings->has_user ? &settings->user : NULL,
+    struct nmt_launch_settings command = {settings->operands,
+                                          settings->has_user ? &settings->user : NULL,
                                           session.original_mask, session.original_files};
     if (!nmt_launch_prepare(&command, &launch, &error))
         return nmt_say_error(error, EXIT_TRACER_FAILED);
@@ -72,7 +77,8 @@ int nmt_command_run(int argc, char **argv)
     struct nmt_settings settings;
 
     nmt_settings_parse(&settings, &syntax, argc, argv);
-    int status = nmt_settings_prepare(&settings, &error) ? run(&settings) : nmt_say_error(error, EXIT_TRACER_FAILED);
+    int status = nmt_settings_prepare(&settings, &error) ? run(&settings)
+                                                         : nmt_say_error(error, EXIT_TRACER_FAILED);
     nmt_settings_clear(&settings);
     return status;
 }

@@ -20,7 +20,8 @@ static void say_warning(pid_t pid, const char *warning)
     nmt_say("warning: process %d: %s", pid, warning);
 }
 
-void nmt_session_begin(struct nmt_session *session, struct nmt_settings *settings, bool passes_signals)
+void nmt_session_begin(struct nmt_session *session, struct nmt_settings *settings,
+                       bool passes_signals)
 {
     static const int passed_on[] = {SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH, SIGCHLD};
     struct sigaction hangup;
@@ -44,7 +45,8 @@ void nmt_session_begin(struct nmt_session *session, struct nmt_settings *setting
 
     /* Every binary stays open, and a perf uprobe takes two descriptors. */
     getrlimit(RLIMIT_NOFILE, &session->original_files);
-    setrlimit(RLIMIT_NOFILE, &(struct rlimit){session->original_files.rlim_max, session->original_files.rlim_max});
+    setrlimit(RLIMIT_NOFILE,
+              &(struct rlimit){session->original_files.rlim_max, session->original_files.rlim_max});
     /* A command that writes to the terminal would have its lines overwritten. */
     session->shows_status = isatty(STDERR_FILENO) && !(passes_signals && isatty(STDOUT_FILENO));
 }
@@ -61,23 +63,27 @@ bool nmt_session_start(struct nmt_session *session, struct nmt_proc *proc, GErro
 void nmt_session_announce(const struct nmt_session *session, pid_t pid, const char *name)
 {
     const struct nmt_settings *settings = session->settings;
-    g_autofree char *until = settings->duration ? g_strdup_printf("for %g s", nmt_clock_seconds(settings->duration))
-                                                : g_strdup("until Ctrl-C or its exit");
+    g_autofree char *until =
+        settings->duration ? g_strdup_printf("for %g s", nmt_clock_seconds(settings->duration))
+                           : g_strdup("until Ctrl-C or its exit");
 
-    nmt_say("tracing %d (%s) at level %s %s", pid, name, nmt_level_names[settings->trace.level], until);
+    nmt_say("tracing %d (%s) at level %s %s", pid, name, nmt_level_names[settings->trace.level],
+            until);
 }
 
 void nmt_session_pass_on(const struct nmt_session *session, const struct signalfd_siginfo *signal)
 {
-    if (session->child && signal->ssi_signo && signal->ssi_signo != SIGCHLD && signal->ssi_signo != SIGPIPE &&
-        signal->ssi_code != SI_KERNEL && (pid_t)signal->ssi_pid != session->child)
+    if (session->child && signal->ssi_signo && signal->ssi_signo != SIGCHLD &&
+        signal->ssi_signo != SIGPIPE && signal->ssi_code != SI_KERNEL &&
+        (pid_t)signal->ssi_pid != session->child)
         kill(session->child, (int)signal->ssi_signo);
 }
 
 static void show_status(const struct nmt_tracer_status *now, const struct nmt_tracer_status *last)
 {
     g_autofree char *line = g_strdup_printf(
-        "%.1f s, %.0f events/s, %s live, lost %" PRIu64 " events and %" PRIu64 " stacks", nmt_clock_seconds(now->elapsed),
+        "%.1f s, %.0f events/s, %s live, lost %" PRIu64 " events and %" PRIu64 " stacks",
+        nmt_clock_seconds(now->elapsed),
         (double)(now->events - last->events) / nmt_clock_seconds(now->elapsed - last->elapsed),
         nmt_size_label(now->live_bytes).text, now->lost_events, now->lost_stacks);
 

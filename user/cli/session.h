@@ -17,7 +17,8 @@ struct nmt_session {
 };
 
 /* Comes first: from here on, a signal waits for the loop. */
-void nmt_session_begin(struct nmt_session *session, struct nmt_settings *settings, bool passes_signals);
+void nmt_session_begin(struct nmt_session *session, struct nmt_settings *settings,
+                       bool passes_signals);
 
 bool nmt_session_start(struct nmt_session *session, struct nmt_proc *proc, GError **error);
 void nmt_session_announce(const struct nmt_session *session, pid_t pid, const char *name);

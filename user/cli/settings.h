@@ -42,7 +42,8 @@ struct nmt_syntax {
 };
 
 /* Exits after --help, and with `usage_status` after a mistake. */
-void nmt_settings_parse(struct nmt_settings *settings, const struct nmt_syntax *syntax, int argc, char **argv);
+void nmt_settings_parse(struct nmt_settings *settings, const struct nmt_syntax *syntax, int argc,
+                        char **argv);
 void nmt_settings_clear(struct nmt_settings *settings);
 
 /* Loads the rules and tries the outputs, so that no trace is made in vain. */

@@ -49,18 +49,21 @@ static bool notable(const struct review *review, uint64_t resident, double least
            percent(resident, review->process->total.resident) >= least_percent;
 }
 
-static char *describe_stack(const struct nmt_process_info *process, const struct nmt_site_info *site)
+static char *describe_stack(const struct nmt_process_info *process,
+                            const struct nmt_site_info *site)
 {
     GString *text = g_string_new(NULL);
 
-    for (uint32_t depth = 0, named = 0; depth < site->frame_count && named < MAX_NAMED_FRAMES; depth++) {
+    for (uint32_t depth = 0, named = 0; depth < site->frame_count && named < MAX_NAMED_FRAMES;
+         depth++) {
         const char *function = nmt_site_frame(process, site, depth)->function;
 
         if (!function)
             continue;
         bool cut = g_utf8_strlen(function, -1) > MAX_FUNCTION_CHARACTERS;
         g_autofree char *head = cut ? g_utf8_substring(function, 0, MAX_FUNCTION_CHARACTERS) : NULL;
-        g_string_append_printf(text, "%s%s%s", named++ ? " < " : "", cut ? head : function, cut ? "..." : "");
+        g_string_append_printf(text, "%s%s%s", named++ ? " < " : "", cut ? head : function,
+                               cut ? "..." : "");
     }
     return g_string_free(text->len ? text : g_string_assign(text, "an unnamed site"), FALSE);
 }
@@ -80,8 +83,9 @@ static void find_growing_sites(const struct review *review)
             g_str_equal(category, nmt_category_names[NMT_CATEGORY_ALLOCATOR]))
             continue;
         g_autofree char *stack = describe_stack(process, site);
-        find(review, "Growing: %s (%s) holds %s and gains %s a second. --leaks shows its stack.", stack,
-             category, amount(review, weight).text, nmt_size_label((uint64_t)site->growth).text);
+        find(review, "Growing: %s (%s) holds %s and gains %s a second. --leaks shows its stack.",
+             stack, category, amount(review, weight).text,
+             nmt_size_label((uint64_t)site->growth).text);
         shown++;
     }
 }
@@ -127,7 +131,8 @@ static void find_retention(const struct review *review)
 
     if (notable(review, process->heap.free_resident, 20))
         find(review,
-             "Retention: glibc holds %s that is free but resident, %.0f%% of RSS. Try malloc_trim(0)%s.",
+             "Retention: glibc holds %s that is free but resident, %.0f%% of RSS. Try "
+             "malloc_trim(0)%s.",
              amount(review, process->heap.free_resident).text,
              percent(process->heap.free_resident, process->total.resident),
              process->heap.arenas > 2 ? ", or MALLOC_ARENA_MAX=2" : "");
@@ -135,9 +140,11 @@ static void find_retention(const struct review *review)
     else if (notable(review, held, 25) && process->exact && process->allocators->len &&
              review->snapshot->level != NMT_LEVEL_INSPECT)
         find(review,
-             "Retention: the allocator holds %s resident that is in no live block, %.0f%% of RSS: free "
+             "Retention: the allocator holds %s resident that is in no live block, %.0f%% of RSS: "
+             "free "
              "memory, padding and its own tables. %s.",
-             amount(review, held).text, percent(held, process->total.resident), retention_advice(process));
+             amount(review, held).text, percent(held, process->total.resident),
+             retention_advice(process));
 }
 
 static void find_large_rows(const struct review *review)
@@ -157,7 +164,8 @@ static void find_large_rows(const struct review *review)
         find(review, "Thread stacks have %s resident, in %" PRIu64 " threads. Try fewer threads.",
              amount(review, stacks).text, process->kernel.threads);
     if (notable(review, unexplained, 2))
-        find(review, "Unexplained has %s resident that no event accounts for. --detail lists its regions.",
+        find(review,
+             "Unexplained has %s resident that no event accounts for. --detail lists its regions.",
              amount(review, unexplained).text);
 }
 
@@ -169,7 +177,8 @@ static void find_pressure(const struct review *review)
         find(review, "The cgroup uses %s of its limit of %s, page cache included.",
              amount(review, kernel->cgroup_usage).text, amount(review, kernel->cgroup_limit).text);
     if (notable(review, kernel->swap, 10))
-        find(review, "Another %s is in swap, so RSS understates the process.", amount(review, kernel->swap).text);
+        find(review, "Another %s is in swap, so RSS understates the process.",
+             amount(review, kernel->swap).text);
 }
 
 char **nmt_findings(const struct nmt_snapshot *snapshot, const struct nmt_process_info *process,

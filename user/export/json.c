@@ -9,11 +9,13 @@ static json_t *kernel_figures(const struct nmt_kernel_info *kernel)
     if (!kernel->known)
         return NULL;
     if (kernel->cgroup)
-        cgroup = json_pack("{ss sI so?}", "path", kernel->cgroup, "usage", kernel->cgroup_usage, "limit",
-                           kernel->cgroup_limit ? json_integer((json_int_t)kernel->cgroup_limit) : NULL);
-    return json_pack("{sf sI sI sI sI sI so?}", "age", nmt_clock_seconds(kernel->age), "vm_size", kernel->vm_size,
-                     "rss", kernel->rss, "swap", kernel->swap, "transparent_huge_pages", kernel->transparent_huge,
-                     "hugetlb", kernel->hugetlb, "cgroup", cgroup);
+        cgroup =
+            json_pack("{ss sI so?}", "path", kernel->cgroup, "usage", kernel->cgroup_usage, "limit",
+                      kernel->cgroup_limit ? json_integer((json_int_t)kernel->cgroup_limit) : NULL);
+    return json_pack("{sf sI sI sI sI sI so?}", "age", nmt_clock_seconds(kernel->age), "vm_size",
+                     kernel->vm_size, "rss", kernel->rss, "swap", kernel->swap,
+                     "transparent_huge_pages", kernel->transparent_huge, "hugetlb", kernel->hugetlb,
+                     "cgroup", cgroup);
 }
 
 static json_t *heap_figures(const struct nmt_heap_info *heap)
@@ -21,9 +23,10 @@ static json_t *heap_figures(const struct nmt_heap_info *heap)
     json_t *object = json_pack("{ss}", "state", nmt_heap_state_names[heap->state]);
 
     if (heap->state == NMT_HEAP_READ || heap->state == NMT_HEAP_CHANGING)
-        json_object_update_new(object, json_pack("{sI sI sI sI sI}", "arenas", heap->arenas, "in_use", heap->in_use,
-                                                 "free", heap->free_bytes, "free_resident", heap->free_resident,
-                                                 "mmapped", heap->mmapped));
+        json_object_update_new(object,
+                               json_pack("{sI sI sI sI sI}", "arenas", heap->arenas, "in_use",
+                                         heap->in_use, "free", heap->free_bytes, "free_resident",
+                                         heap->free_resident, "mmapped", heap->mmapped));
     return object;
 }
 
@@ -31,8 +34,9 @@ static json_t *thread_figures(const struct nmt_process_info *process)
 {
     struct nmt_usage stacks = nmt_process_stack_usage(process);
 
-    return json_pack("{sI sI sI sI}", "count", process->kernel.threads, "reserved", stacks.mmap.reserved,
-                     "committed", stacks.mmap.committed, "resident", stacks.resident);
+    return json_pack("{sI sI sI sI}", "count", process->kernel.threads, "reserved",
+                     stacks.mmap.reserved, "committed", stacks.mmap.committed, "resident",
+                     stacks.resident);
 }
 
 static json_t *categories(const struct nmt_process_info *process)
@@ -41,10 +45,13 @@ static json_t *categories(const struct nmt_process_info *process)
 
     for (guint i = 0; i < process->categories->len; i++) {
         const struct nmt_category_info *category = nmt_process_category(process, i);
-        json_t *object = nmt_json_with_usage(json_pack("{ss}", "name", category->name), &category->usage);
+        json_t *object =
+            nmt_json_with_usage(json_pack("{ss}", "name", category->name), &category->usage);
 
         json_object_set_new(object, "resident_at_start",
-                            process->has_start ? json_integer((json_int_t)category->resident_at_start) : json_null());
+                            process->has_start
+                                ? json_integer((json_int_t)category->resident_at_start)
+                                : json_null());
         json_array_append_new(array, object);
     }
     return array;
@@ -60,7 +67,8 @@ static json_t *groups(const struct nmt_process_info *process, enum nmt_grouping 
         json_t *object = nmt_json_with_usage(json_pack("{ss}", "name", group->name), &group->usage);
 
         json_object_update_new(json_object_get(object, "malloc"),
-                               json_pack("{sn sn sn sn}", "peak_bytes", "peak_count", "allocations", "allocated_bytes"));
+                               json_pack("{sn sn sn sn}", "peak_bytes", "peak_count", "allocations",
+                                         "allocated_bytes"));
         json_object_set_new(json_object_get(object, "mmap"), "peak_committed", json_null());
         json_array_append_new(array, object);
     }
@@ -75,29 +83,37 @@ static json_t *summary(const struct nmt_snapshot *snapshot, const struct nmt_pro
 
     json_object_update_new(
         object,
-        json_pack("{so so so so so? so so so}", "warnings",
-                  nmt_json_strings((const char *const *)process->warnings->data, process->warnings->len), "findings",
-                  nmt_json_strings((const char *const *)findings, g_strv_length(findings)), "allocators",
-                  nmt_json_strings((const char *const *)process->allocators->data, process->allocators->len), "total",
-                  nmt_json_with_usage(json_object(), &process->total), "reading", kernel_figures(&process->kernel),
-                  "threads", thread_figures(process), "glibc_heap", heap_figures(&process->heap), "categories",
-                  categories(process)));
+        json_pack(
+            "{so so so so so? so so so}", "warnings",
+            nmt_json_strings((const char *const *)process->warnings->data, process->warnings->len),
+            "findings", nmt_json_strings((const char *const *)findings, g_strv_length(findings)),
+            "allocators",
+            nmt_json_strings((const char *const *)process->allocators->data,
+                             process->allocators->len),
+            "total", nmt_json_with_usage(json_object(), &process->total), "reading",
+            kernel_figures(&process->kernel), "threads", thread_figures(process), "glibc_heap",
+            heap_figures(&process->heap), "categories", categories(process)));
     if (options->grouping != NMT_BY_NOTHING)
         json_object_update_new(object, groups(process, options->grouping));
     return object;
 }
 
-static json_t *site_members(const struct nmt_process_info *process, const struct nmt_site_info *site)
+static json_t *site_members(const struct nmt_process_info *process,
+                            const struct nmt_site_info *site)
 {
     json_t *object = nmt_json_with_usage(nmt_json_site(process, site), &site->usage);
-    json_t *age = site->usage.malloc.count ? json_pack("{sf sf}", "oldest", nmt_clock_seconds(site->oldest_age), "mean",
-                                                       nmt_clock_seconds(site->mean_age))
-                                           : NULL;
+    json_t *age = site->usage.malloc.count
+                      ? json_pack("{sf sf}", "oldest", nmt_clock_seconds(site->oldest_age), "mean",
+                                  nmt_clock_seconds(site->mean_age))
+                      : NULL;
 
-    json_object_update_new(object, json_pack("{sI ss sI so?}", "id", (json_int_t)(site - nmt_process_site(process, 1)) + 1,
-                                             "trend", nmt_trend_names[site->trend], "growth", site->growth, "age", age));
+    json_object_update_new(object, json_pack("{sI ss sI so?}", "id",
+                                             (json_int_t)(site - nmt_process_site(process, 1)) + 1,
+                                             "trend", nmt_trend_names[site->trend], "growth",
+                                             site->growth, "age", age));
     if (site->kind == NMT_SITE_FAULT)
-        json_object_update_new(object, json_pack("{sI sI}", "samples", site->samples, "resident_error", site->resident_error));
+        json_object_update_new(object, json_pack("{sI sI}", "samples", site->samples,
+                                                 "resident_error", site->resident_error));
     return object;
 }
 
@@ -106,24 +122,30 @@ static json_t *site_id(uint32_t ref)
     return ref ? json_integer(ref) : NULL;
 }
 
-static json_t *region_members(const struct nmt_process_info *process, const struct nmt_region_info *region)
+static json_t *region_members(const struct nmt_process_info *process,
+                              const struct nmt_region_info *region)
 {
     json_t *parts = json_array();
 
     for (uint32_t i = 0; i < region->part_count; i++) {
-        const struct nmt_part_info *part = &g_array_index(process->parts, struct nmt_part_info, region->first_part + i);
+        const struct nmt_part_info *part =
+            &g_array_index(process->parts, struct nmt_part_info, region->first_part + i);
 
-        json_array_append_new(parts, json_pack("{so so so?}", "start", nmt_json_address(part->start), "end",
-                                               nmt_json_address(part->end), "site", site_id(part->site_ref)));
+        json_array_append_new(
+            parts, json_pack("{so so so?}", "start", nmt_json_address(part->start), "end",
+                             nmt_json_address(part->end), "site", site_id(part->site_ref)));
     }
-    return json_pack("{so so ss sI sI sI sI ss ss? so? so}", "start", nmt_json_address(region->start), "end",
-                     nmt_json_address(region->end), "category", nmt_process_category(process, region->category)->name,
-                     "reserved", region->end - region->start, "committed", region->committed, "resident",
-                     region->resident, "malloc_bytes", region->malloc_bytes, "kind", nmt_mapping_kind_names[region->kind],
-                     "path", region->path, "site", site_id(region->site_ref), "committed_parts", parts);
+    return json_pack("{so so ss sI sI sI sI ss ss? so? so}", "start",
+                     nmt_json_address(region->start), "end", nmt_json_address(region->end),
+                     "category", nmt_process_category(process, region->category)->name, "reserved",
+                     region->end - region->start, "committed", region->committed, "resident",
+                     region->resident, "malloc_bytes", region->malloc_bytes, "kind",
+                     nmt_mapping_kind_names[region->kind], "path", region->path, "site",
+                     site_id(region->site_ref), "committed_parts", parts);
 }
 
-static void write_process(FILE *stream, const struct nmt_snapshot *snapshot, const struct nmt_process_info *process,
+static void write_process(FILE *stream, const struct nmt_snapshot *snapshot,
+                          const struct nmt_process_info *process,
                           const struct nmt_report_options *options)
 {
     g_autoptr(GPtrArray) sites = nmt_view_sites(process, options->leaks);
@@ -134,19 +156,23 @@ static void write_process(FILE *stream, const struct nmt_snapshot *snapshot, con
     fputs(",\n\"sites\": [", stream);
     for (guint i = 0; i < sites->len; i++) {
         nmt_json_separate(stream, i);
-        nmt_json_write_site(stream, site_members(process, sites->pdata[i]), process, sites->pdata[i], frame_cache);
+        nmt_json_write_site(stream, site_members(process, sites->pdata[i]), process,
+                            sites->pdata[i], frame_cache);
     }
     fputs("],\n\"regions\": [", stream);
     for (guint i = 0; i < process->regions->len; i++) {
         nmt_json_separate(stream, i);
         fputc('{', stream);
-        nmt_json_members(stream, region_members(process, &g_array_index(process->regions, struct nmt_region_info, i)));
+        nmt_json_members(
+            stream,
+            region_members(process, &g_array_index(process->regions, struct nmt_region_info, i)));
         fputc('}', stream);
     }
     fputs("]}", stream);
 }
 
-void nmt_json_report(FILE *stream, const struct nmt_snapshot *snapshot, const struct nmt_report_options *options)
+void nmt_json_report(FILE *stream, const struct nmt_snapshot *snapshot,
+                     const struct nmt_report_options *options)
 {
     fputc('{', stream);
     nmt_json_members(stream, nmt_json_document(snapshot));

@@ -26,15 +26,20 @@ static json_t *summary(const struct nmt_diff *diff, const struct nmt_process_dif
     for (guint i = 0; i < process->categories->len; i++) {
         const struct nmt_change *change = &g_array_index(process->categories, struct nmt_change, i);
 
-        json_array_append_new(categories, with_change(json_pack("{ss}", "name", change->category), change));
+        json_array_append_new(categories,
+                              with_change(json_pack("{ss}", "name", change->category), change));
     }
-    json_object_update_new(object, json_pack("{sb so so so}", "exact", nmt_diff_process(process)->exact && (!old || old->exact),
-                                             "warnings", nmt_json_strings((const char *const *)warnings, g_strv_length(warnings)),
-                                             "total", with_change(json_object(), &process->total), "categories", categories));
+    json_object_update_new(
+        object,
+        json_pack("{sb so so so}", "exact",
+                  nmt_diff_process(process)->exact && (!old || old->exact), "warnings",
+                  nmt_json_strings((const char *const *)warnings, g_strv_length(warnings)), "total",
+                  with_change(json_object(), &process->total), "categories", categories));
     return object;
 }
 
-void nmt_json_diff(FILE *stream, const struct nmt_diff *diff, G_GNUC_UNUSED const struct nmt_report_options *options)
+void nmt_json_diff(FILE *stream, const struct nmt_diff *diff,
+                   G_GNUC_UNUSED const struct nmt_report_options *options)
 {
     g_autoptr(GHashTable) frame_cache = nmt_json_frame_cache();
     json_t *document = nmt_json_document(diff->sides[NMT_NEW]);
@@ -44,7 +49,8 @@ void nmt_json_diff(FILE *stream, const struct nmt_diff *diff, G_GNUC_UNUSED cons
     nmt_json_members(stream, document);
     fputs(", \"processes\": [", stream);
     for (guint i = 0; i < diff->processes->len; i++) {
-        const struct nmt_process_diff *process = &g_array_index(diff->processes, struct nmt_process_diff, i);
+        const struct nmt_process_diff *process =
+            &g_array_index(diff->processes, struct nmt_process_diff, i);
 
         nmt_json_separate(stream, i);
         fputc('{', stream);
@@ -54,7 +60,8 @@ void nmt_json_diff(FILE *stream, const struct nmt_diff *diff, G_GNUC_UNUSED cons
             const struct nmt_change *change = &g_array_index(process->sites, struct nmt_change, j);
 
             nmt_json_separate(stream, j);
-            nmt_json_write_site(stream, with_change(nmt_json_site(change->process, change->site), change),
+            nmt_json_write_site(stream,
+                                with_change(nmt_json_site(change->process, change->site), change),
                                 change->process, change->site, frame_cache);
         }
         fputs("]}", stream);

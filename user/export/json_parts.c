@@ -22,12 +22,14 @@ json_t *nmt_json_with_usage(json_t *object, const struct nmt_usage *usage)
     const struct nmt_malloc_usage *heap = &usage->malloc;
 
     json_object_update_new(
-        object, json_pack("{sI sI sI s{sI sI sI sI sI sI} s{sI sI sI}}", "reserved", nmt_usage_reserved(usage),
-                          "committed", nmt_usage_committed(usage), "resident", usage->resident, "malloc",
-                          "bytes", heap->bytes, "count", heap->count, "peak_bytes", heap->peak_bytes,
-                          "peak_count", heap->peak_count, "allocations", heap->allocations, "allocated_bytes",
-                          heap->allocated_bytes, "mmap", "reserved", usage->mmap.reserved, "committed",
-                          usage->mmap.committed, "peak_committed", usage->mmap.peak_committed));
+        object,
+        json_pack("{sI sI sI s{sI sI sI sI sI sI} s{sI sI sI}}", "reserved",
+                  nmt_usage_reserved(usage), "committed", nmt_usage_committed(usage), "resident",
+                  usage->resident, "malloc", "bytes", heap->bytes, "count", heap->count,
+                  "peak_bytes", heap->peak_bytes, "peak_count", heap->peak_count, "allocations",
+                  heap->allocations, "allocated_bytes", heap->allocated_bytes, "mmap", "reserved",
+                  usage->mmap.reserved, "committed", usage->mmap.committed, "peak_committed",
+                  usage->mmap.peak_committed));
     return object;
 }
 
@@ -41,9 +43,10 @@ json_t *nmt_json_document(const struct nmt_snapshot *snapshot)
     g_autoptr(GDateTime) time = g_date_time_new_from_unix_utc(snapshot->time / G_USEC_PER_SEC);
     g_autofree char *stamp = time ? g_date_time_format_iso8601(time) : NULL;
 
-    return json_pack("{ss si ss ss? sf ss ss}", "format", "nmtrace", "version", JSON_VERSION, "level",
-                     nmt_level_names[snapshot->level], "time", stamp, "duration",
-                     (double)snapshot->duration / 1e9, "host", snapshot->host, "kernel", snapshot->kernel);
+    return json_pack("{ss si ss ss? sf ss ss}", "format", "nmtrace", "version", JSON_VERSION,
+                     "level", nmt_level_names[snapshot->level], "time", stamp, "duration",
+                     (double)snapshot->duration / 1e9, "host", snapshot->host, "kernel",
+                     snapshot->kernel);
 }
 
 json_t *nmt_json_strings(const char *const *strings, size_t count)
@@ -62,29 +65,34 @@ json_t *nmt_json_process(const struct nmt_process_info *process)
     for (guint ref = 1; ref <= process->modules->len; ref++) {
         const struct nmt_module_info *module = nmt_process_module(process, ref);
 
-        json_array_append_new(modules, json_pack("{ss ss? ss so}", "path", module->path, "build_id", module->build_id,
-                                                 "name", module->name, "bias", nmt_json_address(module->bias)));
+        json_array_append_new(modules, json_pack("{ss ss? ss so}", "path", module->path, "build_id",
+                                                 module->build_id, "name", module->name, "bias",
+                                                 nmt_json_address(module->bias)));
     }
-    return json_pack("{si ss ss sb so sb s{sI sI}}", "pid", (int)process->pid, "comm", process->comm, "cmdline",
-                     process->cmdline, "exited", process->exited, "modules", modules, "exact", process->exact,
-                     "lost", "events", process->lost_events, "stacks", process->lost_stacks);
+    return json_pack("{si ss ss sb so sb s{sI sI}}", "pid", (int)process->pid, "comm",
+                     process->comm, "cmdline", process->cmdline, "exited", process->exited,
+                     "modules", modules, "exact", process->exact, "lost", "events",
+                     process->lost_events, "stacks", process->lost_stacks);
 }
 
 json_t *nmt_json_site(const struct nmt_process_info *process, const struct nmt_site_info *site)
 {
     return json_pack("{ss ss ss sb ss}", "kind", nmt_site_kind_names[site->kind], "category",
-                     nmt_process_category(process, site->category)->name, "origin", nmt_origin_names[site->origin],
-                     "truncated", site->end != NMT_END_ENTRY, "stack_end", nmt_stack_end_names[site->end]);
+                     nmt_process_category(process, site->category)->name, "origin",
+                     nmt_origin_names[site->origin], "truncated", site->end != NMT_END_ENTRY,
+                     "stack_end", nmt_stack_end_names[site->end]);
 }
 
-static char *render_frame(const struct nmt_process_info *process, const struct nmt_frame_info *frame)
+static char *render_frame(const struct nmt_process_info *process,
+                          const struct nmt_frame_info *frame)
 {
     const struct nmt_module_info *module = nmt_process_module(process, frame->module_ref);
     json_t *object = json_pack(
-        "{so ss? so? ss? ss? so? sb}", "address", nmt_json_address(frame->address), "function", frame->function,
-        "offset", frame->function && !frame->inlined ? json_integer((json_int_t)frame->offset) : NULL, "module",
-        module ? module->name : NULL, "file", frame->file, "line", frame->line ? json_integer(frame->line) : NULL,
-        "inlined", frame->inlined);
+        "{so ss? so? ss? ss? so? sb}", "address", nmt_json_address(frame->address), "function",
+        frame->function, "offset",
+        frame->function && !frame->inlined ? json_integer((json_int_t)frame->offset) : NULL,
+        "module", module ? module->name : NULL, "file", frame->file, "line",
+        frame->line ? json_integer(frame->line) : NULL, "inlined", frame->inlined);
     char *text = json_dumps(object, DUMP_FLAGS);
 
     json_decref(object);

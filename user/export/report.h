@@ -16,8 +16,10 @@ struct nmt_report_options {
 
 void nmt_text_report(FILE *stream, const struct nmt_snapshot *snapshot,
                      const struct nmt_report_options *options);
-void nmt_text_diff(FILE *stream, const struct nmt_diff *diff, const struct nmt_report_options *options);
+void nmt_text_diff(FILE *stream, const struct nmt_diff *diff,
+                   const struct nmt_report_options *options);
 
 void nmt_json_report(FILE *stream, const struct nmt_snapshot *snapshot,
                      const struct nmt_report_options *options);
-void nmt_json_diff(FILE *stream, const struct nmt_diff *diff, const struct nmt_report_options *options);
+void nmt_json_diff(FILE *stream, const struct nmt_diff *diff,
+                   const struct nmt_report_options *options);

@@ -20,8 +20,10 @@ static void put_preamble(const struct nmt_text *text, const struct nmt_snapshot 
         fprintf(text->stream, ", level %s for %.1f s, %s", nmt_level_names[snapshot->level],
                 nmt_clock_seconds(snapshot->duration), process->exact ? "exact" : "NOT EXACT");
     if (process->exited && process->kernel.known)
-        fprintf(text->stream, "\nIt has exited. These are its tables then, with resident figures read %.3f s before.",
-                nmt_clock_seconds(process->kernel.age));
+        fprintf(
+            text->stream,
+            "\nIt has exited. These are its tables then, with resident figures read %.3f s before.",
+            nmt_clock_seconds(process->kernel.age));
     else if (process->exited)
         fputs("\nIt has exited. These are its tables then.", text->stream);
     fputc('\n', text->stream);
@@ -38,7 +40,8 @@ static void put_kernel_figures(const struct nmt_text *text, const struct nmt_ker
             scaled(text, kernel->transparent_huge).text, scaled(text, kernel->hugetlb).text);
     if (!kernel->cgroup)
         return;
-    fprintf(text->stream, "       cgroup: usage=%s, limit=%s, in ", scaled(text, kernel->cgroup_usage).text,
+    fprintf(text->stream, "       cgroup: usage=%s, limit=%s, in ",
+            scaled(text, kernel->cgroup_usage).text,
             kernel->cgroup_limit ? scaled(text, kernel->cgroup_limit).text : "none");
     nmt_text_untrusted(text, kernel->cgroup);
     fputc('\n', text->stream);
@@ -48,10 +51,12 @@ static void put_heap_figures(const struct nmt_text *text, const struct nmt_heap_
 {
     if (heap->state != NMT_HEAP_READ && heap->state != NMT_HEAP_CHANGING)
         return;
-    fprintf(text->stream,
-            "       glibc heap: in use=%s, free=%s, free but resident=%s, mmapped=%s, arenas #%" PRIu64 "\n",
-            scaled(text, heap->in_use).text, scaled(text, heap->free_bytes).text,
-            scaled(text, heap->free_resident).text, scaled(text, heap->mmapped).text, heap->arenas);
+    fprintf(
+        text->stream,
+        "       glibc heap: in use=%s, free=%s, free but resident=%s, mmapped=%s, arenas #%" PRIu64
+        "\n",
+        scaled(text, heap->in_use).text, scaled(text, heap->free_bytes).text,
+        scaled(text, heap->free_resident).text, scaled(text, heap->mmapped).text, heap->arenas);
 }
 
 static void put_categories(const struct nmt_text *text, const struct nmt_process_info *process)
@@ -80,7 +85,8 @@ static void put_groups(const struct nmt_text *text, const struct nmt_process_inf
     for (guint i = 0; i < groups->len; i++) {
         const struct nmt_group_info *group = &g_array_index(groups, struct nmt_group_info, i);
 
-        if (text->scale > 1 && MAX(nmt_usage_reserved(&group->usage), group->usage.resident) < text->scale) {
+        if (text->scale > 1 &&
+            MAX(nmt_usage_reserved(&group->usage), group->usage.resident) < text->scale) {
             omitted++;
             continue;
         }
@@ -90,8 +96,8 @@ static void put_groups(const struct nmt_text *text, const struct nmt_process_inf
     nmt_text_omitted(text, omitted, "groups");
 }
 
-static void put_origin(const struct nmt_text *text, const struct nmt_process_info *process, uint32_t site_ref,
-                       const char *indent)
+static void put_origin(const struct nmt_text *text, const struct nmt_process_info *process,
+                       uint32_t site_ref, const char *indent)
 {
     fputs(site_ref ? " from\n" : "\n", text->stream);
     if (site_ref)
@@ -107,13 +113,15 @@ static unsigned put_region(const struct nmt_text *text, const struct nmt_process
                  parts[region->first_part].site_ref == region->site_ref;
     unsigned omitted = 0;
 
-    fprintf(text->stream, "[0x%016" PRIx64 " - 0x%016" PRIx64 "] reserved %s%s for ", region->start, region->end,
-            whole ? "and committed " : "", scaled(text, region->end - region->start).text);
+    fprintf(text->stream, "[0x%016" PRIx64 " - 0x%016" PRIx64 "] reserved %s%s for ", region->start,
+            region->end, whole ? "and committed " : "",
+            scaled(text, region->end - region->start).text);
     nmt_text_untrusted(text, nmt_process_category(process, region->category)->name);
     put_origin(text, process, region->site_ref, "    ");
     fprintf(text->stream, "    (resident=%s", scaled(text, region->resident).text);
     if (region->malloc_bytes)
-        fprintf(text->stream, ", with %s of malloc blocks", scaled(text, region->malloc_bytes).text);
+        fprintf(text->stream, ", with %s of malloc blocks",
+                scaled(text, region->malloc_bytes).text);
     fputs(region->path ? ") " : ")", text->stream);
     nmt_text_untrusted(text, region->path ? region->path : "");
     fputs("\n\n", text->stream);
@@ -124,9 +132,10 @@ static unsigned put_region(const struct nmt_text *text, const struct nmt_process
             omitted++;
             continue;
         }
-        fprintf(text->stream, "\t[0x%016" PRIx64 " - 0x%016" PRIx64 "] committed %s", part->start, part->end,
-                scaled(text, part->end - part->start).text);
-        put_origin(text, process, part->site_ref == region->site_ref ? 0 : part->site_ref, "            ");
+        fprintf(text->stream, "\t[0x%016" PRIx64 " - 0x%016" PRIx64 "] committed %s", part->start,
+                part->end, scaled(text, part->end - part->start).text);
+        put_origin(text, process, part->site_ref == region->site_ref ? 0 : part->site_ref,
+                   "            ");
         fputc('\n', text->stream);
     }
     return omitted;
@@ -139,7 +148,8 @@ static void put_map(const struct nmt_text *text, const struct nmt_process_info *
 
     fputs("Virtual memory map:\n\n", text->stream);
     for (guint i = 0; i < process->regions->len; i++) {
-        const struct nmt_region_info *region = &g_array_index(process->regions, struct nmt_region_info, i);
+        const struct nmt_region_info *region =
+            &g_array_index(process->regions, struct nmt_region_info, i);
 
         if (region->end - region->start < text->scale)
             omitted_regions++;
@@ -158,8 +168,8 @@ static void put_trend(const struct nmt_text *text, const struct nmt_site_info *s
     if (site->trend == NMT_TREND_GROWING || rate >= text->scale)
         fprintf(text->stream, ", %c%s/s", site->growth < 0 ? '-' : '+', nmt_size_label(rate).text);
     if (site->usage.malloc.count)
-        fprintf(text->stream, "; age: oldest=%.1fs, mean=%.1fs", nmt_clock_seconds(site->oldest_age),
-                nmt_clock_seconds(site->mean_age));
+        fprintf(text->stream, "; age: oldest=%.1fs, mean=%.1fs",
+                nmt_clock_seconds(site->oldest_age), nmt_clock_seconds(site->mean_age));
     fputs(")\n\n", text->stream);
 }
 
@@ -171,14 +181,17 @@ static void put_sites(const struct nmt_text *text, const struct nmt_snapshot *sn
 
     fputs("Details:\n\n", text->stream);
     if (snapshot->level == NMT_LEVEL_SUMMARY || snapshot->level == NMT_LEVEL_INSPECT)
-        fputs("(No call sites were recorded; a trace at level detail or pages has them.)\n\n", text->stream);
+        fputs("(No call sites were recorded; a trace at level detail or pages has them.)\n\n",
+              text->stream);
     else if (leaks)
-        fputs("(Sites that keep growing come first, then those that filled once, then churn.)\n\n", text->stream);
+        fputs("(Sites that keep growing come first, then those that filled once, then churn.)\n\n",
+              text->stream);
     for (guint i = 0; i < sites->len; i++) {
         const struct nmt_site_info *site = sites->pdata[i];
 
         /* A call that only committed what another had reserved is shown in the map. */
-        if (site->kind == NMT_SITE_MMAP && !site->usage.mmap.reserved && !site->usage.mmap.peak_committed)
+        if (site->kind == NMT_SITE_MMAP && !site->usage.mmap.reserved &&
+            !site->usage.mmap.peak_committed)
             continue;
         if (!nmt_text_shows(text, &site->usage)) {
             omitted++;
@@ -204,7 +217,8 @@ static void put_findings(const struct nmt_text *text, const struct nmt_snapshot 
     fputs(*findings ? "\n" : "  Nothing stands out.\n\n", text->stream);
 }
 
-void nmt_text_report(FILE *stream, const struct nmt_snapshot *snapshot, const struct nmt_report_options *options)
+void nmt_text_report(FILE *stream, const struct nmt_snapshot *snapshot,
+                     const struct nmt_report_options *options)
 {
     const struct nmt_text text = {stream, options->scale};
 

@@ -15,7 +15,8 @@ static void put_sites(const struct nmt_text *text, const GArray *sites)
         const struct nmt_usage *now = &change->usage[NMT_NEW];
         const struct nmt_usage *old = &change->usage[NMT_OLD];
 
-        if (text->scale > 1 && !reaches_scale(text, nmt_usage_reserved(now), nmt_usage_reserved(old)) &&
+        if (text->scale > 1 &&
+            !reaches_scale(text, nmt_usage_reserved(now), nmt_usage_reserved(old)) &&
             !reaches_scale(text, nmt_usage_committed(now), nmt_usage_committed(old)) &&
             !reaches_scale(text, now->resident, old->resident)) {
             omitted++;
@@ -27,12 +28,14 @@ static void put_sites(const struct nmt_text *text, const GArray *sites)
     nmt_text_omitted(text, omitted, "changes of call sites");
 }
 
-void nmt_text_diff(FILE *stream, const struct nmt_diff *diff, const struct nmt_report_options *options)
+void nmt_text_diff(FILE *stream, const struct nmt_diff *diff,
+                   const struct nmt_report_options *options)
 {
     const struct nmt_text text = {stream, options->scale};
 
     for (guint i = 0; i < diff->processes->len; i++) {
-        const struct nmt_process_diff *process = &g_array_index(diff->processes, struct nmt_process_diff, i);
+        const struct nmt_process_diff *process =
+            &g_array_index(diff->processes, struct nmt_process_diff, i);
         g_auto(GStrv) warnings = nmt_diff_warnings(diff, process);
 
         nmt_text_heading(&text, nmt_diff_process(process));
@@ -42,11 +45,14 @@ void nmt_text_diff(FILE *stream, const struct nmt_diff *diff, const struct nmt_r
         nmt_text_total(&text, &process->total.usage[NMT_NEW], &process->total.usage[NMT_OLD]);
         fputc('\n', stream);
         for (guint j = 0; j < process->categories->len; j++) {
-            const struct nmt_change *change = &g_array_index(process->categories, struct nmt_change, j);
+            const struct nmt_change *change =
+                &g_array_index(process->categories, struct nmt_change, j);
 
-            if (!nmt_text_shows(&text, &change->usage[NMT_NEW]) && !nmt_text_shows(&text, &change->usage[NMT_OLD]))
+            if (!nmt_text_shows(&text, &change->usage[NMT_NEW]) &&
+                !nmt_text_shows(&text, &change->usage[NMT_OLD]))
                 continue;
-            nmt_text_category(&text, change->category, 0, &change->usage[NMT_NEW], &change->usage[NMT_OLD]);
+            nmt_text_category(&text, change->category, 0, &change->usage[NMT_NEW],
+                              &change->usage[NMT_OLD]);
             fputc('\n', stream);
         }
         if (options->detail)

@@ -26,24 +26,28 @@ static void put_change(const struct nmt_text *text, uint64_t now, uint64_t old)
     uint64_t change = now > old ? now - old : old - now;
 
     if (nmt_scaled(change, text->scale))
-        fprintf(text->stream, " %c%s", now > old ? '+' : '-', nmt_scaled_label(change, text->scale).text);
+        fprintf(text->stream, " %c%s", now > old ? '+' : '-',
+                nmt_scaled_label(change, text->scale).text);
 }
 
-static void put_amount(const struct nmt_text *text, const char *label, uint64_t now, const uint64_t *old)
+static void put_amount(const struct nmt_text *text, const char *label, uint64_t now,
+                       const uint64_t *old)
 {
     fprintf(text->stream, "%s%s", label, nmt_scaled_label(now, text->scale).text);
     if (old)
         put_change(text, now, *old);
 }
 
-static void put_count(const struct nmt_text *text, const struct nmt_usage *now, const struct nmt_usage *old)
+static void put_count(const struct nmt_text *text, const struct nmt_usage *now,
+                      const struct nmt_usage *old)
 {
     struct nmt_text unscaled = {text->stream, 1};
 
     put_amount(&unscaled, " #", now->malloc.count, old ? &old->malloc.count : NULL);
 }
 
-static void put_sums(const struct nmt_text *text, const struct nmt_usage *now, const struct nmt_usage *old)
+static void put_sums(const struct nmt_text *text, const struct nmt_usage *now,
+                     const struct nmt_usage *old)
 {
     uint64_t old_reserved = old ? nmt_usage_reserved(old) : 0;
     uint64_t old_committed = old ? nmt_usage_committed(old) : 0;
@@ -52,14 +56,15 @@ static void put_sums(const struct nmt_text *text, const struct nmt_usage *now, c
     put_amount(text, ", committed=", nmt_usage_committed(now), old ? &old_committed : NULL);
 }
 
-static void put_mmap(const struct nmt_text *text, const struct nmt_usage *now, const struct nmt_usage *old)
+static void put_mmap(const struct nmt_text *text, const struct nmt_usage *now,
+                     const struct nmt_usage *old)
 {
     put_amount(text, "reserved=", now->mmap.reserved, old ? &old->mmap.reserved : NULL);
     put_amount(text, ", committed=", now->mmap.committed, old ? &old->mmap.committed : NULL);
 }
 
-static void put_resident(const struct nmt_text *text, const char *label, const struct nmt_usage *now,
-                         const struct nmt_usage *old)
+static void put_resident(const struct nmt_text *text, const char *label,
+                         const struct nmt_usage *now, const struct nmt_usage *old)
 {
     put_amount(text, label, now->resident, old ? &old->resident : NULL);
 }
@@ -77,8 +82,10 @@ static void put_mmap_peak(const struct nmt_text *text, const struct nmt_mmap_usa
 {
     if (usage->peak_committed && usage->peak_committed == usage->committed)
         fputs(" (at peak)", text->stream);
-    else if (usage->peak_committed > usage->committed && nmt_scaled(usage->peak_committed, text->scale))
-        fprintf(text->stream, " (peak=%s)", nmt_scaled_label(usage->peak_committed, text->scale).text);
+    else if (usage->peak_committed > usage->committed &&
+             nmt_scaled(usage->peak_committed, text->scale))
+        fprintf(text->stream, " (peak=%s)",
+                nmt_scaled_label(usage->peak_committed, text->scale).text);
 }
 
 void nmt_text_heading(const struct nmt_text *text, const struct nmt_process_info *process)
@@ -95,7 +102,8 @@ void nmt_text_warning(const struct nmt_text *text, const char *warning)
     fputc('\n', text->stream);
 }
 
-void nmt_text_total(const struct nmt_text *text, const struct nmt_usage *now, const struct nmt_usage *old)
+void nmt_text_total(const struct nmt_text *text, const struct nmt_usage *now,
+                    const struct nmt_usage *old)
 {
     if (text->scale > 1)
         fprintf(text->stream, "\n(Omitting categories weighting less than 1%s)\n",
@@ -139,13 +147,15 @@ void nmt_text_category(const struct nmt_text *text, const char *name, uint64_t t
     g_autofree char *printable = nmt_text_printable(name);
     bool is_thread = g_str_equal(name, nmt_category_names[NMT_CATEGORY_THREAD]);
 
-    fprintf(text->stream, "-%*s%s (", (int)MAX(1, NAME_COLUMNS - g_utf8_strlen(printable, -1)), "", printable);
+    fprintf(text->stream, "-%*s%s (", (int)MAX(1, NAME_COLUMNS - g_utf8_strlen(printable, -1)), "",
+            printable);
     put_sums(text, now, old);
     fputs(")\n", text->stream);
     if (is_thread && threads)
         fprintf(text->stream, NMT_CATEGORY_INDENT "(thread #%" PRIu64 ")\n", threads);
     if (has_blocks(now) || has_blocks(old)) {
-        put_amount(text, NMT_CATEGORY_INDENT "(malloc=", now->malloc.bytes, old ? &old->malloc.bytes : NULL);
+        put_amount(text, NMT_CATEGORY_INDENT "(malloc=", now->malloc.bytes,
+                   old ? &old->malloc.bytes : NULL);
         put_count(text, now, old);
         fputc(')', text->stream);
         if (!old)
@@ -153,8 +163,10 @@ void nmt_text_category(const struct nmt_text *text, const char *name, uint64_t t
         fputc('\n', text->stream);
     }
     if (g_str_equal(name, nmt_category_names[NMT_CATEGORY_UNTRACKED]))
-        fprintf(text->stream, NMT_CATEGORY_INDENT "(allocated=%s #%" PRIu64 "; how much is live is unknown)\n",
-                nmt_scaled_label(now->malloc.allocated_bytes, text->scale).text, now->malloc.allocations);
+        fprintf(text->stream,
+                NMT_CATEGORY_INDENT "(allocated=%s #%" PRIu64 "; how much is live is unknown)\n",
+                nmt_scaled_label(now->malloc.allocated_bytes, text->scale).text,
+                now->malloc.allocations);
     if (has_mappings(now) || has_mappings(old)) {
         fprintf(text->stream, NMT_CATEGORY_INDENT "(%s: ", is_thread ? "stack" : "mmap");
         put_mmap(text, now, old);
@@ -207,8 +219,8 @@ void nmt_text_stack(const struct nmt_text *text, const struct nmt_process_info *
         fprintf(text->stream, "%s%s\n", indent, cut_reasons[site->end]);
 }
 
-static void put_type(const struct nmt_text *text, const char *label, const struct nmt_process_info *process,
-                     const struct nmt_site_info *site)
+static void put_type(const struct nmt_text *text, const char *label,
+                     const struct nmt_process_info *process, const struct nmt_site_info *site)
 {
     fputs(label, text->stream);
     nmt_text_untrusted(text, nmt_process_category(process, site->category)->name);
@@ -238,7 +250,8 @@ void nmt_text_site(const struct nmt_text *text, const struct nmt_process_info *p
         put_resident(text, NMT_SITE_INDENT "(resident=", now, old);
         put_type(text, " type=", process, site);
         fprintf(text->stream, ") (+/-%s, from %" PRIu64 " sampled faults)\n",
-                nmt_scaled_label(MAX(site->resident_error, text->scale), text->scale).text, site->samples);
+                nmt_scaled_label(MAX(site->resident_error, text->scale), text->scale).text,
+                site->samples);
         return;
     }
     if (site->kind == NMT_SITE_MALLOC) {

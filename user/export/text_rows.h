@@ -19,7 +19,8 @@ void nmt_text_untrusted(const struct nmt_text *text, const char *string);
 
 void nmt_text_heading(const struct nmt_text *text, const struct nmt_process_info *process);
 void nmt_text_warning(const struct nmt_text *text, const char *warning);
-void nmt_text_total(const struct nmt_text *text, const struct nmt_usage *now, const struct nmt_usage *old);
+void nmt_text_total(const struct nmt_text *text, const struct nmt_usage *now,
+                    const struct nmt_usage *old);
 
 /* Whether any of its figures reaches the scale. At scale 1 nothing is hidden. */
 bool nmt_text_shows(const struct nmt_text *text, const struct nmt_usage *usage);

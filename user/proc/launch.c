@@ -55,8 +55,8 @@ void nmt_user_clear(struct nmt_user *user)
 
 static bool become(const struct nmt_user *user)
 {
-    if (user->name && (setenv("USER", user->name, 1) != 0 || setenv("LOGNAME", user->name, 1) != 0 ||
-                       setenv("HOME", user->home, 1) != 0))
+    if (user->name && (setenv("USER", user->name, 1) != 0 ||
+                       setenv("LOGNAME", user->name, 1) != 0 || setenv("HOME", user->home, 1) != 0))
         return false;
     return (user->name ? initgroups(user->name, user->gid) : setgroups(0, NULL)) == 0 &&
            setgid(user->gid) == 0 && setuid(user->uid) == 0;

@@ -115,7 +115,8 @@ static int open_own_pagemap(void)
 static uint64_t find_zero_frame(void)
 {
     NMT_AUTOCLOSE int fd = open_own_pagemap();
-    char *page = mmap(NULL, NMT_PAGE_SIZE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+    char *page =
+        mmap(NULL, NMT_PAGE_SIZE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
     uint64_t entry = 0;
 
     if (page == MAP_FAILED)

@@ -64,7 +64,8 @@ static bool check(const struct nmt_proc *proc, GError **error)
         return nmt_fail(error, EINVAL, "%d is a thread of process %d; give that PID", proc->pid,
                         leader);
     if (is_kernel_thread(proc->directory))
-        return nmt_fail(error, EINVAL, "%d is a kernel thread, which has no user memory", proc->pid);
+        return nmt_fail(error, EINVAL, "%d is a kernel thread, which has no user memory",
+                        proc->pid);
     if (proc->pidfd < 0)
         return nmt_fail(error, EIO, "cannot open a pidfd for process %d", proc->pid);
     if (nmt_proc_has_exited(proc))

@@ -116,7 +116,8 @@ static bool walk_fast_bin(struct walk *walk, const struct arena *arena, unsigned
 
     for (uint64_t count = 1; at && plain; count++) {
         if (!fetch_chunk(walk, arena, at, &chunk) || chunk_size(&chunk) != size) {
-            if (plain == at || !fetch_chunk(walk, arena, plain, &chunk) || chunk_size(&chunk) != size)
+            if (plain == at || !fetch_chunk(walk, arena, plain, &chunk) ||
+                chunk_size(&chunk) != size)
                 return false;
             at = plain;
         }

@@ -80,7 +80,8 @@ void nmt_codec_optional_string(struct nmt_codec *codec, const char **text)
     require(codec, length <= (size_t)(codec->end - codec->next) &&
                        g_utf8_validate_len((const char *)codec->next, length, NULL));
     if (!codec->failed) {
-        *text = g_string_chunk_insert_len(codec->strings, (const char *)codec->next, (gssize)length);
+        *text =
+            g_string_chunk_insert_len(codec->strings, (const char *)codec->next, (gssize)length);
         codec->next += length;
     }
 }

@@ -24,14 +24,16 @@ static uint32_t *number_frames(GHashTable *numbers, const struct nmt_process_inf
     uint32_t *result = g_new(uint32_t, process->frames->len + 1);
 
     for (guint i = 0; i < process->frames->len; i++) {
-        const struct nmt_frame_info *frame = &g_array_index(process->frames, struct nmt_frame_info, i);
+        const struct nmt_frame_info *frame =
+            &g_array_index(process->frames, struct nmt_frame_info, i);
         const struct nmt_module_info *module = nmt_process_module(process, frame->module_ref);
 
-        result[i] = number_of(
-            numbers, g_strdup_printf("%s/%s+%" PRIx64, module ? module->name : "",
-                                     frame->function ? frame->function : "",
-                                     frame->function ? frame->offset
-                                                     : frame->address - (module ? module->bias : 0)));
+        result[i] =
+            number_of(numbers, g_strdup_printf("%s/%s+%" PRIx64, module ? module->name : "",
+                                               frame->function ? frame->function : "",
+                                               frame->function
+                                                   ? frame->offset
+                                                   : frame->address - (module ? module->bias : 0)));
     }
     return result;
 }
@@ -49,7 +51,8 @@ static void add_change(GArray *changes, GHashTable *indices, GBytes *key, struct
         g_hash_table_insert(indices, key, index);
         g_array_append_val(changes, change);
     }
-    struct nmt_usage *sum = &g_array_index(changes, struct nmt_change, GPOINTER_TO_UINT(index)).usage[side];
+    struct nmt_usage *sum =
+        &g_array_index(changes, struct nmt_change, GPOINTER_TO_UINT(index)).usage[side];
     struct nmt_usage earlier = *sum;
     *sum = *usage;
     /* A library that was loaded twice has each of its sites twice. */
@@ -83,8 +86,8 @@ static void add_side(struct nmt_process_diff *diff, enum nmt_side side, GHashTab
         for (uint32_t depth = 0; depth < site->frame_count; depth++)
             key[depth + 2] = frame_numbers[nmt_site_frame_index(process, site, depth)];
         add_change(diff->sites, indices, g_bytes_new_take(key, size),
-                   (struct nmt_change){.category = category, .process = process, .site = site}, side,
-                   &site->usage);
+                   (struct nmt_change){.category = category, .process = process, .site = site},
+                   side, &site->usage);
     }
 }
 
@@ -123,9 +126,10 @@ static void keep_changed(GArray *sites)
 static void add_process(struct nmt_diff *diff, const struct nmt_process_info *old,
                         const struct nmt_process_info *new)
 {
-    struct nmt_process_diff process = {.sides = {old, new},
-                                       .categories = g_array_new(FALSE, FALSE, sizeof(struct nmt_change)),
-                                       .sites = g_array_new(FALSE, FALSE, sizeof(struct nmt_change))};
+    struct nmt_process_diff process = {
+        .sides = {old, new},
+        .categories = g_array_new(FALSE, FALSE, sizeof(struct nmt_change)),
+        .sites = g_array_new(FALSE, FALSE, sizeof(struct nmt_change))};
     g_autoptr(GHashTable) numbers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) indices =
         g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
@@ -144,8 +148,8 @@ enum match {
     THE_ONLY_ONES
 };
 
-static const struct nmt_process_info *take_match(GPtrArray *candidates,
-                                                 const struct nmt_process_info *process, enum match match)
+static const struct nmt_process_info *
+take_match(GPtrArray *candidates, const struct nmt_process_info *process, enum match match)
 {
     for (guint i = 0; i < candidates->len; i++) {
         const struct nmt_process_info *candidate = candidates->pdata[i];
@@ -170,9 +174,11 @@ struct nmt_diff *nmt_diff_new(const struct nmt_snapshot *old, const struct nmt_s
     struct nmt_diff *diff = g_new(struct nmt_diff, 1);
     g_autoptr(GPtrArray) unmatched = g_ptr_array_new();
     g_autofree const void **partners = g_new0(const void *, new->processes->len + 1);
-    enum match loosest = old->processes->len == 1 && new->processes->len == 1 ? THE_ONLY_ONES : SAME_NAME;
+    enum match loosest =
+        old->processes->len == 1 && new->processes->len == 1 ? THE_ONLY_ONES : SAME_NAME;
 
-    *diff = (struct nmt_diff){{old, new}, g_array_new(FALSE, FALSE, sizeof(struct nmt_process_diff))};
+    *diff =
+        (struct nmt_diff){{old, new}, g_array_new(FALSE, FALSE, sizeof(struct nmt_process_diff))};
     g_array_set_clear_func(diff->processes, clear_process_diff);
     g_ptr_array_extend(unmatched, old->processes, NULL, NULL);
     for (enum match match = SAME_PID_AND_NAME; match <= loosest; match++)
@@ -204,20 +210,23 @@ char **nmt_diff_warnings(const struct nmt_diff *diff, const struct nmt_process_d
                         g_strdup_printf("the levels differ (%s, then %s): only the totals compare",
                                         nmt_level_names[diff->sides[NMT_OLD]->level],
                                         nmt_level_names[diff->sides[NMT_NEW]->level]));
-    else if (old && new && old->pid == new->pid && new->has_start &&
+    else if (old && new && old->pid == new->pid &&new->has_start &&
              diff->sides[NMT_NEW]->time - (double)diff->sides[NMT_NEW]->duration / 1000 >
                  (double)diff->sides[NMT_OLD]->time)
-        g_ptr_array_add(warnings, g_strdup("these are two traces of one process: blocks that the first "
-                                           "saw are Before Attach in the second, and were not "
-                                           "necessarily freed"));
+        g_ptr_array_add(warnings,
+                        g_strdup("these are two traces of one process: blocks that the first "
+                                 "saw are Before Attach in the second, and were not "
+                                 "necessarily freed"));
     for (enum nmt_side side = NMT_OLD; side < NMT_SIDES; side++) {
         const struct nmt_process_info *info = process->sides[side];
 
         if (!info)
-            g_ptr_array_add(warnings, g_strdup_printf("the %s snapshot lacks this process", side_names[side]));
+            g_ptr_array_add(
+                warnings, g_strdup_printf("the %s snapshot lacks this process", side_names[side]));
         for (guint i = 0; info && i < info->warnings->len; i++)
-            g_ptr_array_add(warnings, g_strdup_printf("%s snapshot: %s", side_names[side],
-                                                      g_array_index(info->warnings, const char *, i)));
+            g_ptr_array_add(warnings,
+                            g_strdup_printf("%s snapshot: %s", side_names[side],
+                                            g_array_index(info->warnings, const char *, i)));
     }
     g_ptr_array_add(warnings, NULL);
     return (char **)g_ptr_array_free(warnings, FALSE);

@@ -5,11 +5,16 @@
 
 static void code_usage(struct nmt_codec *codec, struct nmt_usage *usage)
 {
-    uint64_t *fields[] = {&usage->resident,           &usage->malloc.bytes,
-                          &usage->malloc.count,       &usage->malloc.peak_bytes,
-                          &usage->malloc.peak_count,  &usage->malloc.allocations,
-                          &usage->malloc.allocated_bytes, &usage->mmap.reserved,
-                          &usage->mmap.committed,     &usage->mmap.peak_committed};
+    uint64_t *fields[] = {&usage->resident,
+                          &usage->malloc.bytes,
+                          &usage->malloc.count,
+                          &usage->malloc.peak_bytes,
+                          &usage->malloc.peak_count,
+                          &usage->malloc.allocations,
+                          &usage->malloc.allocated_bytes,
+                          &usage->mmap.reserved,
+                          &usage->mmap.committed,
+                          &usage->mmap.peak_committed};
 
     for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
         nmt_codec_u64(codec, fields[i]);
@@ -20,7 +25,8 @@ static void code_ref(struct nmt_codec *codec, uint32_t *ref, const GArray *table
     nmt_codec_u32(codec, ref, table->len + UINT64_C(1));
 }
 
-static void code_slice(struct nmt_codec *codec, uint32_t *first, uint32_t *count, const GArray *table)
+static void code_slice(struct nmt_codec *codec, uint32_t *first, uint32_t *count,
+                       const GArray *table)
 {
     code_ref(codec, first, table);
     nmt_codec_u32(codec, count, table->len - *first + UINT64_C(1));

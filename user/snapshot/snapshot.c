@@ -49,9 +49,10 @@ struct nmt_process_info *nmt_process_info_ref(struct nmt_process_info *process)
 static void clear_process(void *data)
 {
     struct nmt_process_info *process = data;
-    GArray *tables[] = {process->warnings,     process->allocators, process->modules, process->frames,
-                        process->stack_frames, process->categories, process->sites,   process->parts,
-                        process->regions,      process->threads,    process->sizes};
+    GArray *tables[] = {process->warnings, process->allocators,   process->modules,
+                        process->frames,   process->stack_frames, process->categories,
+                        process->sites,    process->parts,        process->regions,
+                        process->threads,  process->sizes};
 
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         g_array_unref(tables[i]);
@@ -86,7 +87,8 @@ struct nmt_usage nmt_process_stack_usage(const struct nmt_process_info *process)
     struct nmt_usage usage = {0};
 
     for (guint i = 0; i < process->regions->len; i++) {
-        const struct nmt_region_info *region = &g_array_index(process->regions, struct nmt_region_info, i);
+        const struct nmt_region_info *region =
+            &g_array_index(process->regions, struct nmt_region_info, i);
 
         if (region->kind == NMT_MAPPING_STACK) {
             usage.mmap.reserved += region->end - region->start;

@@ -39,7 +39,7 @@ struct nmt_site_info {
     uint8_t end;
     uint8_t trend;
     uint32_t category;
-    uint32_t owner_ref; /* the first module above the allocator's wrappers */
+    uint32_t owner_ref;   /* the first module above the allocator's wrappers */
     uint32_t first_frame; /* into `stack_frames` */
     uint32_t frame_count;
     struct nmt_usage usage;
@@ -147,8 +147,8 @@ void nmt_process_info_unref(struct nmt_process_info *process);
 /* A valid UTF-8 copy that lives as long as `strings`. NULL stays NULL. */
 const char *nmt_snapshot_string(GStringChunk *strings, const char *text);
 
-static inline const struct nmt_category_info *nmt_process_category(const struct nmt_process_info *process,
-                                                                   uint32_t index)
+static inline const struct nmt_category_info *
+nmt_process_category(const struct nmt_process_info *process, uint32_t index)
 {
     return &g_array_index(process->categories, struct nmt_category_info, index);
 }
@@ -159,8 +159,8 @@ static inline const struct nmt_site_info *nmt_process_site(const struct nmt_proc
     return ref ? &g_array_index(process->sites, struct nmt_site_info, ref - 1) : NULL;
 }
 
-static inline const struct nmt_module_info *nmt_process_module(const struct nmt_process_info *process,
-                                                               uint32_t ref)
+static inline const struct nmt_module_info *
+nmt_process_module(const struct nmt_process_info *process, uint32_t ref)
 {
     return ref ? &g_array_index(process->modules, struct nmt_module_info, ref - 1) : NULL;
 }
@@ -175,7 +175,8 @@ static inline const struct nmt_frame_info *nmt_site_frame(const struct nmt_proce
                                                           const struct nmt_site_info *site,
                                                           uint32_t depth)
 {
-    return &g_array_index(process->frames, struct nmt_frame_info, nmt_site_frame_index(process, site, depth));
+    return &g_array_index(process->frames, struct nmt_frame_info,
+                          nmt_site_frame_index(process, site, depth));
 }
 
 /* The usage of one of the fixed categories; zeroes if it has no row. */

@@ -52,9 +52,10 @@ static bool read_header(const uint8_t *bytes, size_t size, struct header *header
         return nmt_fail(error, EBADMSG, "is truncated: it ends inside the header");
     memcpy(header, bytes, sizeof(*header));
     if (header->version > NMT_SNAPSHOT_VERSION)
-        return nmt_fail(error, ENOTSUP,
-                        "has format version %u, newer than this nmtrace reads (%d); upgrade nmtrace",
-                        header->version, NMT_SNAPSHOT_VERSION);
+        return nmt_fail(
+            error, ENOTSUP,
+            "has format version %u, newer than this nmtrace reads (%d); upgrade nmtrace",
+            header->version, NMT_SNAPSHOT_VERSION);
     if (size - sizeof(*header) < header->compressed_bytes)
         return nmt_fail(error, EBADMSG, "is truncated: it has %zu of %zu bytes", size,
                         sizeof(*header) + header->compressed_bytes);

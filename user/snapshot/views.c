@@ -16,10 +16,11 @@ int nmt_site_kind_rank(uint8_t kind)
 
 static int compare_weights(const struct nmt_site_info *a, const struct nmt_site_info *b)
 {
-    const uint64_t keys[][2] = {{nmt_site_weight(a->kind, &a->usage), nmt_site_weight(b->kind, &b->usage)},
-                                {a->usage.mmap.reserved, b->usage.mmap.reserved},
-                                {a->usage.malloc.peak_bytes, b->usage.malloc.peak_bytes},
-                                {a->usage.mmap.peak_committed, b->usage.mmap.peak_committed}};
+    const uint64_t keys[][2] = {
+        {nmt_site_weight(a->kind, &a->usage), nmt_site_weight(b->kind, &b->usage)},
+        {a->usage.mmap.reserved, b->usage.mmap.reserved},
+        {a->usage.malloc.peak_bytes, b->usage.malloc.peak_bytes},
+        {a->usage.mmap.peak_committed, b->usage.mmap.peak_committed}};
 
     for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
         if (keys[i][0] != keys[i][1])
@@ -70,7 +71,8 @@ static void add_to_group(GArray *groups, GHashTable *indices, const char *name,
         g_hash_table_insert(indices, (void *)name, index);
         g_array_append_val(groups, group);
     }
-    nmt_usage_add(&g_array_index(groups, struct nmt_group_info, GPOINTER_TO_UINT(index)).usage, usage, +1);
+    nmt_usage_add(&g_array_index(groups, struct nmt_group_info, GPOINTER_TO_UINT(index)).usage,
+                  usage, +1);
 }
 
 static int compare_groups(const void *one, const void *other)
@@ -86,7 +88,8 @@ GArray *nmt_view_groups(const struct nmt_process_info *process, enum nmt_groupin
 {
     GArray *groups = g_array_new(FALSE, FALSE, sizeof(struct nmt_group_info));
     g_autoptr(GHashTable) indices = g_hash_table_new(g_str_hash, g_str_equal);
-    struct nmt_group_info rest = {grouping == NMT_BY_MODULE ? "(no call site)" : "(not malloc)", {0}};
+    struct nmt_group_info rest = {grouping == NMT_BY_MODULE ? "(no call site)" : "(not malloc)",
+                                  {0}};
 
     if (grouping == NMT_BY_MODULE) {
         for (guint ref = 1; ref <= process->sites->len; ref++) {

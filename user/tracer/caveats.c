@@ -32,36 +32,54 @@ static void add_losses(const struct nmt_process *process, struct nmt_process_inf
             cut += site->usage.malloc.allocations;
     }
     if (cut > info->total.malloc.allocations / 100)
-        add(info, "the stacks of %" PRIu64 " allocations could not be unwound to their end; each site says why", cut);
+        add(info,
+            "the stacks of %" PRIu64
+            " allocations could not be unwound to their end; each site says why",
+            cut);
     if (info->lost_events)
-        add(info, "%" PRIu64 " events were lost, so any figure may be too high or too low; try a larger --ring-size", info->lost_events);
+        add(info,
+            "%" PRIu64
+            " events were lost, so any figure may be too high or too low; try a larger --ring-size",
+            info->lost_events);
     if (info->lost_stacks)
-        add(info, "%" PRIu64 " events lost their stack and are classified by their caller alone; the totals do not suffer", info->lost_stacks);
+        add(info,
+            "%" PRIu64 " events lost their stack and are classified by their caller alone; the "
+                       "totals do not suffer",
+            info->lost_stacks);
     if (untracked)
-        add(info, "%" PRIu64 " allocations came past the limit of %" PRIu64 " live blocks (--max-blocks); malloc figures and peaks leave them out",
+        add(info,
+            "%" PRIu64 " allocations came past the limit of %" PRIu64
+            " live blocks (--max-blocks); malloc figures and peaks leave them out",
             untracked, options->max_blocks);
     if (merged)
-        add(info, "call stacks past the limit of %" PRIu64 " (--max-sites) are merged into sites without frames; totals and categories do not suffer",
+        add(info,
+            "call stacks past the limit of %" PRIu64 " (--max-sites) are merged into sites without "
+                                                     "frames; totals and categories do not suffer",
             options->max_sites);
-    info->exact = !process->inexact && !info->lost_events && !untracked && options->level != NMT_LEVEL_PAGES;
+    info->exact =
+        !process->inexact && !info->lost_events && !untracked && options->level != NMT_LEVEL_PAGES;
 }
 
 static void add_heap_state(const struct nmt_process *process, struct nmt_process_info *info)
 {
     static const char *const reasons[NMT_HEAP_STATE_COUNT] = {
         [NMT_HEAP_UNKNOWN] = "no glibc heap of a known layout was found",
-        [NMT_HEAP_TORN] = "the read of glibc's heap was torn, or the heap is corrupt or has over 8 million free chunks",
+        [NMT_HEAP_TORN] = "the read of glibc's heap was torn, or the heap is corrupt or has over 8 "
+                          "million free chunks",
         [NMT_HEAP_SWAPPED] = "part of glibc's heap is in swap, and reading it would bring it back"};
     uint64_t old = nmt_process_fixed_usage(info, NMT_CATEGORY_BEFORE_ATTACH)->resident;
     bool other_allocator = process->allocators->len > 1;
 
     if (info->heap.state == NMT_HEAP_CHANGING)
-        add(info, "glibc's heap changed while it was being read, so its split into in use and free is approximate");
+        add(info, "glibc's heap changed while it was being read, so its split into in use and free "
+                  "is approximate");
     else if (process->reading && process->predates_trace && info->heap.state != NMT_HEAP_READ &&
              (old >= NOTABLE_BYTES || info->heap.state != NMT_HEAP_UNKNOWN))
-        add(info, "%s, so Before Attach is not split into in use and free", reasons[info->heap.state]);
+        add(info, "%s, so Before Attach is not split into in use and free",
+            reasons[info->heap.state]);
     else if (old >= NOTABLE_BYTES && other_allocator)
-        add(info, "only glibc's heap can be read, so Before Attach includes what other allocators hold free");
+        add(info, "only glibc's heap can be read, so Before Attach includes what other allocators "
+                  "hold free");
 }
 
 void nmt_caveats_add(const struct nmt_process *process, struct nmt_process_info *info)
@@ -73,11 +91,15 @@ void nmt_caveats_add(const struct nmt_process *process, struct nmt_process_info 
     add_losses(process, info);
     add_heap_state(process, info);
     if (!process->reading)
-        add(info, "it ended before its memory could be read, so resident figures are missing and show as 0");
+        add(info, "it ended before its memory could be read, so resident figures are missing and "
+                  "show as 0");
     if (level == NMT_LEVEL_PAGES)
-        add(info, "level pages samples one page in %d and blames whoever touched it first; each site states its error",
+        add(info,
+            "level pages samples one page in %d and blames whoever touched it first; each site "
+            "states its error",
             NMT_FAULT_SAMPLE_PERIOD);
     else if (level != NMT_LEVEL_INSPECT && !process->has_malloc)
-        add(info, "no malloc was found to trace, as in a stripped static program, so its heap shows only as mappings; "
+        add(info, "no malloc was found to trace, as in a stripped static program, so its heap "
+                  "shows only as mappings; "
                   "--level pages names who touches it");
 }

@@ -2,7 +2,8 @@
 
 #include "base/clock.h"
 
-void nmt_context_init(struct nmt_context *context, const struct nmt_trace_options *options, uint64_t now)
+void nmt_context_init(struct nmt_context *context, const struct nmt_trace_options *options,
+                      uint64_t now)
 {
     *context = (struct nmt_context){.options = *options,
                                     .classifier = nmt_classifier_new(options->rules),

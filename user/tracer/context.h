@@ -43,7 +43,8 @@ struct nmt_context {
     uint64_t started;
 };
 
-void nmt_context_init(struct nmt_context *context, const struct nmt_trace_options *options, uint64_t now);
+void nmt_context_init(struct nmt_context *context, const struct nmt_trace_options *options,
+                      uint64_t now);
 void nmt_context_clear(struct nmt_context *context);
 
 /* Seconds into the trace. */

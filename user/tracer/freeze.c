@@ -33,7 +33,8 @@ static int compare_categories(const void *one, const void *other)
 
 static bool was_used(const struct nmt_usage *usage)
 {
-    return usage->resident || usage->malloc.allocations || usage->mmap.reserved || usage->mmap.peak_committed;
+    return usage->resident || usage->malloc.allocations || usage->mmap.reserved ||
+           usage->mmap.peak_committed;
 }
 
 static void copy_categories(struct freezer *freezer)
@@ -45,14 +46,19 @@ static void copy_categories(struct freezer *freezer)
     g_autofree bool *has_region = g_new0(bool, usages->len);
 
     for (guint i = 0; i < freezer->ledger->regions->len; i++) {
-        const struct nmt_ledger_region *row = &g_array_index(freezer->ledger->regions, struct nmt_ledger_region, i);
+        const struct nmt_ledger_region *row =
+            &g_array_index(freezer->ledger->regions, struct nmt_ledger_region, i);
 
-        has_region[row->category] = has_region[nmt_account_site(process->account, row->region.commit_site)->key.category] = true;
+        has_region[row->category] =
+            has_region[nmt_account_site(process->account, row->region.commit_site)->key.category] =
+                true;
     }
     for (uint16_t id = 1; id < usages->len; id++) {
         struct ranked_category category = {
-            {nmt_snapshot_string(freezer->info->strings, nmt_classifier_category_name(process->context->classifier, id)),
-             g_array_index(usages, struct nmt_usage, id), at_start && id < at_start->len ? g_array_index(at_start, uint64_t, id) : 0},
+            {nmt_snapshot_string(freezer->info->strings,
+                                 nmt_classifier_category_name(process->context->classifier, id)),
+             g_array_index(usages, struct nmt_usage, id),
+             at_start && id < at_start->len ? g_array_index(at_start, uint64_t, id) : 0},
             id};
 
         if (has_region[id] || was_used(&category.info.usage) || category.info.resident_at_start)
@@ -61,7 +67,8 @@ static void copy_categories(struct freezer *freezer)
     g_array_sort(ranked, compare_categories);
     for (guint i = 0; i < ranked->len; i++) {
         freezer->category_index[g_array_index(ranked, struct ranked_category, i).id] = i + 1;
-        g_array_append_val(freezer->info->categories, g_array_index(ranked, struct ranked_category, i).info);
+        g_array_append_val(freezer->info->categories,
+                           g_array_index(ranked, struct ranked_category, i).info);
     }
 }
 
@@ -70,28 +77,33 @@ static uint32_t copy_site(struct freezer *freezer, uint32_t id)
 {
     const struct nmt_account *account = freezer->process->account;
     const struct nmt_site *site = nmt_account_site(account, id);
-    const struct nmt_stack *stack = nmt_stacks_get(freezer->process->resolver->stacks, site->key.stack);
+    const struct nmt_stack *stack =
+        nmt_stacks_get(freezer->process->resolver->stacks, site->key.stack);
     uint32_t category = freezer->category_index[site->key.category];
 
     if (freezer->site_ref[id] || !category || (!stack->depth && stack->end != NMT_END_SITE_LIMIT))
         return freezer->site_ref[id];
-    const struct nmt_ledger_site *row = &g_array_index(freezer->ledger->sites, struct nmt_ledger_site, id);
-    struct nmt_growth growth = nmt_history_judge(&site->history, &account->epochs, nmt_site_size(site),
-                                                 site->ever + site->tally.malloc.allocated_bytes);
-    struct nmt_site_info copy = {.kind = site->key.kind,
-                                 .origin = site->key.origin,
-                                 .trend = growth.trend,
-                                 .category = category - 1,
-                                 .usage = row->usage,
-                                 .oldest_age = row->oldest_age,
-                                 .mean_age = (uint64_t)(row->age_sum / (double)MAX(row->usage.malloc.count, 1)),
-                                 .growth = growth.bytes_per_second,
-                                 .samples = row->samples,
-                                 .resident_error = (uint64_t)(2 * sqrt(row->variance))};
+    const struct nmt_ledger_site *row =
+        &g_array_index(freezer->ledger->sites, struct nmt_ledger_site, id);
+    struct nmt_growth growth =
+        nmt_history_judge(&site->history, &account->epochs, nmt_site_size(site),
+                          site->ever + site->tally.malloc.allocated_bytes);
+    struct nmt_site_info copy = {
+        .kind = site->key.kind,
+        .origin = site->key.origin,
+        .trend = growth.trend,
+        .category = category - 1,
+        .usage = row->usage,
+        .oldest_age = row->oldest_age,
+        .mean_age = (uint64_t)(row->age_sum / (double)MAX(row->usage.malloc.count, 1)),
+        .growth = growth.bytes_per_second,
+        .samples = row->samples,
+        .resident_error = (uint64_t)(2 * sqrt(row->variance))};
 
     /* The history counts samples, and a sample can stand for a huge page. */
     if (site->key.kind == NMT_SITE_FAULT && nmt_site_size(site))
-        copy.growth = llround((double)copy.growth * (double)row->usage.resident / (double)nmt_site_size(site));
+        copy.growth = llround((double)copy.growth * (double)row->usage.resident /
+                              (double)nmt_site_size(site));
     nmt_symbolise_site(&freezer->symboliser, site->key.stack, &copy);
     g_array_append_val(freezer->info->sites, copy);
     freezer->site_ref[id] = freezer->info->sites->len;
@@ -100,19 +112,24 @@ static uint32_t copy_site(struct freezer *freezer, uint32_t id)
 
 static bool extends(const struct nmt_ledger_region *last, const struct nmt_ledger_region *row)
 {
-    return last->region.end == row->region.start && last->category == row->category && last->region.kind == row->region.kind &&
-           ((nmt_region_same_mapping(&last->region, &row->region) && last->region.site == row->region.site) ||
+    return last->region.end == row->region.start && last->category == row->category &&
+           last->region.kind == row->region.kind &&
+           ((nmt_region_same_mapping(&last->region, &row->region) &&
+             last->region.site == row->region.site) ||
             (row->region.path && g_strcmp0(last->region.path, row->region.path) == 0));
 }
 
-static void add_part(struct freezer *freezer, struct nmt_region_info *region, const struct nmt_region *piece)
+static void add_part(struct freezer *freezer, struct nmt_region_info *region,
+                     const struct nmt_region *piece)
 {
     GArray *parts = freezer->info->parts;
     struct nmt_part_info part = {piece->start, piece->end, copy_site(freezer, piece->commit_site)};
-    struct nmt_part_info *last = region->part_count ? &g_array_index(parts, struct nmt_part_info, parts->len - 1) : NULL;
+    struct nmt_part_info *last =
+        region->part_count ? &g_array_index(parts, struct nmt_part_info, parts->len - 1) : NULL;
 
     region->committed += piece->end - piece->start;
-    /* The segments of a binary are mapped by several calls in the dynamic linker, all for one reason. */
+    /* The segments of a binary are mapped by several calls in the dynamic linker, all for one
+     * reason. */
     if (region->kind == NMT_MAPPING_ELF)
         part.site_ref = region->site_ref;
     if (last && last->end == part.start && last->site_ref == part.site_ref) {
@@ -135,12 +152,14 @@ static void copy_regions(struct freezer *freezer)
             struct nmt_region_info fresh = {.start = piece->start,
                                             .path = nmt_snapshot_string(info->strings, piece->path),
                                             .kind = piece->kind,
-                                            .category = freezer->category_index[rows[i].category] - 1,
+                                            .category =
+                                                freezer->category_index[rows[i].category] - 1,
                                             .site_ref = copy_site(freezer, piece->site),
                                             .first_part = info->parts->len};
             g_array_append_val(info->regions, fresh);
         }
-        struct nmt_region_info *region = &g_array_index(info->regions, struct nmt_region_info, info->regions->len - 1);
+        struct nmt_region_info *region =
+            &g_array_index(info->regions, struct nmt_region_info, info->regions->len - 1);
         region->end = piece->end;
         region->resident += rows[i].resident;
         region->malloc_bytes += rows[i].block_bytes;
@@ -149,7 +168,8 @@ static void copy_regions(struct freezer *freezer)
     }
 }
 
-static void add_group(struct nmt_process_info *info, GArray *groups, char *name, struct nmt_usage usage)
+static void add_group(struct nmt_process_info *info, GArray *groups, char *name,
+                      struct nmt_usage usage)
 {
     struct nmt_group_info group = {nmt_snapshot_string(info->strings, name), usage};
 
@@ -166,24 +186,32 @@ static void copy_groups(const struct freezer *freezer)
     for (guint row = 0; row < threads->len; row++) {
         const struct nmt_thread_row *thread = &g_array_index(threads, struct nmt_thread_row, row);
 
-        add_group(info, info->threads, row ? g_strdup_printf("%s (%u)", thread->name, thread->tid) : g_strdup("(unknown thread)"),
-                  (struct nmt_usage){.resident = g_array_index(freezer->ledger->thread_resident, uint64_t, row), .malloc = thread->malloc});
+        add_group(info, info->threads,
+                  row ? g_strdup_printf("%s (%u)", thread->name, thread->tid)
+                      : g_strdup("(unknown thread)"),
+                  (struct nmt_usage){
+                      .resident = g_array_index(freezer->ledger->thread_resident, uint64_t, row),
+                      .malloc = thread->malloc});
     }
     for (unsigned class = 0; class < NMT_SIZE_CLASSES; class ++)
-        add_group(info, info->sizes, g_strdup_printf("up to %s", nmt_size_label(UINT64_C(1) << class).text), freezer->ledger->sizes[class]);
+        add_group(info, info->sizes,
+                  g_strdup_printf("up to %s", nmt_size_label(UINT64_C(1) << class).text),
+                  freezer->ledger->sizes[class]);
 }
 
-static void copy_reading(const struct freezer *freezer, const struct nmt_reading *reading, uint64_t now)
+static void copy_reading(const struct freezer *freezer, const struct nmt_reading *reading,
+                         uint64_t now)
 {
     struct nmt_kernel_info *kernel = &freezer->info->kernel;
     const struct nmt_glibc_heap *heap = &reading->heap;
 
-    *kernel = (struct nmt_kernel_info){.known = true,
-                                       .age = nmt_excess(now, reading->started),
-                                       .threads = reading->threads,
-                                       .cgroup = nmt_snapshot_string(freezer->info->strings, reading->cgroup.path),
-                                       .cgroup_usage = reading->cgroup.usage,
-                                       .cgroup_limit = reading->cgroup.limit};
+    *kernel = (struct nmt_kernel_info){
+        .known = true,
+        .age = nmt_excess(now, reading->started),
+        .threads = reading->threads,
+        .cgroup = nmt_snapshot_string(freezer->info->strings, reading->cgroup.path),
+        .cgroup_usage = reading->cgroup.usage,
+        .cgroup_limit = reading->cgroup.limit};
     for (guint i = 0; i < reading->vmas->len; i++) {
         const struct nmt_vma *vma = &g_array_index(reading->vmas, struct nmt_vma, i);
 
@@ -193,8 +221,12 @@ static void copy_reading(const struct freezer *freezer, const struct nmt_reading
         kernel->transparent_huge += vma->transparent_huge;
         kernel->hugetlb += vma->hugetlb;
     }
-    freezer->info->heap = (struct nmt_heap_info){heap->state, heap->arena_count, heap->in_use, heap->free_bytes,
-                                                 freezer->ledger->arena_free_resident, heap->mmapped};
+    freezer->info->heap = (struct nmt_heap_info){heap->state,
+                                                 heap->arena_count,
+                                                 heap->in_use,
+                                                 heap->free_bytes,
+                                                 freezer->ledger->arena_free_resident,
+                                                 heap->mmapped};
 }
 
 struct nmt_process_info *nmt_freeze_process(struct nmt_process *process, uint64_t now)
@@ -207,7 +239,9 @@ struct nmt_process_info *nmt_freeze_process(struct nmt_process *process, uint64_
     struct nmt_ledger *ledger = nmt_reconcile_ledger(process, now);
     g_autofree uint32_t *category_index = g_new0(uint32_t, ledger->categories->len);
     g_autofree uint32_t *site_ref = g_new0(uint32_t, ledger->sites->len);
-    struct freezer freezer = {process, ledger, info, nmt_symboliser_begin(process->resolver, info), category_index, site_ref};
+    struct freezer freezer = {process,        ledger,
+                              info,           nmt_symboliser_begin(process->resolver, info),
+                              category_index, site_ref};
 
     info->pid = (uint32_t)process->pid;
     info->comm = nmt_snapshot_string(info->strings, process->comm);

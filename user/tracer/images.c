@@ -16,7 +16,8 @@ struct nmt_images *nmt_images_new(void)
 {
     struct nmt_images *images = g_new(struct nmt_images, 1);
 
-    images->by_identity = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)nmt_image_unref);
+    images->by_identity =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)nmt_image_unref);
     return images;
 }
 
@@ -67,8 +68,9 @@ struct nmt_image *nmt_images_open(struct nmt_images *images, const struct nmt_pr
         return NULL;
     }
 
-    g_autofree char *identity = g_strdup_printf("%lx %lx %lx %lx %lx", status.st_dev, status.st_ino, status.st_size,
-                                                status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+    g_autofree char *identity =
+        g_strdup_printf("%lx %lx %lx %lx %lx", status.st_dev, status.st_ino, status.st_size,
+                        status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
     struct nmt_image *image = g_hash_table_lookup(images->by_identity, identity);
     if (!image) {
         image = nmt_image_open(fcntl(fd, F_DUPFD_CLOEXEC, 0), mapping->path, root, error);

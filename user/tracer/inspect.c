@@ -25,7 +25,9 @@ struct nmt_snapshot *nmt_inspect(pid_t pid, const struct nmt_trace_options *opti
         g_ptr_array_add(snapshot->processes, nmt_freeze_process(process, nmt_clock_now()));
     } else {
         nmt_fail(error, cause->code, "process %d: %s%s", pid, cause->message,
-                 cause->code == EACCES || cause->code == EPERM ? "; this needs root privilege: run it with sudo" : "");
+                 cause->code == EACCES || cause->code == EPERM
+                     ? "; this needs root privilege: run it with sudo"
+                     : "");
     }
     nmt_process_free(process);
     nmt_context_clear(&context);

@@ -17,33 +17,38 @@ struct call {
     uint8_t prot;
 };
 
-uint32_t nmt_mappings_site(struct nmt_process *process, enum nmt_mapping_kind kind, const char *path, uint32_t stack,
-                           struct nmt_matches thread)
+uint32_t nmt_mappings_site(struct nmt_process *process, enum nmt_mapping_kind kind,
+                           const char *path, uint32_t stack, struct nmt_matches thread)
 {
     union nmt_verdict verdict = nmt_resolver_verdict(process->resolver, stack);
 
-    /* A pool serves every caller, not just the one that found it short: malloc's, or a library's own. */
+    /* A pool serves every caller, not just the one that found it short: malloc's, or a library's
+     * own. */
     if (kind == NMT_MAPPING_ALLOCATOR) {
         verdict.bits = 0;
         thread = (struct nmt_matches){0};
     } else if (verdict.owner_origin == NMT_ORIGIN_BUILTIN) {
         verdict.matches.category[NMT_BUILTIN_RULES] = NMT_CATEGORY_NONE;
     }
-    struct nmt_placement placement = nmt_classify(nmt_classify_mapping(process->context->classifier, kind, path), verdict, thread);
-    return nmt_account_site_id(process->account, (struct nmt_site_key){stack, placement.category, NMT_SITE_MMAP, placement.origin});
+    struct nmt_placement placement = nmt_classify(
+        nmt_classify_mapping(process->context->classifier, kind, path), verdict, thread);
+    return nmt_account_site_id(
+        process->account,
+        (struct nmt_site_key){stack, placement.category, NMT_SITE_MMAP, placement.origin});
 }
 
 static enum nmt_mapping_kind anonymous_kind(const struct call *call)
 {
-    return call->event->flags & NMT_FLAG_IN_ALLOCATOR || nmt_resolver_verdict(call->process->resolver, call->stack).in_allocator
+    return call->event->flags & NMT_FLAG_IN_ALLOCATOR ||
+                   nmt_resolver_verdict(call->process->resolver, call->stack).in_allocator
                ? NMT_MAPPING_ALLOCATOR
                : NMT_MAPPING_ANONYMOUS;
 }
 
 static bool is_private_anonymous(enum nmt_mapping_kind kind)
 {
-    return kind == NMT_MAPPING_ANONYMOUS || kind == NMT_MAPPING_ALLOCATOR || kind == NMT_MAPPING_PREEXISTING ||
-           kind == NMT_MAPPING_UNEXPLAINED;
+    return kind == NMT_MAPPING_ANONYMOUS || kind == NMT_MAPPING_ALLOCATOR ||
+           kind == NMT_MAPPING_PREEXISTING || kind == NMT_MAPPING_UNEXPLAINED;
 }
 
 static void note_change(struct nmt_process *process, uint64_t start, uint64_t end)
@@ -71,7 +76,8 @@ static void unmap(struct nmt_process *process, uint64_t start, uint64_t end, uin
 
     note_change(process, start, end);
     nmt_regions_unmap(regions, start, end, entered);
-    /* Whatever is left in the range is another thread's newer mapping, and keeps its pages and code. */
+    /* Whatever is left in the range is another thread's newer mapping, and keeps its pages and
+     * code. */
     while (start < end) {
         const struct nmt_region *spared = nmt_regions_from(regions, start);
         uint64_t gap_end = spared ? CLAMP(spared->start, start, end) : end;
@@ -84,19 +90,21 @@ static void unmap(struct nmt_process *process, uint64_t start, uint64_t end, uin
 
 static void map(const struct call *call, enum nmt_mapping_kind kind, char *path)
 {
-    uint32_t site = nmt_mappings_site(call->process, kind, path, call->stack, call->thread->matches);
+    uint32_t site =
+        nmt_mappings_site(call->process, kind, path, call->stack, call->thread->matches);
 
     note_change(call->process, call->start, call->end);
     nmt_code_map_set(call->process->code, call->start, call->end, NULL);
-    nmt_account_map(call->process->account, &(struct nmt_region){.start = call->start,
-                                                                 .end = call->end,
-                                                                 .born = call->event->time,
-                                                                 .origin = call->start,
-                                                                 .path = path,
-                                                                 .site = site,
-                                                                 .commit_site = call->prot ? site : 0,
-                                                                 .prot = call->prot,
-                                                                 .kind = kind});
+    nmt_account_map(call->process->account,
+                    &(struct nmt_region){.start = call->start,
+                                         .end = call->end,
+                                         .born = call->event->time,
+                                         .origin = call->start,
+                                         .path = path,
+                                         .site = site,
+                                         .commit_site = call->prot ? site : 0,
+                                         .prot = call->prot,
+                                         .kind = kind});
 }
 
 static void protect_region(struct nmt_region *region, const void *data)
@@ -108,7 +116,8 @@ static void protect_region(struct nmt_region *region, const void *data)
         /* What is committed now does not predate the trace, although its addresses may. */
         if (region->kind == NMT_MAPPING_PREEXISTING) {
             region->kind = anonymous_kind(call);
-            region->site = nmt_mappings_site(call->process, region->kind, region->path, call->stack, call->thread->matches);
+            region->site = nmt_mappings_site(call->process, region->kind, region->path, call->stack,
+                                             call->thread->matches);
         }
         struct nmt_site_key key = nmt_account_site(account, region->site)->key;
         key.stack = call->stack;
@@ -145,8 +154,8 @@ static bool only_commits(const struct call *call)
     for (uint64_t next = call->start; next < call->end;) {
         const struct nmt_region *region = nmt_regions_at(call->process->account->regions, next);
 
-        if (!region || !is_private_anonymous(region->kind) || region->kind == NMT_MAPPING_UNEXPLAINED ||
-            (region->prot && call->prot))
+        if (!region || !is_private_anonymous(region->kind) ||
+            region->kind == NMT_MAPPING_UNEXPLAINED || (region->prot && call->prot))
             return false;
         next = region->end;
     }
@@ -177,8 +186,9 @@ static void mark_as_elf(struct nmt_region *region, const void *data)
     if (region->kind != NMT_MAPPING_FILE || g_strcmp0(region->path, call->thread->path) != 0)
         return;
     region->kind = NMT_MAPPING_ELF;
-    region->site = nmt_mappings_site(call->process, region->kind, region->path,
-                                     nmt_account_site(call->process->account, region->site)->key.stack, call->thread->matches);
+    region->site = nmt_mappings_site(
+        call->process, region->kind, region->path,
+        nmt_account_site(call->process->account, region->site)->key.stack, call->thread->matches);
     region->commit_site = region->prot ? region->site : 0;
 }
 
@@ -188,24 +198,27 @@ static void map_file(const struct call *call, const struct nmt_region *replaced)
     char *path = call->thread->path;
     /* glibc's dynamic linker, and hardly anything else, passes MAP_DENYWRITE. */
     bool is_elf = !(flags & MAP_SHARED) &&
-                  (flags & MAP_DENYWRITE || (replaced && replaced->kind == NMT_MAPPING_ELF && g_strcmp0(replaced->path, path) == 0));
+                  (flags & MAP_DENYWRITE || (replaced && replaced->kind == NMT_MAPPING_ELF &&
+                                             g_strcmp0(replaced->path, path) == 0));
 
     map(call, is_elf ? NMT_MAPPING_ELF : NMT_MAPPING_FILE, path);
     if (!(call->prot & PROT_EXEC) || !path)
         return;
-    struct nmt_span extent = nmt_module_extent(nmt_modules_add(call->process, &(struct nmt_vma){.start = call->start,
-                                                                                                .end = call->end,
-                                                                                                .offset = call->event->file_offset,
-                                                                                                .inode = call->thread->inode,
-                                                                                                .path = path,
-                                                                                                .shared = flags & MAP_SHARED}));
+    struct nmt_span extent = nmt_module_extent(
+        nmt_modules_add(call->process, &(struct nmt_vma){.start = call->start,
+                                                         .end = call->end,
+                                                         .offset = call->event->file_offset,
+                                                         .inode = call->thread->inode,
+                                                         .path = path,
+                                                         .shared = flags & MAP_SHARED}));
     nmt_account_edit(call->process->account, extent.start, extent.end, mark_as_elf, call);
 }
 
 static void on_mmap(const struct call *call)
 {
     uint64_t flags = call->event->map_flags;
-    const struct nmt_region *replaced = flags & MAP_FIXED ? nmt_regions_at(call->process->account->regions, call->start) : NULL;
+    const struct nmt_region *replaced =
+        flags & MAP_FIXED ? nmt_regions_at(call->process->account->regions, call->start) : NULL;
 
     forget_pages(call->process, call->start, call->end);
     if (flags & MAP_ANONYMOUS)
@@ -218,7 +231,8 @@ static void on_mmap(const struct call *call)
 static void on_mremap(struct call *call)
 {
     const struct nmt_event *event = call->event;
-    const struct nmt_region *source = nmt_regions_at(call->process->account->regions, event->old_address);
+    const struct nmt_region *source =
+        nmt_regions_at(call->process->account->regions, event->old_address);
     uint64_t old_size = nmt_page_ceiling(event->old_size);
     uint64_t kept = MIN(old_size, call->end - call->start);
     bool moved = event->old_address != call->start;
@@ -227,16 +241,19 @@ static void on_mremap(struct call *call)
     if (source && source->born > event->entered)
         source = NULL;
     g_autoptr(GRefString) path = source && source->path ? g_ref_string_acquire(source->path) : NULL;
-    enum nmt_mapping_kind kind = source && !is_private_anonymous(source->kind) ? source->kind : anonymous_kind(call);
+    enum nmt_mapping_kind kind =
+        source && !is_private_anonymous(source->kind) ? source->kind : anonymous_kind(call);
     call->prot = source ? source->prot : PROT_READ | PROT_WRITE;
 
     if (moved) {
         forget_pages(call->process, call->start, call->end);
         if (source)
-            nmt_account_untouch(call->process->account, event->old_address, event->old_address + kept, call->start);
+            nmt_account_untouch(call->process->account, event->old_address,
+                                event->old_address + kept, call->start);
     }
     if (!(event->map_flags & MREMAP_DONTUNMAP))
-        unmap(call->process, event->old_address + (moved ? 0 : kept), event->old_address + old_size, event->entered);
+        unmap(call->process, event->old_address + (moved ? 0 : kept), event->old_address + old_size,
+              event->entered);
     map(call, kind, path);
     if (call->prot & PROT_EXEC)
         nmt_modules_rescan(call->process);
@@ -261,23 +278,33 @@ static void on_fault(const struct call *call)
     struct nmt_account *account = call->process->account;
     uint64_t address = call->event->address;
     const struct nmt_region *holder = nmt_regions_from(account->regions, address);
-    struct nmt_placement placement = nmt_classify((struct nmt_matches){0}, nmt_resolver_verdict(call->process->resolver, call->stack),
-                                                  call->thread->matches);
+    struct nmt_placement placement = nmt_classify(
+        (struct nmt_matches){0}, nmt_resolver_verdict(call->process->resolver, call->stack),
+        call->thread->matches);
 
     if (holder && !is_private_anonymous(holder->kind) &&
-        (holder->start <= address || (holder->kind == NMT_MAPPING_STACK && holder->start - address < MAX_STACK_GROWTH))) {
+        (holder->start <= address ||
+         (holder->kind == NMT_MAPPING_STACK && holder->start - address < MAX_STACK_GROWTH))) {
         struct nmt_site_key key = nmt_account_site(account, holder->site)->key;
 
         placement = (struct nmt_placement){key.category, key.origin};
     }
-    uint32_t site = nmt_account_site_id(account, (struct nmt_site_key){call->stack, placement.category, NMT_SITE_FAULT, placement.origin});
-    nmt_account_touch(account, (struct nmt_page_sample){address, site, call->event->flags & NMT_FLAG_SAMPLED});
+    uint32_t site =
+        nmt_account_site_id(account, (struct nmt_site_key){call->stack, placement.category,
+                                                           NMT_SITE_FAULT, placement.origin});
+    nmt_account_touch(
+        account, (struct nmt_page_sample){address, site, call->event->flags & NMT_FLAG_SAMPLED});
 }
 
-void nmt_mappings_acquire(struct nmt_process *process, const struct nmt_event *event, struct nmt_thread *thread,
-                          uint32_t stack)
+void nmt_mappings_acquire(struct nmt_process *process, const struct nmt_event *event,
+                          struct nmt_thread *thread, uint32_t stack)
 {
-    struct call call = {process, event, thread, stack, event->address, nmt_page_ceiling(event->address + event->size),
+    struct call call = {process,
+                        event,
+                        thread,
+                        stack,
+                        event->address,
+                        nmt_page_ceiling(event->address + event->size),
                         event->detail & PROT_ACCESS};
 
     switch (event->type) {

@@ -5,7 +5,8 @@
 #include "tracer/process.h"
 
 /* Opens the file at once, while it is still there. Returns the module now at the mapping. */
-const struct nmt_module *nmt_modules_add(struct nmt_process *process, const struct nmt_vma *mapping);
+const struct nmt_module *nmt_modules_add(struct nmt_process *process,
+                                         const struct nmt_vma *mapping);
 
 /* Adds the mapping, if it is executable, unless the code map has the same file there already. */
 void nmt_modules_add_if_missing(struct nmt_process *process, const struct nmt_vma *mapping);

@@ -24,9 +24,13 @@ double nmt_overhead_check(struct nmt_overhead *overhead, uint64_t now)
 
     if (may_be_over && !overhead->calibration)
         overhead->calibration = g_thread_new("calibrate", calibrate, overhead);
-    if (now - overhead->window_start < WINDOW || (may_be_over && !g_atomic_int_get(&overhead->calibrated)))
+    if (now - overhead->window_start < WINDOW ||
+        (may_be_over && !g_atomic_int_get(&overhead->calibrated)))
         return 0;
-    double percent = may_be_over ? 100 * (emulated * overhead->cost.emulated + stepped * overhead->cost.stepped) / window : 0;
+    double percent =
+        may_be_over
+            ? 100 * (emulated * overhead->cost.emulated + stepped * overhead->cost.stepped) / window
+            : 0;
     overhead->window_start = now;
     overhead->traps = overhead->stepped_traps = 0;
     return percent > overhead->budget ? percent : 0;

@@ -29,13 +29,16 @@ struct nmt_probes {
     uint64_t live_since; /* of those that it inherited */
 };
 
-struct nmt_prober *nmt_prober_new(struct nmt_uprobe_programs programs, struct nmt_plan_options options)
+struct nmt_prober *nmt_prober_new(struct nmt_uprobe_programs programs,
+                                  struct nmt_plan_options options)
 {
     struct nmt_prober *prober = g_new(struct nmt_prober, 1);
 
-    *prober = (struct nmt_prober){.programs = programs, .options = options, .remover = nmt_uprobes_remover_new()};
+    *prober = (struct nmt_prober){
+        .programs = programs, .options = options, .remover = nmt_uprobes_remover_new()};
     for (size_t i = 0; i < G_N_ELEMENTS(prober->plans); i++)
-        prober->plans[i] = g_hash_table_new_full(NULL, NULL, (GDestroyNotify)nmt_image_unref, (GDestroyNotify)nmt_plan_free);
+        prober->plans[i] = g_hash_table_new_full(NULL, NULL, (GDestroyNotify)nmt_image_unref,
+                                                 (GDestroyNotify)nmt_plan_free);
     return prober;
 }
 
@@ -77,7 +80,8 @@ struct nmt_probes *nmt_probes_new(struct nmt_prober *prober, bool own_child)
 {
     struct nmt_probes *probes = g_new(struct nmt_probes, 1);
 
-    *probes = (struct nmt_probes){prober, own_child, g_array_new(FALSE, FALSE, sizeof(struct attachment)), 0};
+    *probes = (struct nmt_probes){prober, own_child,
+                                  g_array_new(FALSE, FALSE, sizeof(struct attachment)), 0};
     return probes;
 }
 
@@ -113,26 +117,32 @@ static bool is_attached(const struct nmt_probes *probes, const struct nmt_image 
     for (guint i = 0; i < probes->attachments->len; i++) {
         const struct stat *file = &attachment_at(probes, i)->image->file->status;
 
-        if (file->st_dev == image->file->status.st_dev && file->st_ino == image->file->status.st_ino)
+        if (file->st_dev == image->file->status.st_dev &&
+            file->st_ino == image->file->status.st_ino)
             return true;
     }
     return false;
 }
 
-static bool attach(struct nmt_probes *probes, struct nmt_process *process, struct nmt_image *image, pid_t avoided,
-                   GError **error)
+static bool attach(struct nmt_probes *probes, struct nmt_process *process, struct nmt_image *image,
+                   pid_t avoided, GError **error)
 {
     const GArray *plan = plan_for(probes, image)->probes;
-    struct nmt_probe_scope scope = {process->pid, process->proc ? nmt_proc_live_thread(process->proc, avoided) : 0};
+    struct nmt_probe_scope scope = {
+        process->pid, process->proc ? nmt_proc_live_thread(process->proc, avoided) : 0};
     g_autoptr(GError) cause = NULL;
 
     if (!plan->len)
         return true;
-    struct nmt_uprobes *uprobes = nmt_uprobes_attach(probes->prober->programs, image->file->fd, plan, scope, &cause);
+    struct nmt_uprobes *uprobes =
+        nmt_uprobes_attach(probes->prober->programs, image->file->fd, plan, scope, &cause);
     if (!uprobes) {
         process->inexact = true;
-        nmt_process_warn(process, "%s is not traced: %s", image->name, cause->code == ESRCH ? "the process ended before its probes were live" : cause->message);
-        return cause->code == ESRCH || nmt_fail(error, cause->code, "cannot probe %s: %s", image->path, cause->message);
+        nmt_process_warn(process, "%s is not traced: %s", image->name,
+                         cause->code == ESRCH ? "the process ended before its probes were live"
+                                              : cause->message);
+        return cause->code == ESRCH ||
+               nmt_fail(error, cause->code, "cannot probe %s: %s", image->path, cause->message);
     }
     bool lasting = nmt_uprobes_are_multi(uprobes) && nmt_features_multi_outlives_first_thread();
     struct attachment attachment = {nmt_image_ref(image), uprobes, lasting ? 0 : scope.thread};
@@ -145,7 +155,8 @@ static double milliseconds_since(uint64_t time)
     return nmt_clock_seconds(nmt_excess(nmt_clock_now(), time)) * 1000;
 }
 
-static void take_note(struct nmt_process *process, const struct nmt_image *image, const struct nmt_plan *plan)
+static void take_note(struct nmt_process *process, const struct nmt_image *image,
+                      const struct nmt_plan *plan)
 {
     process->has_malloc |= plan->has_malloc;
     process->inexact |= plan->incomplete;
@@ -155,11 +166,15 @@ static void take_note(struct nmt_process *process, const struct nmt_image *image
     for (guint i = 0; i < plan->warnings->len; i++)
         nmt_process_warn(process, "%s", (const char *)plan->warnings->pdata[i]);
     if (image->is_go && process->context->options.level != NMT_LEVEL_PAGES)
-        nmt_process_warn(process, "%s is a Go program. Go's allocator cannot be traced, so its heap shows only as "
-                                  "mappings; --level pages names who touches it", image->name);
+        nmt_process_warn(
+            process,
+            "%s is a Go program. Go's allocator cannot be traced, so its heap shows only as "
+            "mappings; --level pages names who touches it",
+            image->name);
 }
 
-bool nmt_probes_update(struct nmt_probes *probes, struct nmt_process *process, uint64_t mapped_at, GError **error)
+bool nmt_probes_update(struct nmt_probes *probes, struct nmt_process *process, uint64_t mapped_at,
+                       GError **error)
 {
     bool attached_all = true;
 
@@ -171,21 +186,26 @@ bool nmt_probes_update(struct nmt_probes *probes, struct nmt_process *process, u
         if (!is_attached(probes, image))
             attached_all &= attach(probes, process, image, 0, attached_all ? error : NULL);
         if (mapped_at && probes->attachments->len > before && plan_for(probes, image)->has_malloc)
-            nmt_process_warn(process, "%s was loaded at %.1f s and ran for %.0f ms before its probes were live; calls in that gap are missing",
-                             image->name, nmt_context_elapsed(process->context, mapped_at), milliseconds_since(mapped_at));
+            nmt_process_warn(process,
+                             "%s was loaded at %.1f s and ran for %.0f ms before its probes were "
+                             "live; calls in that gap are missing",
+                             image->name, nmt_context_elapsed(process->context, mapped_at),
+                             milliseconds_since(mapped_at));
     }
     g_ptr_array_set_size(process->new_images, 0);
     return attached_all;
 }
 
-void nmt_probes_inherit(struct nmt_probes *probes, const struct nmt_probes *parent, struct nmt_process *child,
-                        uint64_t forked_at)
+void nmt_probes_inherit(struct nmt_probes *probes, const struct nmt_probes *parent,
+                        struct nmt_process *child, uint64_t forked_at)
 {
     for (guint i = 0; i < parent->attachments->len; i++)
         attach(probes, child, attachment_at(parent, i)->image, 0, NULL);
     probes->live_since = nmt_clock_now();
     if (probes->attachments->len)
-        nmt_process_warn(child, "it ran for %.0f ms after its fork before its probes were live; calls in that gap are missing",
+        nmt_process_warn(child,
+                         "it ran for %.0f ms after its fork before its probes were live; calls in "
+                         "that gap are missing",
                          milliseconds_since(forked_at));
 }
 
@@ -197,7 +217,8 @@ void nmt_probes_replan(struct nmt_probes *probes, struct nmt_process *process)
     }
 }
 
-void nmt_probes_thread_exited(struct nmt_probes *probes, struct nmt_process *process, pid_t tid, uint64_t exited_at)
+void nmt_probes_thread_exited(struct nmt_probes *probes, struct nmt_process *process, pid_t tid,
+                              uint64_t exited_at)
 {
     bool moved = false;
 
@@ -210,17 +231,24 @@ void nmt_probes_thread_exited(struct nmt_probes *probes, struct nmt_process *pro
     }
     if (moved && probes->prober->options.heap) {
         process->inexact = true;
-        nmt_process_warn(process, "thread %d, which held the probes, exited at %.1f s; calls in the %.0f ms that it took to move them are missing",
-                         tid, nmt_context_elapsed(process->context, exited_at), milliseconds_since(exited_at));
+        nmt_process_warn(process,
+                         "thread %d, which held the probes, exited at %.1f s; calls in the %.0f ms "
+                         "that it took to move them are missing",
+                         tid, nmt_context_elapsed(process->context, exited_at),
+                         milliseconds_since(exited_at));
     }
 }
 
-void nmt_probes_execed(struct nmt_probes *probes, struct nmt_process *process, bool by_other_thread, uint64_t execed_at)
+void nmt_probes_execed(struct nmt_probes *probes, struct nmt_process *process, bool by_other_thread,
+                       uint64_t execed_at)
 {
     for (guint i = probes->attachments->len; i-- > 0;)
-        if (by_other_thread || (attachment_at(probes, i)->thread && attachment_at(probes, i)->thread != process->pid))
+        if (by_other_thread ||
+            (attachment_at(probes, i)->thread && attachment_at(probes, i)->thread != process->pid))
             detach(probes, i);
     if (probes->live_since > execed_at && probes->attachments->len)
-        nmt_process_warn(process, "it ran for %.0f ms after its exec before its probes were live; calls in that gap are missing",
+        nmt_process_warn(process,
+                         "it ran for %.0f ms after its exec before its probes were live; calls in "
+                         "that gap are missing",
                          nmt_clock_seconds(probes->live_since - execed_at) * 1000);
 }

@@ -1,4 +1,5 @@
-/* Keeping the allocators of each process probed, as it loads code, loses threads, forks and execs. */
+/* Keeping the allocators of each process probed, as it loads code, loses threads, forks and execs.
+ */
 #pragma once
 
 #include "capture/uprobes.h"
@@ -7,7 +8,8 @@
 /* What all processes share: the programs, each binary's plan, and the threads that detach. */
 struct nmt_prober;
 
-struct nmt_prober *nmt_prober_new(struct nmt_uprobe_programs programs, struct nmt_plan_options options);
+struct nmt_prober *nmt_prober_new(struct nmt_uprobe_programs programs,
+                                  struct nmt_plan_options options);
 /* Waits until every probe that was given up is gone. */
 void nmt_prober_free(struct nmt_prober *prober);
 
@@ -24,16 +26,19 @@ void nmt_probes_free(struct nmt_probes *probes);
  * Probes the process's new images. `mapped_at` is when the process began to run them unprobed, or
  * 0 if it did not. A failure is also left on the process, as a warning.
  */
-bool nmt_probes_update(struct nmt_probes *probes, struct nmt_process *process, uint64_t mapped_at, GError **error);
+bool nmt_probes_update(struct nmt_probes *probes, struct nmt_process *process, uint64_t mapped_at,
+                       GError **error);
 
 /* Gives a child the probes of its parent. */
-void nmt_probes_inherit(struct nmt_probes *probes, const struct nmt_probes *parent, struct nmt_process *child,
-                        uint64_t forked_at);
+void nmt_probes_inherit(struct nmt_probes *probes, const struct nmt_probes *parent,
+                        struct nmt_process *child, uint64_t forked_at);
 
-void nmt_probes_thread_exited(struct nmt_probes *probes, struct nmt_process *process, pid_t tid, uint64_t exited_at);
+void nmt_probes_thread_exited(struct nmt_probes *probes, struct nmt_process *process, pid_t tid,
+                              uint64_t exited_at);
 
 /* Drops the probes that an exec has cut off from the process. */
-void nmt_probes_execed(struct nmt_probes *probes, struct nmt_process *process, bool by_other_thread, uint64_t execed_at);
+void nmt_probes_execed(struct nmt_probes *probes, struct nmt_process *process, bool by_other_thread,
+                       uint64_t execed_at);
 
 /* After nmt_prober_stop_heap: leaves only the probes that the new plans have. */
 void nmt_probes_replan(struct nmt_probes *probes, struct nmt_process *process);

@@ -23,19 +23,21 @@ static struct nmt_process *create(struct nmt_context *context, pid_t pid, struct
     struct nmt_process *process = g_new(struct nmt_process, 1);
     NMT_AUTOCLOSE int view = proc ? nmt_proc_open_view(proc) : -1;
 
-    *process = (struct nmt_process){.context = context,
-                                    .pid = pid,
-                                    .proc = proc ? nmt_proc_ref(proc) : NULL,
-                                    .root = openat(view, "root", O_PATH | O_DIRECTORY | O_CLOEXEC),
-                                    .threads = g_hash_table_new_full(NULL, NULL, NULL, free_thread),
-                                    .new_images = g_ptr_array_new_with_free_func((GDestroyNotify)nmt_image_unref),
-                                    .allocators = g_ptr_array_new(),
-                                    .given_back = nmt_spans_new(),
-                                    .warnings = g_ptr_array_new_with_free_func(g_free)};
+    *process = (struct nmt_process){
+        .context = context,
+        .pid = pid,
+        .proc = proc ? nmt_proc_ref(proc) : NULL,
+        .root = openat(view, "root", O_PATH | O_DIRECTORY | O_CLOEXEC),
+        .threads = g_hash_table_new_full(NULL, NULL, NULL, free_thread),
+        .new_images = g_ptr_array_new_with_free_func((GDestroyNotify)nmt_image_unref),
+        .allocators = g_ptr_array_new(),
+        .given_back = nmt_spans_new(),
+        .warnings = g_ptr_array_new_with_free_func(g_free)};
     return process;
 }
 
-struct nmt_process *nmt_process_new(struct nmt_context *context, pid_t pid, struct nmt_proc *proc, uint64_t now)
+struct nmt_process *nmt_process_new(struct nmt_context *context, pid_t pid, struct nmt_proc *proc,
+                                    uint64_t now)
 {
     struct nmt_process *process = create(context, pid, proc);
 
@@ -47,7 +49,8 @@ struct nmt_process *nmt_process_new(struct nmt_context *context, pid_t pid, stru
     return process;
 }
 
-struct nmt_process *nmt_process_fork(const struct nmt_process *parent, pid_t pid, struct nmt_proc *proc)
+struct nmt_process *nmt_process_fork(const struct nmt_process *parent, pid_t pid,
+                                     struct nmt_proc *proc)
 {
     struct nmt_process *child = create(parent->context, pid, proc);
 
@@ -63,7 +66,9 @@ struct nmt_process *nmt_process_fork(const struct nmt_process *parent, pid_t pid
     g_array_append_vals(child->given_back, parent->given_back->data, parent->given_back->len);
     if (parent->inexact || parent->lost_events) {
         child->inexact = true;
-        nmt_process_warn(child, "its tables began as a copy of those of process %d, which were not exact", parent->pid);
+        nmt_process_warn(child,
+                         "its tables began as a copy of those of process %d, which were not exact",
+                         parent->pid);
     }
     return child;
 }
@@ -102,7 +107,8 @@ void nmt_process_warn(struct nmt_process *process, const char *format, ...)
     if (process->warnings->len > MAX_WARNINGS ||
         g_ptr_array_find_with_equal_func(process->warnings, text, g_str_equal, NULL))
         return;
-    const char *warning = process->warnings->len < MAX_WARNINGS ? text : "further warnings are left out";
+    const char *warning =
+        process->warnings->len < MAX_WARNINGS ? text : "further warnings are left out";
     g_ptr_array_add(process->warnings, g_strdup(warning));
     if (options->warn && !process->quiet)
         options->warn(process->pid, warning);
@@ -122,7 +128,8 @@ static struct nmt_thread *thread_of(struct nmt_process *process, uint32_t tid)
 static void name_thread(struct nmt_process *process, const struct nmt_event *event, size_t size)
 {
     struct nmt_thread *thread = thread_of(process, event->tid);
-    g_autofree char *name = g_strndup((const char *)(event + 1), MIN(size - sizeof(*event), NMT_COMM_SIZE));
+    g_autofree char *name =
+        g_strndup((const char *)(event + 1), MIN(size - sizeof(*event), NMT_COMM_SIZE));
 
     nmt_account_retire_thread(process->account, thread->row);
     thread->row = nmt_account_add_thread(process->account, event->tid, name);
@@ -158,7 +165,8 @@ static uint32_t stack_of(struct nmt_process *process, const struct nmt_event *ev
         size - sizeof(*event) - sizeof(*copy) < copy->length)
         copy = NULL;
     uint32_t stack = nmt_resolver_stack(process->resolver, process->code, event, copy);
-    process->lost_stacks += (!copy && !event->stack_id) || nmt_stacks_get(process->resolver->stacks, stack)->end == NMT_END_LOST;
+    process->lost_stacks += (!copy && !event->stack_id) ||
+                            nmt_stacks_get(process->resolver->stacks, stack)->end == NMT_END_LOST;
     return stack;
 }
 
@@ -181,10 +189,12 @@ static void allocate(struct nmt_process *process, const struct nmt_event *event,
     if (event->type == NMT_EVENT_ALLOC) {
         uint32_t stack = stack_of(process, event, size);
         struct nmt_placement placement =
-            nmt_classify((struct nmt_matches){0}, nmt_resolver_verdict(process->resolver, stack), thread->matches);
+            nmt_classify((struct nmt_matches){0}, nmt_resolver_verdict(process->resolver, stack),
+                         thread->matches);
 
-        allocation.site = nmt_account_site_id(process->account,
-                                              (struct nmt_site_key){stack, placement.category, NMT_SITE_MALLOC, placement.origin});
+        allocation.site = nmt_account_site_id(
+            process->account,
+            (struct nmt_site_key){stack, placement.category, NMT_SITE_MALLOC, placement.origin});
     }
     nmt_account_allocate(process->account, &allocation);
 }
@@ -202,7 +212,8 @@ void nmt_process_handle(struct nmt_process *process, const struct nmt_event *eve
         break;
     case NMT_EVENT_BULK_FREE:
         process->inexact = true;
-        nmt_process_warn(process, "mi_heap_destroy freed blocks without naming them; they still count as live");
+        nmt_process_warn(
+            process, "mi_heap_destroy freed blocks without naming them; they still count as live");
         break;
     case NMT_EVENT_MUNMAP:
     case NMT_EVENT_MADVISE:
@@ -213,7 +224,8 @@ void nmt_process_handle(struct nmt_process *process, const struct nmt_event *eve
     case NMT_EVENT_MPROTECT:
     case NMT_EVENT_BRK:
     case NMT_EVENT_FAULT:
-        nmt_mappings_acquire(process, event, thread_of(process, event->tid), stack_of(process, event, size));
+        nmt_mappings_acquire(process, event, thread_of(process, event->tid),
+                             stack_of(process, event, size));
         break;
     case NMT_EVENT_FILE:
         note_file(thread_of(process, event->tid), event, size);

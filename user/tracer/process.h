@@ -27,9 +27,9 @@ struct nmt_process {
     struct nmt_account *account;
     struct nmt_resolver *resolver;
     GArray *code;
-    GHashTable *threads;    /* struct nmt_thread, by tid */
-    GPtrArray *new_images;  /* mapped, and not yet looked at for allocators */
-    GPtrArray *allocators;  /* static names of those that are probed */
+    GHashTable *threads;   /* struct nmt_thread, by tid */
+    GPtrArray *new_images; /* mapped, and not yet looked at for allocators */
+    GPtrArray *allocators; /* static names of those that are probed */
     bool has_malloc;
 
     struct nmt_reading *reading; /* the last one, or NULL */
@@ -48,9 +48,11 @@ struct nmt_process {
 };
 
 /* Takes its own reference to `proc`. */
-struct nmt_process *nmt_process_new(struct nmt_context *context, pid_t pid, struct nmt_proc *proc, uint64_t now);
+struct nmt_process *nmt_process_new(struct nmt_context *context, pid_t pid, struct nmt_proc *proc,
+                                    uint64_t now);
 /* The child of a fork, with a copy of the parent's tables. */
-struct nmt_process *nmt_process_fork(const struct nmt_process *parent, pid_t pid, struct nmt_proc *proc);
+struct nmt_process *nmt_process_fork(const struct nmt_process *parent, pid_t pid,
+                                     struct nmt_proc *proc);
 void nmt_process_free(struct nmt_process *process);
 
 /* Accounts for any event but those that begin or end a process. */

@@ -23,22 +23,26 @@ static bool still_there(int maps)
     return pread(maps, &first, 1, 0) == 1;
 }
 
-static void read_parts(struct nmt_reading *reading, const struct nmt_proc *proc, int view, unsigned parts)
+static void read_parts(struct nmt_reading *reading, const struct nmt_proc *proc, int view,
+                       unsigned parts)
 {
     g_autofree char *status = nmt_proc_read(view, "status");
     g_autofree char *membership = nmt_proc_read(view, "cgroup");
 
     reading->resident = nmt_pagemap_resident(view, reading->vmas, true);
-    reading->stacks = parts & NMT_READ_STACKS ? nmt_stacks_find(proc, reading->vmas) : nmt_spans_new();
+    reading->stacks =
+        parts & NMT_READ_STACKS ? nmt_stacks_find(proc, reading->vmas) : nmt_spans_new();
     /* A first thread that has exited stays in the count, as a zombie. */
-    reading->threads = nmt_proc_field(status, "Threads:") - (nmt_proc_field(status, "Pid:") != (uint64_t)proc->pid && status);
+    reading->threads = nmt_proc_field(status, "Threads:") -
+                       (nmt_proc_field(status, "Pid:") != (uint64_t)proc->pid && status);
     reading->cgroup = nmt_cgroup_read("/sys/fs/cgroup", membership);
     reading->comm = nmt_proc_comm(proc);
     reading->cmdline = nmt_proc_cmdline(proc);
     if (parts & NMT_READ_HEAP) {
         NMT_AUTOCLOSE int memory = openat(view, "mem", O_RDONLY | O_CLOEXEC);
 
-        reading->heap = nmt_glibc_heap_read(&(struct nmt_target_memory){read_memory, &memory, reading->vmas, reading->resident});
+        reading->heap = nmt_glibc_heap_read(
+            &(struct nmt_target_memory){read_memory, &memory, reading->vmas, reading->resident});
     }
 }
 

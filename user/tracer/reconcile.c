@@ -31,14 +31,16 @@ static bool within(const GArray *spans, uint64_t start, uint64_t *end)
     return span->start <= start;
 }
 
-static enum nmt_mapping_kind kind_of(const struct survey *survey, const struct nmt_vma *vma, uint64_t start, uint64_t *end)
+static enum nmt_mapping_kind kind_of(const struct survey *survey, const struct nmt_vma *vma,
+                                     uint64_t start, uint64_t *end)
 {
     const struct nmt_process *process = survey->process;
     const char *name = vma->path ? vma->path : "";
 
     if (within(survey->binaries, start, end) && !vma->shared)
         return NMT_MAPPING_ELF;
-    if (nmt_vma_is_file(vma) && !g_str_equal(name, "/dev/zero") && !g_str_equal(name, "/anon_hugepage"))
+    if (nmt_vma_is_file(vma) && !g_str_equal(name, "/dev/zero") &&
+        !g_str_equal(name, "/anon_hugepage"))
         return vma->prot & PROT_EXEC && !vma->shared ? NMT_MAPPING_ELF : NMT_MAPPING_FILE;
     if (vma->shared)
         return NMT_MAPPING_SHARED;
@@ -46,11 +48,13 @@ static enum nmt_mapping_kind kind_of(const struct survey *survey, const struct n
         return NMT_MAPPING_STACK;
     if (g_str_has_prefix(name, "[v") || g_str_has_prefix(name, "[uprobes"))
         return NMT_MAPPING_ELF;
-    return process->predates_trace && !process->reading ? NMT_MAPPING_PREEXISTING : NMT_MAPPING_UNEXPLAINED;
+    return process->predates_trace && !process->reading ? NMT_MAPPING_PREEXISTING
+                                                        : NMT_MAPPING_UNEXPLAINED;
 }
 
 /* Returns where the added region ends. */
-static uint64_t add_found(const struct survey *survey, const struct nmt_vma *vma, uint64_t start, uint64_t end)
+static uint64_t add_found(const struct survey *survey, const struct nmt_vma *vma, uint64_t start,
+                          uint64_t end)
 {
     struct nmt_process *process = survey->process;
     enum nmt_mapping_kind kind = kind_of(survey, vma, start, &end);
@@ -60,16 +64,18 @@ static uint64_t add_found(const struct survey *survey, const struct nmt_vma *vma
     uint32_t site = nmt_mappings_site(process, kind, path, NMT_NO_STACK, (struct nmt_matches){0});
     /* A stack and its guard are one mapping, although the kernel lists two. */
     const struct nmt_span *stack = nmt_ranges_find(survey->reading->stacks, start);
-    bool is_guarded = stack && below && below->kind == NMT_MAPPING_STACK && !below->prot && vma->prot;
+    bool is_guarded =
+        stack && below && below->kind == NMT_MAPPING_STACK && !below->prot && vma->prot;
 
-    nmt_account_map(process->account, &(struct nmt_region){.start = start,
-                                                           .end = end,
-                                                           .origin = is_guarded ? below->origin : start,
-                                                           .path = path,
-                                                           .site = site,
-                                                           .commit_site = vma->prot ? site : 0,
-                                                           .prot = vma->prot,
-                                                           .kind = kind});
+    nmt_account_map(process->account,
+                    &(struct nmt_region){.start = start,
+                                         .end = end,
+                                         .origin = is_guarded ? below->origin : start,
+                                         .path = path,
+                                         .site = site,
+                                         .commit_site = vma->prot ? site : 0,
+                                         .prot = vma->prot,
+                                         .kind = kind});
     return end;
 }
 
@@ -81,15 +87,18 @@ static void set_protection(struct nmt_region *region, const void *vma)
 
 static bool contradicts(const struct nmt_region *region, const struct nmt_vma *vma)
 {
-    bool anonymous = region->kind != NMT_MAPPING_FILE && region->kind != NMT_MAPPING_ELF && region->kind != NMT_MAPPING_SHARED;
+    bool anonymous = region->kind != NMT_MAPPING_FILE && region->kind != NMT_MAPPING_ELF &&
+                     region->kind != NMT_MAPPING_SHARED;
 
     if (!vma->inode)
         return region->kind == NMT_MAPPING_FILE;
-    return anonymous && g_strcmp0(vma->path, "/anon_hugepage") != 0 && g_strcmp0(vma->path, "/dev/zero") != 0;
+    return anonymous && g_strcmp0(vma->path, "/anon_hugepage") != 0 &&
+           g_strcmp0(vma->path, "/dev/zero") != 0;
 }
 
 /* Returns how far it got. */
-static uint64_t match_vma(const struct survey *survey, const struct nmt_vma *vma, uint64_t start, uint64_t end)
+static uint64_t match_vma(const struct survey *survey, const struct nmt_vma *vma, uint64_t start,
+                          uint64_t end)
 {
     struct nmt_account *account = survey->process->account;
     const struct nmt_region *region = nmt_regions_from(account->regions, start);
@@ -105,7 +114,8 @@ static uint64_t match_vma(const struct survey *survey, const struct nmt_vma *vma
 }
 
 /* `vma` is NULL for a gap between mappings. */
-static void match_range(const struct survey *survey, const struct nmt_vma *vma, uint64_t start, uint64_t limit)
+static void match_range(const struct survey *survey, const struct nmt_vma *vma, uint64_t start,
+                        uint64_t limit)
 {
     while (start < limit) {
         uint64_t end = limit;
@@ -133,7 +143,8 @@ static GArray *find_binaries(struct nmt_process *process, const GArray *vmas, co
             nmt_modules_add_if_missing(process, vma);
     }
     for (guint i = 0; i < process->code->len; i++) {
-        struct nmt_span extent = nmt_module_extent(g_array_index(process->code, struct nmt_code_range, i).module);
+        struct nmt_span extent =
+            nmt_module_extent(g_array_index(process->code, struct nmt_code_range, i).module);
 
         nmt_spans_add(binaries, extent.start, extent.end);
     }
@@ -151,7 +162,8 @@ static void take_name(char **name, char **fresh)
 
 void nmt_reconcile(struct nmt_process *process, struct nmt_reading *reading)
 {
-    g_autoptr(GArray) changed = process->changed ? g_steal_pointer(&process->changed) : nmt_spans_new();
+    g_autoptr(GArray) changed =
+        process->changed ? g_steal_pointer(&process->changed) : nmt_spans_new();
     if (!reading)
         return;
 
@@ -195,13 +207,15 @@ static void remember_start(struct nmt_process *process)
 
     process->resident_at_start = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     for (guint i = 0; i < ledger->categories->len; i++)
-        g_array_append_val(process->resident_at_start, g_array_index(ledger->categories, struct nmt_usage, i).resident);
+        g_array_append_val(process->resident_at_start,
+                           g_array_index(ledger->categories, struct nmt_usage, i).resident);
     nmt_ledger_free(ledger);
 }
 
 bool nmt_reconcile_begin(struct nmt_process *process, GError **error)
 {
-    struct nmt_reading *reading = process->proc ? nmt_reading_take(process->proc, nmt_reconcile_parts(process), error) : NULL;
+    struct nmt_reading *reading =
+        process->proc ? nmt_reading_take(process->proc, nmt_reconcile_parts(process), error) : NULL;
     enum nmt_level level = process->context->options.level;
 
     if (!reading)

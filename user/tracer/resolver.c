@@ -4,8 +4,9 @@
 
 #define MAX_FRAMES (NMT_MAX_DEPTH + NMT_MAX_TRIMMED)
 
-static const char *const system_call_wrappers[] = {"mmap", "mmap64", "__mmap", "__mmap64", "mremap", "__mremap", "mprotect",
-    "__mprotect", "pkey_mprotect", "brk", "__brk", "sbrk", "__sbrk", "syscall", NULL};
+static const char *const system_call_wrappers[] = {
+    "mmap",          "mmap64", "__mmap", "__mmap64", "mremap", "__mremap", "mprotect", "__mprotect",
+    "pkey_mprotect", "brk",    "__brk",  "sbrk",     "__sbrk", "syscall",  NULL};
 
 /* The frames of one unwind. Those before `first` are trimmed, unless no other follows. */
 struct walk {
@@ -19,7 +20,8 @@ struct nmt_resolver *nmt_resolver_new(struct nmt_context *context)
 {
     struct nmt_resolver *resolver = g_rc_box_new(struct nmt_resolver);
 
-    *resolver = (struct nmt_resolver){context, nmt_frames_new(context->options.frame_pointers), nmt_stacks_new(),
+    *resolver = (struct nmt_resolver){context, nmt_frames_new(context->options.frame_pointers),
+                                      nmt_stacks_new(),
                                       g_array_new(FALSE, TRUE, sizeof(struct nmt_frame_class))};
     return resolver;
 }
@@ -43,29 +45,34 @@ void nmt_resolver_unref(struct nmt_resolver *resolver)
     g_rc_box_release_full(resolver, clear_resolver);
 }
 
-static struct nmt_frame_class classify(struct nmt_classifier *classifier, const struct nmt_frame *frame)
+static struct nmt_frame_class classify(struct nmt_classifier *classifier,
+                                       const struct nmt_frame *frame)
 {
     const struct nmt_module *module = frame->module;
     const char *inlined[NMT_MAX_INLINE_DEPTH] = {0};
     struct nmt_source_position positions[NMT_MAX_INLINE_DEPTH];
 
     if (module && module->image && nmt_classifier_wants_inlined(classifier)) {
-        unsigned count = nmt_image_source_at(module->image, nmt_frame_link_address(frame), positions);
+        unsigned count =
+            nmt_image_source_at(module->image, nmt_frame_link_address(frame), positions);
 
         for (unsigned i = 0, named = 0; i + 1 < count; i++)
             if (positions[i].function)
                 inlined[named++] = positions[i].function;
     }
-    return nmt_classify_frame(classifier, &(struct nmt_frame_facts){frame->symbol ? frame->symbol->name : NULL, inlined,
-                                                                    module ? module->name : NULL,
-                                                                    module ? module->path : NULL});
+    return nmt_classify_frame(classifier,
+                              &(struct nmt_frame_facts){frame->symbol ? frame->symbol->name : NULL,
+                                                        inlined, module ? module->name : NULL,
+                                                        module ? module->path : NULL});
 }
 
-static const struct nmt_frame_class *class_of(struct nmt_resolver *resolver, const struct nmt_frame *frame)
+static const struct nmt_frame_class *class_of(struct nmt_resolver *resolver,
+                                              const struct nmt_frame *frame)
 {
     if (frame->id >= resolver->classes->len)
         g_array_set_size(resolver->classes, frame->id + 1);
-    struct nmt_frame_class *class = &g_array_index(resolver->classes, struct nmt_frame_class, frame->id);
+    struct nmt_frame_class *class =
+        &g_array_index(resolver->classes, struct nmt_frame_class, frame->id);
 
     if (!class->owner_category)
         *class = classify(resolver->context->classifier, frame);
@@ -76,27 +83,33 @@ static bool in_c_library(const struct nmt_frame *frame)
 {
     const struct nmt_module *module = frame->module;
 
-    return module && (g_str_has_prefix(module->name, "libc.so") || g_str_has_prefix(module->name, "libc-2.") ||
-                      g_str_has_prefix(module->name, "ld-musl") || g_str_has_prefix(module->name, "libc.musl"));
+    return module && (g_str_has_prefix(module->name, "libc.so") ||
+                      g_str_has_prefix(module->name, "libc-2.") ||
+                      g_str_has_prefix(module->name, "ld-musl") ||
+                      g_str_has_prefix(module->name, "libc.musl"));
 }
 
 /* A site begins at whoever asked: not in libc's mmap, nor in the memset that touched a page. */
-static bool is_plumbing(struct nmt_resolver *resolver, const struct nmt_event *event, const struct nmt_frame *frame)
+static bool is_plumbing(struct nmt_resolver *resolver, const struct nmt_event *event,
+                        const struct nmt_frame *frame)
 {
     if (event->type == NMT_EVENT_FAULT)
         return in_c_library(frame) || class_of(resolver, frame)->wrapper;
     return event->type != NMT_EVENT_ALLOC && nmt_frame_is_one_of(frame, system_call_wrappers);
 }
 
-static void unwind(struct nmt_resolver *resolver, struct nmt_unwinder *unwinder, const struct nmt_frame *frame,
-                   const struct nmt_event *event, struct walk *walk)
+static void unwind(struct nmt_resolver *resolver, struct nmt_unwinder *unwinder,
+                   const struct nmt_frame *frame, const struct nmt_event *event, struct walk *walk)
 {
     const struct nmt_context *context = resolver->context;
-    bool stops_early = context->options.level == NMT_LEVEL_SUMMARY && event->type == NMT_EVENT_ALLOC;
+    bool stops_early =
+        context->options.level == NMT_LEVEL_SUMMARY && event->type == NMT_EVENT_ALLOC;
     union nmt_verdict verdict = {0};
 
-    for (; frame && walk->count - walk->first < context->options.depth; frame = nmt_unwinder_next(unwinder)) {
-        if (walk->first == walk->count && walk->first < NMT_MAX_TRIMMED && is_plumbing(resolver, event, frame))
+    for (; frame && walk->count - walk->first < context->options.depth;
+         frame = nmt_unwinder_next(unwinder)) {
+        if (walk->first == walk->count && walk->first < NMT_MAX_TRIMMED &&
+            is_plumbing(resolver, event, frame))
             walk->first++;
         walk->frames[walk->count++] = frame;
         if (stops_early) {
@@ -113,9 +126,11 @@ static void unwind(struct nmt_resolver *resolver, struct nmt_unwinder *unwinder,
 }
 
 /* One function touches a block in several places, and in the malloc that it calls: one site. */
-static const struct nmt_frame *whole_function(struct nmt_resolver *resolver, const struct nmt_frame *frame)
+static const struct nmt_frame *whole_function(struct nmt_resolver *resolver,
+                                              const struct nmt_frame *frame)
 {
-    return frame->symbol ? nmt_frames_frame(resolver->frames, frame->module, frame->module->bias + frame->symbol->address, false)
+    return frame->symbol ? nmt_frames_frame(resolver->frames, frame->module,
+                                            frame->module->bias + frame->symbol->address, false)
                          : frame;
 }
 
@@ -148,8 +163,8 @@ static uint32_t intern(struct nmt_resolver *resolver, const struct walk *walk)
     return id ? id : nmt_stacks_add(resolver->stacks, stack);
 }
 
-uint32_t nmt_resolver_stack(struct nmt_resolver *resolver, const GArray *code, const struct nmt_event *event,
-                            const struct nmt_stack_copy *copy)
+uint32_t nmt_resolver_stack(struct nmt_resolver *resolver, const GArray *code,
+                            const struct nmt_event *event, const struct nmt_stack_copy *copy)
 {
     bool at_caller = event->flags & NMT_FLAG_AT_CALLER;
     struct nmt_unwinder unwinder;
@@ -160,12 +175,14 @@ uint32_t nmt_resolver_stack(struct nmt_resolver *resolver, const GArray *code, c
     walk.count = walk.first = 0;
     if (!copy) {
         walk.frames[walk.count++] =
-            nmt_frames_frame(resolver->frames, nmt_code_map_at(code, event->caller - at_caller), event->caller, at_caller);
+            nmt_frames_frame(resolver->frames, nmt_code_map_at(code, event->caller - at_caller),
+                             event->caller, at_caller);
         walk.end = NMT_END_LOST;
         return intern(resolver, &walk);
     }
 
-    unwind(resolver, &unwinder, nmt_unwinder_start(&unwinder, resolver->frames, code, copy, at_caller), event, &walk);
+    unwind(resolver, &unwinder,
+           nmt_unwinder_start(&unwinder, resolver->frames, code, copy, at_caller), event, &walk);
     if (event->type == NMT_EVENT_FAULT && walk.first < walk.count)
         walk.frames[walk.first] = whole_function(resolver, walk.frames[walk.first]);
     uint32_t id = intern(resolver, &walk);
@@ -175,7 +192,8 @@ uint32_t nmt_resolver_stack(struct nmt_resolver *resolver, const GArray *code, c
     return id;
 }
 
-const struct nmt_module *nmt_resolver_owner(struct nmt_resolver *resolver, const struct nmt_stack *stack)
+const struct nmt_module *nmt_resolver_owner(struct nmt_resolver *resolver,
+                                            const struct nmt_stack *stack)
 {
     const struct nmt_frame *const *frames = (const void *)resolver->frames->frames->pdata;
 

@@ -19,13 +19,15 @@ struct nmt_resolver *nmt_resolver_ref(struct nmt_resolver *resolver);
 void nmt_resolver_unref(struct nmt_resolver *resolver);
 
 /* `copy` is NULL if the event has none; without a stack id either, only its caller is known. */
-uint32_t nmt_resolver_stack(struct nmt_resolver *resolver, const GArray *code, const struct nmt_event *event,
-                            const struct nmt_stack_copy *copy);
+uint32_t nmt_resolver_stack(struct nmt_resolver *resolver, const GArray *code,
+                            const struct nmt_event *event, const struct nmt_stack_copy *copy);
 
-static inline union nmt_verdict nmt_resolver_verdict(const struct nmt_resolver *resolver, uint32_t stack)
+static inline union nmt_verdict nmt_resolver_verdict(const struct nmt_resolver *resolver,
+                                                     uint32_t stack)
 {
     return (union nmt_verdict){.bits = nmt_stacks_get(resolver->stacks, stack)->tag};
 }
 
 /* The first module of the stack above the allocator's wrappers, or NULL. */
-const struct nmt_module *nmt_resolver_owner(struct nmt_resolver *resolver, const struct nmt_stack *stack);
+const struct nmt_module *nmt_resolver_owner(struct nmt_resolver *resolver,
+                                            const struct nmt_stack *stack);

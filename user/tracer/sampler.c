@@ -29,7 +29,8 @@ void nmt_sampler_free(struct nmt_sampler *sampler)
     g_free(sampler);
 }
 
-void nmt_sampler_request(struct nmt_sampler *sampler, struct nmt_proc *proc, unsigned parts, uint64_t ticket)
+void nmt_sampler_request(struct nmt_sampler *sampler, struct nmt_proc *proc, unsigned parts,
+                         uint64_t ticket)
 {
     struct nmt_sample sample = {nmt_proc_ref(proc), parts, ticket, NULL};
 

@@ -15,7 +15,8 @@ struct nmt_sampler;
 struct nmt_sampler *nmt_sampler_new(void);
 void nmt_sampler_free(struct nmt_sampler *sampler);
 
-void nmt_sampler_request(struct nmt_sampler *sampler, struct nmt_proc *proc, unsigned parts, uint64_t ticket);
+void nmt_sampler_request(struct nmt_sampler *sampler, struct nmt_proc *proc, unsigned parts,
+                         uint64_t ticket);
 
 /* The next finished sample, or NULL. */
 struct nmt_sample *nmt_sampler_take(struct nmt_sampler *sampler);

@@ -5,20 +5,24 @@ struct slice {
     uint32_t count;
 };
 
-struct nmt_symboliser nmt_symboliser_begin(struct nmt_resolver *resolver, struct nmt_process_info *info)
+struct nmt_symboliser nmt_symboliser_begin(struct nmt_resolver *resolver,
+                                           struct nmt_process_info *info)
 {
     GArray *copied = g_array_new(FALSE, TRUE, sizeof(struct slice));
 
     for (guint i = 0; i < resolver->frames->modules->len; i++) {
         const struct nmt_module *module = resolver->frames->modules->pdata[i];
-        struct nmt_module_info copy = {nmt_snapshot_string(info->strings, module->path),
-                                       nmt_snapshot_string(info->strings, module->name),
-                                       nmt_snapshot_string(info->strings, module->image ? module->image->file->build_id : NULL),
-                                       module->bias};
+        struct nmt_module_info copy = {
+            nmt_snapshot_string(info->strings, module->path),
+            nmt_snapshot_string(info->strings, module->name),
+            nmt_snapshot_string(info->strings,
+                                module->image ? module->image->file->build_id : NULL),
+            module->bias};
 
         g_array_append_val(info->modules, copy);
     }
-    return (struct nmt_symboliser){resolver, info, g_array_set_size(copied, resolver->frames->frames->len)};
+    return (struct nmt_symboliser){resolver, info,
+                                   g_array_set_size(copied, resolver->frames->frames->len)};
 }
 
 void nmt_symboliser_end(struct nmt_symboliser *symboliser)
@@ -33,11 +37,14 @@ static const char *function_string(struct nmt_process_info *info, const char *sy
     return nmt_snapshot_string(info->strings, name);
 }
 
-static const char *file_string(struct nmt_process_info *info, const struct nmt_source_position *position)
+static const char *file_string(struct nmt_process_info *info,
+                               const struct nmt_source_position *position)
 {
     /* Distributions build under a relative directory, which libdw has already put in front. */
-    bool relative = position->file && *position->file != '/' && position->directory && *position->directory == '/';
-    g_autofree char *path = relative ? g_build_filename(position->directory, position->file, NULL) : NULL;
+    bool relative = position->file && *position->file != '/' && position->directory &&
+                    *position->directory == '/';
+    g_autofree char *path =
+        relative ? g_build_filename(position->directory, position->file, NULL) : NULL;
 
     return nmt_snapshot_string(info->strings, relative ? path : position->file);
 }
@@ -46,7 +53,10 @@ static struct slice copy_frame(struct nmt_process_info *info, const struct nmt_f
 {
     struct nmt_source_position positions[NMT_MAX_INLINE_DEPTH] = {0};
     const struct nmt_module *module = frame->module;
-    unsigned count = module && module->image ? nmt_image_source_at(module->image, nmt_frame_link_address(frame), positions) : 0;
+    unsigned count =
+        module && module->image
+            ? nmt_image_source_at(module->image, nmt_frame_link_address(frame), positions)
+            : 0;
     struct slice slice = {info->frames->len, MAX(count, 1)};
 
     for (unsigned i = 0; i < slice.count; i++) {
@@ -67,7 +77,8 @@ static struct slice copy_frame(struct nmt_process_info *info, const struct nmt_f
     return slice;
 }
 
-void nmt_symbolise_site(struct nmt_symboliser *symboliser, uint32_t stack_id, struct nmt_site_info *site)
+void nmt_symbolise_site(struct nmt_symboliser *symboliser, uint32_t stack_id,
+                        struct nmt_site_info *site)
 {
     struct nmt_resolver *resolver = symboliser->resolver;
     struct nmt_process_info *info = symboliser->info;
@@ -78,7 +89,8 @@ void nmt_symbolise_site(struct nmt_symboliser *symboliser, uint32_t stack_id, st
     site->owner_ref = owner ? owner->index + 1 : 0;
     site->first_frame = info->stack_frames->len;
     for (unsigned depth = 0; depth < stack->depth; depth++) {
-        struct slice *slice = &g_array_index(symboliser->copied, struct slice, stack->frames[depth]);
+        struct slice *slice =
+            &g_array_index(symboliser->copied, struct slice, stack->frames[depth]);
 
         if (!slice->count)
             *slice = copy_frame(info, resolver->frames->frames->pdata[stack->frames[depth]]);

@@ -11,8 +11,10 @@ struct nmt_symboliser {
 };
 
 /* Copies the modules, so that a module's ref is its index plus one. */
-struct nmt_symboliser nmt_symboliser_begin(struct nmt_resolver *resolver, struct nmt_process_info *info);
+struct nmt_symboliser nmt_symboliser_begin(struct nmt_resolver *resolver,
+                                           struct nmt_process_info *info);
 void nmt_symboliser_end(struct nmt_symboliser *symboliser);
 
 /* Fills in the site's frames, end and owner. */
-void nmt_symbolise_site(struct nmt_symboliser *symboliser, uint32_t stack_id, struct nmt_site_info *site);
+void nmt_symbolise_site(struct nmt_symboliser *symboliser, uint32_t stack_id,
+                        struct nmt_site_info *site);

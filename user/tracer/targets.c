@@ -22,8 +22,8 @@ static void free_target(void *data)
     g_free(target);
 }
 
-void nmt_targets_init(struct nmt_targets *targets, struct nmt_context *context, struct nmt_capture *capture,
-                      struct nmt_prober *prober)
+void nmt_targets_init(struct nmt_targets *targets, struct nmt_context *context,
+                      struct nmt_capture *capture, struct nmt_prober *prober)
 {
     *targets = (struct nmt_targets){.context = context,
                                     .capture = capture,
@@ -38,7 +38,8 @@ void nmt_targets_clear(struct nmt_targets *targets)
     g_clear_pointer(&targets->all, g_ptr_array_unref);
 }
 
-static struct nmt_target *enlist(struct nmt_targets *targets, struct nmt_process *process, bool own_child)
+static struct nmt_target *enlist(struct nmt_targets *targets, struct nmt_process *process,
+                                 bool own_child)
 {
     struct nmt_target *target = g_new(struct nmt_target, 1);
 
@@ -52,26 +53,30 @@ static struct nmt_target *enlist(struct nmt_targets *targets, struct nmt_process
     return target;
 }
 
-bool nmt_targets_add(struct nmt_targets *targets, struct nmt_proc *proc, bool own_child, GError **error)
+bool nmt_targets_add(struct nmt_targets *targets, struct nmt_proc *proc, bool own_child,
+                     GError **error)
 {
     g_autoptr(GError) cause = NULL;
 
     if (!nmt_capture_add_process(targets->capture, proc->pid, own_child, error))
         return false;
-    struct nmt_target *target = enlist(targets, nmt_process_new(targets->context, proc->pid, proc, nmt_clock_now()), own_child);
+    struct nmt_target *target = enlist(
+        targets, nmt_process_new(targets->context, proc->pid, proc, nmt_clock_now()), own_child);
     if (own_child)
         return true;
 
     /* The hooks are live already, so what changes during the reading is replayed over it. */
     target->process->predates_trace = true;
-    if (!nmt_reconcile_begin(target->process, &cause) && cause->code != ESRCH && cause->code != ENOENT)
+    if (!nmt_reconcile_begin(target->process, &cause) && cause->code != ESRCH &&
+        cause->code != ENOENT)
         return nmt_fail(error, cause->code, "process %d: %s", proc->pid, cause->message);
     return nmt_probes_update(target->probes, target->process, 0, error);
 }
 
 void nmt_targets_count_losses(const struct nmt_targets *targets, const struct nmt_target *target)
 {
-    target->process->lost_events = nmt_excess(nmt_capture_lost_events(targets->capture, target->pid), target->lost_before);
+    target->process->lost_events =
+        nmt_excess(nmt_capture_lost_events(targets->capture, target->pid), target->lost_before);
 }
 
 static void forget_oldest_child(struct nmt_targets *targets)
@@ -103,19 +108,24 @@ void nmt_targets_end(struct nmt_targets *targets, struct nmt_target *target, uin
         forget_oldest_child(targets);
 }
 
-static void on_exit_event(struct nmt_targets *targets, struct nmt_target *target, const struct nmt_event *event)
+static void on_exit_event(struct nmt_targets *targets, struct nmt_target *target,
+                          const struct nmt_event *event)
 {
     int status = (int)event->detail;
     double elapsed = nmt_context_elapsed(targets->context, event->time);
 
     if (WIFSIGNALED(status))
-        nmt_process_warn(target->process, "it was killed by signal %d (%s) at %.1f s", WTERMSIG(status), g_strsignal(WTERMSIG(status)), elapsed);
+        nmt_process_warn(target->process, "it was killed by signal %d (%s) at %.1f s",
+                         WTERMSIG(status), g_strsignal(WTERMSIG(status)), elapsed);
     else if (!target->own_child && target == targets->all->pdata[0])
-        nmt_process_warn(target->process, "it exited with status %d at %.1f s, which ended its trace", WEXITSTATUS(status), elapsed);
+        nmt_process_warn(target->process,
+                         "it exited with status %d at %.1f s, which ended its trace",
+                         WEXITSTATUS(status), elapsed);
     nmt_targets_end(targets, target, event->time);
 }
 
-static void on_fork(struct nmt_targets *targets, const struct nmt_target *parent, const struct nmt_event *event)
+static void on_fork(struct nmt_targets *targets, const struct nmt_target *parent,
+                    const struct nmt_event *event)
 {
     pid_t pid = (pid_t)event->detail;
     struct nmt_target *previous = g_hash_table_lookup(targets->live, GINT_TO_POINTER(pid));
@@ -125,8 +135,11 @@ static void on_fork(struct nmt_targets *targets, const struct nmt_target *parent
     if (previous)
         nmt_targets_end(targets, previous, event->time);
     nmt_targets_count_losses(targets, parent);
-    struct nmt_target *child = enlist(targets, borrows_memory ? nmt_process_new(targets->context, pid, proc, event->time)
-                                                              : nmt_process_fork(parent->process, pid, proc), false);
+    struct nmt_target *child =
+        enlist(targets,
+               borrows_memory ? nmt_process_new(targets->context, pid, proc, event->time)
+                              : nmt_process_fork(parent->process, pid, proc),
+               false);
     child->dormant = borrows_memory;
     /* Every child has its gap to report, and there may be thousands. */
     child->process->quiet = true;
@@ -134,10 +147,12 @@ static void on_fork(struct nmt_targets *targets, const struct nmt_target *parent
     nmt_proc_unref(proc);
 }
 
-static void on_exec(struct nmt_targets *targets, struct nmt_target *target, const struct nmt_event *event)
+static void on_exec(struct nmt_targets *targets, struct nmt_target *target,
+                    const struct nmt_event *event)
 {
     struct nmt_process *old = target->process;
-    struct nmt_process *process = nmt_process_new(targets->context, target->pid, old->proc, event->time);
+    struct nmt_process *process =
+        nmt_process_new(targets->context, target->pid, old->proc, event->time);
     g_autoptr(GError) error = NULL;
 
     target->process = process;
@@ -146,14 +161,17 @@ static void on_exec(struct nmt_targets *targets, struct nmt_target *target, cons
     if (event->flags & NMT_FLAG_HELD)
         target->lost_before = nmt_capture_lost_events(targets->capture, target->pid);
     if (old->predates_trace && target == targets->all->pdata[0])
-        nmt_process_warn(process, "it called exec at %.1f s; these are the tables of the new program", nmt_context_elapsed(targets->context, event->time));
+        nmt_process_warn(process,
+                         "it called exec at %.1f s; these are the tables of the new program",
+                         nmt_context_elapsed(targets->context, event->time));
     target->dormant = false;
     target->ticket = target->next_reading = 0;
     nmt_process_free(old);
     nmt_probes_execed(target->probes, process, event->detail, event->time);
     if (!nmt_reconcile_begin(process, &error)) {
         process->inexact = true;
-        nmt_process_warn(process, "the new program's own mappings are missing, because %s", error->message);
+        nmt_process_warn(process, "the new program's own mappings are missing, because %s",
+                         error->message);
     }
 }
 

@@ -28,12 +28,13 @@ struct nmt_targets {
     unsigned forgotten; /* exited children that there was no room to keep */
 };
 
-void nmt_targets_init(struct nmt_targets *targets, struct nmt_context *context, struct nmt_capture *capture,
-                      struct nmt_prober *prober);
+void nmt_targets_init(struct nmt_targets *targets, struct nmt_context *context,
+                      struct nmt_capture *capture, struct nmt_prober *prober);
 void nmt_targets_clear(struct nmt_targets *targets);
 
 /* A running process is read and probed at once; our own child when it execs. */
-bool nmt_targets_add(struct nmt_targets *targets, struct nmt_proc *proc, bool own_child, GError **error);
+bool nmt_targets_add(struct nmt_targets *targets, struct nmt_proc *proc, bool own_child,
+                     GError **error);
 
 void nmt_targets_handle(struct nmt_targets *targets, const struct nmt_event *event, size_t size);
 

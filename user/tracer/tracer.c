@@ -75,11 +75,13 @@ static bool load(struct nmt_tracer *tracer, const struct nmt_proc *proc, GError 
     /* Before the ring is mapped, which would make this trial's fork slow. */
     struct nmt_plan_options plan = {.heap = !pages,
                                     .libc_mappings = options->libc_mappings,
-                                    .avoid_return_probes = options->avoid_return_probes || has_shadow_stack(proc) ||
-                                                           nmt_features_seccomp_breaks_return_probes()};
+                                    .avoid_return_probes =
+                                        options->avoid_return_probes || has_shadow_stack(proc) ||
+                                        nmt_features_seccomp_breaks_return_probes()};
 
     tracer->capture = nmt_capture_new(&capture, on_event, tracer, error);
-    if (!tracer->capture || (!pages && !nmt_features_check_uprobes(error)) || (pages && !nmt_capture_sample_faults(tracer->capture, error)))
+    if (!tracer->capture || (!pages && !nmt_features_check_uprobes(error)) ||
+        (pages && !nmt_capture_sample_faults(tracer->capture, error)))
         return false;
     tracer->context.memo = nmt_memo_new(nmt_capture_memo_store(tracer->capture), NMT_MEMO_NODES);
     tracer->overhead.programs = nmt_capture_uprobe_programs(tracer->capture);
@@ -90,8 +92,8 @@ static bool load(struct nmt_tracer *tracer, const struct nmt_proc *proc, GError 
     return true;
 }
 
-struct nmt_tracer *nmt_tracer_start(const struct nmt_trace_options *options, struct nmt_proc *proc, bool own_child,
-                                    GError **error)
+struct nmt_tracer *nmt_tracer_start(const struct nmt_trace_options *options, struct nmt_proc *proc,
+                                    bool own_child, GError **error)
 {
     struct nmt_tracer *tracer = g_new0(struct nmt_tracer, 1);
 
@@ -129,21 +131,26 @@ static void request_reading(struct nmt_tracer *tracer, struct nmt_target *target
         return;
     target->ticket = ++tracer->last_ticket;
     nmt_reconcile_expect(target->process);
-    nmt_sampler_request(tracer->sampler, target->process->proc, nmt_reconcile_parts(target->process), target->ticket);
+    nmt_sampler_request(tracer->sampler, target->process->proc,
+                        nmt_reconcile_parts(target->process), target->ticket);
 }
 
 static void apply_readings(struct nmt_tracer *tracer)
 {
-    for (struct nmt_sample *sample; (sample = nmt_sampler_take(tracer->sampler)); nmt_sample_free(sample)) {
+    for (struct nmt_sample *sample; (sample = nmt_sampler_take(tracer->sampler));
+         nmt_sample_free(sample)) {
         /* The tables must have caught up with the reading before the two are compared. */
         drain(tracer);
-        struct nmt_target *target = g_hash_table_lookup(tracer->targets.live, GINT_TO_POINTER(sample->proc->pid));
+        struct nmt_target *target =
+            g_hash_table_lookup(tracer->targets.live, GINT_TO_POINTER(sample->proc->pid));
         if (!target || target->ticket != sample->ticket)
             continue;
 
         uint64_t cost = sample->reading ? sample->reading->finished - sample->reading->started : 0;
         target->ticket = 0;
-        target->next_reading = nmt_clock_now() + MAX(MIN_READING_INTERVAL, cost * READING_PAUSE_FACTOR * g_hash_table_size(tracer->targets.live));
+        target->next_reading = nmt_clock_now() + MAX(MIN_READING_INTERVAL,
+                                                     cost * READING_PAUSE_FACTOR *
+                                                         g_hash_table_size(tracer->targets.live));
         nmt_reconcile(target->process, g_steal_pointer(&sample->reading));
         nmt_probes_update(target->probes, target->process, nmt_clock_now(), NULL);
     }
@@ -164,9 +171,11 @@ static void drop_to_pages(struct nmt_tracer *tracer, double percent, uint64_t no
         nmt_probes_replan(target->probes, target->process);
         nmt_reconcile_mark_resident(target->process);
         nmt_process_warn(target->process,
-                         "the probes cost an estimated %.0f%% of a core, over --max-overhead %g%%, so the trace dropped to level "
+                         "the probes cost an estimated %.0f%% of a core, over --max-overhead %g%%, "
+                         "so the trace dropped to level "
                          "pages at %.1f s; malloc figures are as they were then",
-                         percent, tracer->overhead.budget, nmt_context_elapsed(&tracer->context, now));
+                         percent, tracer->overhead.budget,
+                         nmt_context_elapsed(&tracer->context, now));
         if (error)
             nmt_process_warn(target->process, "pages are not sampled: %s", error->message);
     }
@@ -184,7 +193,8 @@ static void check_overhead(struct nmt_tracer *tracer, uint64_t now)
         drop_to_pages(tracer, percent, now);
     else
         nmt_process_warn(((struct nmt_target *)targets->data)->process,
-                         "the probes' overhead is an estimated %.0f%% of a core; --max-overhead sets a budget, and --level pages costs almost nothing",
+                         "the probes' overhead is an estimated %.0f%% of a core; --max-overhead "
+                         "sets a budget, and --level pages costs almost nothing",
                          percent);
 }
 
@@ -218,7 +228,8 @@ static void do_chores(struct nmt_tracer *tracer)
 
 static void wait_for_events(struct nmt_tracer *tracer, int fd, int milliseconds)
 {
-    struct pollfd sources[] = {{.fd = nmt_capture_sleep(tracer->capture), .events = POLLIN}, {.fd = fd, .events = POLLIN}};
+    struct pollfd sources[] = {{.fd = nmt_capture_sleep(tracer->capture), .events = POLLIN},
+                               {.fd = fd, .events = POLLIN}};
 
     if (sources[0].fd >= 0 && g_hash_table_size(tracer->targets.live))
         poll(sources, G_N_ELEMENTS(sources), milliseconds);
@@ -236,7 +247,8 @@ bool nmt_tracer_step(struct nmt_tracer *tracer, int fd)
 
 struct nmt_tracer_status nmt_tracer_status(struct nmt_tracer *tracer)
 {
-    struct nmt_tracer_status status = {.elapsed = nmt_clock_now() - tracer->context.started, .events = tracer->events};
+    struct nmt_tracer_status status = {.elapsed = nmt_clock_now() - tracer->context.started,
+                                       .events = tracer->events};
     g_autoptr(GList) targets = live_targets(tracer);
 
     for (const GList *next = targets; next; next = next->next) {
@@ -244,7 +256,8 @@ struct nmt_tracer_status nmt_tracer_status(struct nmt_tracer *tracer)
 
         nmt_targets_count_losses(&tracer->targets, next->data);
         status.live_bytes += process->account->total.malloc.bytes +
-                             (uint64_t)g_tree_nnodes(process->account->page_samples) * NMT_FAULT_SAMPLE_PERIOD * NMT_PAGE_SIZE;
+                             (uint64_t)g_tree_nnodes(process->account->page_samples) *
+                                 NMT_FAULT_SAMPLE_PERIOD * NMT_PAGE_SIZE;
         status.lost_events += process->lost_events;
         status.lost_stacks += process->lost_stacks;
     }
@@ -275,7 +288,10 @@ static void note_missing(struct nmt_tracer *tracer, struct nmt_process *process)
 
     if (misses) {
         process->inexact = true;
-        nmt_process_warn(process, "the kernel skipped our hooks %" PRIu64 " times, for this or other processes; mappings may lack their call sites", misses);
+        nmt_process_warn(process,
+                         "the kernel skipped our hooks %" PRIu64
+                         " times, for this or other processes; mappings may lack their call sites",
+                         misses);
     }
 }
 
@@ -303,9 +319,12 @@ void nmt_tracer_stop(struct nmt_tracer *tracer)
 
 static void note_left_out(const struct nmt_tracer *tracer, struct nmt_process_info *first)
 {
-    uint64_t count = tracer->targets.forgotten + (uint64_t)nmt_capture_untraced_children(tracer->capture);
-    g_autofree char *text = g_strdup_printf("%" PRIu64 " child processes are left out: --follow traces %d at once, and keeps the last 1000 that exited",
-                                            count, NMT_MAX_PROCESSES);
+    uint64_t count =
+        tracer->targets.forgotten + (uint64_t)nmt_capture_untraced_children(tracer->capture);
+    g_autofree char *text =
+        g_strdup_printf("%" PRIu64 " child processes are left out: --follow traces %d at once, and "
+                                   "keeps the last 1000 that exited",
+                        count, NMT_MAX_PROCESSES);
 
     if (count) {
         const char *warning = nmt_snapshot_string(first->strings, text);
@@ -324,7 +343,8 @@ struct nmt_snapshot *nmt_tracer_snapshot(struct nmt_tracer *tracer)
         if (target->frozen)
             g_ptr_array_add(snapshot->processes, nmt_process_info_ref(target->frozen));
         else if (!target->dormant || target->own_child)
-            g_ptr_array_add(snapshot->processes, nmt_freeze_process(target->process, tracer->stopped_at));
+            g_ptr_array_add(snapshot->processes,
+                            nmt_freeze_process(target->process, tracer->stopped_at));
     }
     note_left_out(tracer, snapshot->processes->pdata[0]);
     return snapshot;

@@ -16,8 +16,8 @@ struct nmt_tracer_status {
 struct nmt_tracer;
 
 /* `own_child` says that `proc` comes from nmt_launch_prepare, and has not been released. */
-struct nmt_tracer *nmt_tracer_start(const struct nmt_trace_options *options, struct nmt_proc *proc, bool own_child,
-                                    GError **error);
+struct nmt_tracer *nmt_tracer_start(const struct nmt_trace_options *options, struct nmt_proc *proc,
+                                    bool own_child, GError **error);
 /* Returns once every probe is gone. */
 void nmt_tracer_free(struct nmt_tracer *tracer);
 

@@ -24,7 +24,8 @@ void nmt_code_map_set(GArray *map, uint64_t start, uint64_t end, const struct nm
     if (module)
         pieces[count++] = (struct nmt_code_range){start, end, module};
     if (last > first && ranges[last - 1].end > end)
-        pieces[count++] = (struct nmt_code_range){end, ranges[last - 1].end, ranges[last - 1].module};
+        pieces[count++] =
+            (struct nmt_code_range){end, ranges[last - 1].end, ranges[last - 1].module};
     if (last > first)
         g_array_remove_range(map, first, last - first);
     g_array_insert_vals(map, first, pieces, count);

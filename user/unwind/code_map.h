@@ -6,7 +6,8 @@
 
 #include "binary/image.h"
 
-/* A file at one load address, or generated code under a name in brackets. Owned by the nmt_frames that made it. */
+/* A file at one load address, or generated code under a name in brackets. Owned by the nmt_frames
+ * that made it. */
 struct nmt_module {
     struct nmt_image *image; /* NULL if the file could not be read */
     uint64_t bias;

@@ -5,8 +5,12 @@
 #include "base/arithmetic.h"
 
 /* Where a thread or coroutine begins, although the CFI does not say so. */
-static const char *const entry_points[] = {"_start",         "__start_context", "runtime.goexit.abi0",
-                                           "runtime.goexit", "runtime.mstart.abi0", "runtime.rt0_go.abi0",
+static const char *const entry_points[] = {"_start",
+                                           "__start_context",
+                                           "runtime.goexit.abi0",
+                                           "runtime.goexit",
+                                           "runtime.mstart.abi0",
+                                           "runtime.rt0_go.abi0",
                                            NULL};
 
 static guint hash_frame(const void *frame)
@@ -56,7 +60,8 @@ const struct nmt_module *nmt_frames_module(struct nmt_frames *frames, struct nmt
     for (guint i = 0; i < frames->modules->len; i++) {
         const struct nmt_module *module = frames->modules->pdata[i];
 
-        if (module->bias == bias && module->image == image && (image || g_str_equal(module->path, path)))
+        if (module->bias == bias && module->image == image &&
+            (image || g_str_equal(module->path, path)))
             return module;
     }
     struct nmt_module *module = g_new(struct nmt_module, 1);
@@ -81,7 +86,8 @@ bool nmt_frame_is_one_of(const struct nmt_frame *frame, const char *const *names
     return false;
 }
 
-static struct nmt_unwind_rule find_rule(const struct nmt_frames *frames, const struct nmt_frame *frame)
+static struct nmt_unwind_rule find_rule(const struct nmt_frames *frames,
+                                        const struct nmt_frame *frame)
 {
     struct nmt_image *image = frame->module ? frame->module->image : NULL;
 

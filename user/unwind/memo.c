@@ -21,7 +21,8 @@ static guint hash_key(const void *data)
 {
     const struct nmt_memo_key *key = data;
 
-    return (guint)nmt_hash_word(key->value ^ nmt_hash_word((uint64_t)key->parent << 32 | key->index));
+    return (guint)nmt_hash_word(key->value ^
+                                nmt_hash_word((uint64_t)key->parent << 32 | key->index));
 }
 
 static gboolean same_key(const void *a, const void *b)

@@ -49,7 +49,8 @@ uint32_t nmt_stacks_lookup(const struct nmt_stacks *stacks, const struct nmt_sta
 
 uint32_t nmt_stacks_add(struct nmt_stacks *stacks, const struct nmt_stack *stack)
 {
-    struct nmt_stack *copy = g_memdup2(stack, sizeof(*stack) + stack->depth * sizeof(*stack->frames));
+    struct nmt_stack *copy =
+        g_memdup2(stack, sizeof(*stack) + stack->depth * sizeof(*stack->frames));
 
     copy->id = stacks->all->len;
     g_ptr_array_add(stacks->all, copy);

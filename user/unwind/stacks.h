@@ -8,7 +8,7 @@ struct nmt_stack {
     uint64_t tag; /* the caller's; stacks that differ in it are different */
     uint32_t id;
     uint16_t depth;
-    uint16_t end;       /* enum nmt_stack_end */
+    uint16_t end;      /* enum nmt_stack_end */
     uint32_t frames[]; /* frame ids, innermost first */
 };
 

@@ -50,7 +50,8 @@ static bool read_word(struct nmt_unwinder *unwinder, uint64_t address, uint64_t 
 }
 
 /* `points_into_stack` values differ from thread to thread, but not in their distance from sp. */
-static bool use(struct nmt_unwinder *unwinder, struct nmt_unwind_value *value, bool points_into_stack)
+static bool use(struct nmt_unwinder *unwinder, struct nmt_unwind_value *value,
+                bool points_into_stack)
 {
     uint64_t sp = unwinder->copy->registers[NMT_REG_SP];
     struct nmt_memo_word dependency = {.flags = points_into_stack ? NMT_WORD_RELATIVE : 0};
@@ -90,9 +91,11 @@ static bool based_address(struct nmt_unwinder *unwinder, unsigned base, int32_t 
     return true;
 }
 
-static bool find_cfa(struct nmt_unwinder *unwinder, const struct nmt_unwind_rule *rule, uint64_t *cfa)
+static bool find_cfa(struct nmt_unwinder *unwinder, const struct nmt_unwind_rule *rule,
+                     uint64_t *cfa)
 {
-    struct nmt_unwind_value found = {rule->cfa_indirect ? NMT_VALUE_ON_STACK : NMT_VALUE_CERTAIN, 0};
+    struct nmt_unwind_value found = {rule->cfa_indirect ? NMT_VALUE_ON_STACK : NMT_VALUE_CERTAIN,
+                                     0};
 
     if (!based_address(unwinder, rule->cfa_base, rule->cfa_offset, &found.value) ||
         !use(unwinder, &found, true))
