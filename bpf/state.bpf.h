@@ -110,12 +110,12 @@ __noinline int pid_in_namespace(__u64 address)
 
 static __always_inline __u32 process_id(struct task_struct *task)
 {
-    return pid_namespace ? pid_in_namespace((__u64)task->group_leader->thread_pid) : task->tgid;
+    return pid_namespace ? pid_in_namespace((__u64)BPF_CORE_READ(task, group_leader, thread_pid)) : task->tgid;
 }
 
 static __always_inline __u32 thread_id(struct task_struct *task)
 {
-    return pid_namespace ? pid_in_namespace((__u64)task->thread_pid) : task->pid;
+    return pid_namespace ? pid_in_namespace((__u64)BPF_CORE_READ(task, thread_pid)) : task->pid;
 }
 
 static __always_inline struct nmt_traced_process *find_process(__u32 pid)

@@ -12,10 +12,6 @@ def why_not_live():
     return f"cannot trace here: {failures}" if doctor.returncode else None
 
 
-def pytest_configure(config):
-    config.addinivalue_line("markers", "unprivileged: loads no BPF")
-
-
 @pytest.fixture(autouse=True)
 def live(request):
     if not request.node.get_closest_marker("unprivileged") and why_not_live():

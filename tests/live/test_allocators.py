@@ -76,11 +76,12 @@ def test_every_form_of_new_and_delete(allocator):
     assert allocations(tables, "every_form(char**)") == 10
 
 
-@every_allocator
+@pytest.mark.parametrize("allocator", ["glibc", "jemalloc", "tcmalloc"])  # Debian's mimalloc aborts instead
 def test_exception_through_new(allocator):
     assert run(workload("objects", "throwing", allocator=allocator)).live("throwing(char**)") == (1000, 10)
 
 
+@pytest.mark.every_kernel
 def test_prefixed_static_jemalloc():
     tables = run(workload("prefixed", "hundred"))
     assert tables.live("hundred") == (100000, 100)
@@ -100,7 +101,7 @@ def test_stripped_allocator_is_named_in_a_warning(tmp_path, program, scenario, w
 
 def test_allocator_loaded_later_under_run():
     tables = run(workload("life", "late_allocator", ALLOCATORS["mimalloc"], "mi_malloc"))
-    assert [s["malloc"]["bytes"] for s in tables["sites"] if functions(s)[:1] == ["late_allocator"]] == [100000]
+    assert [s["malloc"]["bytes"] for s in tables.sites("late_allocator") if functions(s)[0] == "late_allocator"] == [100000]
     assert not tables.warns("gap")
 
 
@@ -112,7 +113,7 @@ def test_allocator_loaded_later_states_its_gap(tmp_path):
     assert "libmimalloc" in tracer.await_line("gap")
     target.advance()
     tables = tracer.stop()
-    assert [s["malloc"]["bytes"] for s in tables["sites"] if functions(s)[:1] == ["late_allocator"]] == [100000]
+    assert [s["malloc"]["bytes"] for s in tables.sites("late_allocator") if functions(s)[0] == "late_allocator"] == [100000]
 
 
 @pytest.mark.parametrize("build, allocator", [("heap", "glibc"), ("heap-musl", "glibc"), ("heap", "jemalloc")])
@@ -136,5 +137,6 @@ def test_peaks_are_exact():
     assert tables["total"]["malloc"] == dict(bytes=500, count=50, peak_bytes=1000000, peak_count=10, allocations=60, allocated_bytes=1000500)
 
 
+@pytest.mark.every_kernel
 def test_longjmp_out_of_the_allocator():
     assert run(workload("heap", "long_jump")).live("after_longjmp") == (4321, 1)

@@ -25,6 +25,7 @@ def test_go_program(mappings):
 
 
 @pytest.mark.parametrize("returns", ["auto", "instructions"])
+@pytest.mark.every_kernel
 def test_seccomp_allowlist(returns):
     assert run(workload("harm", "sandboxed"), "--returns", returns).live("sandboxed") == (1000, 100)
     assert attached(workload("harm", "sandboxed"), "--returns", returns).live("sandboxed") == (1000, 100)

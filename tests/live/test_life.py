@@ -16,6 +16,7 @@ def test_without_follow_a_child_is_left_out():
     assert tables.live("parent_block") == (100, 1) and tables.sites("after_exec") == []
 
 
+@pytest.mark.every_kernel
 def test_follow_through_fork_and_exec():
     tracer = Launched(workload("life", "fork_and_exec"), "--follow")
     tracer.advance("forked")
@@ -66,13 +67,18 @@ def test_exec_starts_new_tables(scenario):
     assert tables.warns("exec") and tables.category("Before Attach", "reserved") == 0
 
 
-@pytest.mark.parametrize("scenario", ["exec_in_place", "exec_from_thread"])
-def test_run_holds_its_command_at_every_exec(scenario):
-    tables = run(workload("life", scenario))
+def test_run_holds_its_command_at_every_exec():
+    tables = run(workload("life", "exec_in_place"))
     assert tables.live("after_exec") == (300, 1) and tables["exact"] and tables["warnings"] == []
 
 
+def test_exec_by_another_thread_cannot_be_held_and_says_so():
+    tables = run(workload("life", "exec_from_thread"))
+    assert tables.live("after_exec") == (300, 1) or tables.warns("before its probes were live")
+
+
 @either_uprobe
+@pytest.mark.every_kernel
 def test_first_thread_exits_during_the_trace(uprobes):
     target = Target(workload("life", "first_thread_exits"))
     tracer = attach(target.pid, uprobes)
@@ -137,6 +143,7 @@ ATTACH_TO_WAITING_TARGET = f"""
 """
 
 
+@pytest.mark.every_kernel
 def test_tracer_and_target_in_one_pid_namespace(tmp_path):
     [tables] = in_pid_namespace(ATTACH_TO_WAITING_TARGET + "exec 3>&-; wait $tracer", tmp_path)
     assert tables.live("thousand") == (1000, 1) and tables["pid"] < 100

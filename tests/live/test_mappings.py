@@ -22,6 +22,7 @@ def test_unmapping_one_byte_takes_its_page(mappings):
 
 
 @both_ways
+@pytest.mark.every_kernel
 def test_map_fixed_commits_inside_a_reservation(mappings):
     tables = run(workload("maps", "fixed"), mappings)
     assert (tables.total("fixed", "reserved"), tables.total("fixed", "committed")) == (64 * PAGE, 16 * PAGE)
@@ -42,6 +43,7 @@ def test_reserved_committed_and_resident_differ(tmp_path):
     assert (file["category"], file["path"], file["reserved"], file["resident"]) == ("Mapped File", str(tmp_path / "big file"), 256 * MIB, 0)
 
 
+@pytest.mark.every_kernel
 def test_neighbours_that_the_kernel_merges_and_pages_only_read():
     tables = attached(workload("maps", "neighbours"))
     assert tables.total("touched_half", "committed") == 40 * MIB

@@ -4,6 +4,7 @@ import pytest
 from harness import MIB, Target, attach, attached, functions, patched_bytes, workload
 
 
+@pytest.mark.every_kernel
 def test_sources_of_resident_pages():
     target = Target(workload("growth", "page_sources"))
     tracer = attach(target.pid, "--level=pages")

@@ -23,6 +23,7 @@ def test_two_callers_of_one_wrapper(build, options):
 
 
 @pytest.mark.parametrize("build", ["heap", "heap-musl"])
+@pytest.mark.every_kernel
 def test_mmap_inside_malloc_has_the_real_callers(build):
     tables = run(workload(build, "large", 1))
     assert tables.sites("large", "mmap")
