@@ -15,6 +15,7 @@ struct {
 } parked_calls SEC(".maps");
 
 __u32 any_call_parked;
+static struct call no_call;
 
 /* Whether code at `sp` runs inside the pending call, whose return slot must then be intact. */
 __noinline int inside_allocator(struct thread *thread, __u64 sp)
@@ -37,10 +38,14 @@ __noinline int park_call(struct thread *thread)
 {
     if (!thread || !thread->call.entered)
         return 0;
-    thread->call_key.pid = thread->pid;
-    thread->call_key.sp = thread->call.registers[NMT_REG_SP];
+    struct call_key key = {.pid = thread->pid, .sp = thread->call.registers[NMT_REG_SP]};
+
     any_call_parked = 1;
-    if (bpf_map_update_elem(&parked_calls, &thread->call_key, &thread->call, BPF_ANY))
+    bpf_map_update_elem(&parked_calls, &key, &no_call, BPF_ANY);
+    struct call *parked = bpf_map_lookup_elem(&parked_calls, &key);
+    if (parked)
+        *parked = thread->call;
+    else
         count_lost_event(thread->pid);
     thread->call.entered = 0;
     return 0;

@@ -35,7 +35,9 @@ __noinline int compare_memo_node(struct thread *thread)
     if (!thread)
         return MEMO_MISS;
     struct nmt_stack_copy *stack = &thread->stack;
-    const struct nmt_memo_node *node = bpf_map_lookup_elem(&stack_memo, &stack->memo_miss);
+    /* Linux 6.1 takes no key or value from a global function's argument. */
+    struct nmt_memo_key key = stack->memo_miss;
+    const struct nmt_memo_node *node = bpf_map_lookup_elem(&stack_memo, &key);
     if (!node)
         return MEMO_MISS;
 

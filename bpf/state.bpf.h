@@ -66,7 +66,6 @@ struct thread {
     union nmt_probe_cookie probe;
     __u64 arguments[8];
     __u64 word;
-    struct call_key call_key;
     struct nmt_event event;
     struct nmt_stack_copy stack;
     __u64 window_base;

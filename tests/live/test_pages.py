@@ -34,7 +34,7 @@ def test_pages_from_before_the_attach_are_not_claimed():
 @pytest.mark.parametrize(
     "command, function",
     [
-        (workload("growth", "leaky", 6, 50, 0), "leak"),
+        (workload("growth", "leaky", 6, 50, 0, "one size"), "leak"),
         (workload("growth", "leaky", 6, 50, 0, allocator="jemalloc"), "leak"),
         (workload("leaky-go", 6, "pooled"), "main.leak"),
     ],

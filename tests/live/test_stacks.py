@@ -92,12 +92,12 @@ def test_memo_gives_the_sites_of_a_full_unwind(build, unwind):
 
 def test_memo_spares_the_copies():
     """A ring that holds a few hundred copies takes 20,000 events whole while the tracer is stopped."""
-    target = Target(workload("heap", "batches", 10000))
+    target = Target(workload("heap", "batches", 10000, 2))
     tracer = attach(target.pid, "--ring-size=2M")
-    target.advance("batch")
+    target.advance()
     tracer.catch_up()
     with tracer.suspended():
-        target.advance("batch")
+        target.advance()
     tables = tracer.stop()
     assert tables["lost"]["events"] == 0
     assert sum(s["malloc"]["allocations"] for s in tables.sites("batches") if not s["truncated"]) >= 10000

@@ -113,7 +113,10 @@ SITE void fill_once(size_t size)
     keep(memset(malloc(size), 1, size));
 }
 
-/* Leaks 1 MiB a second for SECONDS, with ROUNDS of churn or a rest between leaks. */
+/*
+ * Fills MEBIBYTES once, then leaks 1 MiB a second for SECONDS, with ROUNDS of churn or a rest
+ * between leaks. The churn has mixed sizes, unless a fourth argument follows.
+ */
 SCENARIO(leaky)
 {
     size_t rounds = number(arguments[1]);
@@ -125,7 +128,7 @@ SCENARIO(leaky)
         leak(PAGE);
         do {
             for (size_t i = 0; i < (rounds ? rounds : 16); i++, round++)
-                churn(round, 16 + round * 7919 % (rounds ? 2000 : 40000));
+                churn(round, arguments[3] ? 256 : 16 + round * 7919 % (rounds ? 2000 : 40000));
             if (!rounds)
                 usleep(1000);
         } while (seconds_now() - start < (double)leaked / MIB);

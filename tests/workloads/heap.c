@@ -163,13 +163,13 @@ SCENARIO(pairs)
         free(keep(malloc(64)));
 }
 
-/* The same stack in every batch, with a checkpoint after each. */
+/* PAIRS in each of COUNT batches, all from one stack, with a checkpoint after each. */
 SCENARIO(batches)
 {
-    for (size_t i = 1; i <= 2 * number(arguments[0]); i++) {
+    for (size_t i = 1; i <= number(arguments[0]) * number(arguments[1]); i++) {
         free(keep(malloc(64)));
         if (i % number(arguments[0]) == 0)
-            checkpoint("batch");
+            checkpoint("done");
     }
 }
 
