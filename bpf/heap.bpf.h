@@ -5,6 +5,7 @@
 
 /* Allocators use far less stack than this, and coroutine stacks lie further apart. */
 #define MAX_NESTING_BYTES (16 * 1024)
+#define MAX_NESTED_CALLS 16
 
 /* Calls that a longjmp or a switch of stacks left pending, and that may yet return. */
 struct {
@@ -32,6 +33,23 @@ __noinline int inside_allocator(struct thread *thread, __u64 sp)
     /* At the same depth, a plain return address may be a new call after an exception. */
     return thread->call.probe.flags & NMT_PROBE_BY_INSTRUCTION && sp < slot &&
            word == thread->call.registers[NMT_REG_IP];
+}
+
+/* Fills in the pending call's return address from the kernel's list of return probes. */
+__noinline int find_caller(struct thread *thread)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct return_instance *pending = BPF_CORE_READ(task, utask, return_instances);
+
+#pragma clang loop unroll(disable)
+    for (int depth = 0; thread && pending && depth < MAX_NESTED_CALLS; depth++) {
+        if (BPF_CORE_READ(pending, stack) + sizeof(long) == thread->call.registers[NMT_REG_SP]) {
+            thread->call.registers[NMT_REG_IP] = BPF_CORE_READ(pending, orig_ret_vaddr);
+            break;
+        }
+        pending = BPF_CORE_READ(pending, next);
+    }
+    return 0;
 }
 
 __noinline int park_call(struct thread *thread)
@@ -70,7 +88,9 @@ __noinline int enter_allocation(struct thread *thread)
         park_call(thread);
 
     __builtin_memcpy(call->registers, thread->stack.registers, sizeof(call->registers));
-    call->registers[NMT_REG_IP] = read_user_word(thread, sp);
+    /* Reading is dear, and a return probe is told its caller for nothing. */
+    call->registers[NMT_REG_IP] =
+        thread->probe.flags & NMT_PROBE_BY_INSTRUCTION ? read_user_word(thread, sp) : 0;
     call->registers[NMT_REG_SP] = sp + sizeof(long);
     call->probe = thread->probe;
     call->block = argument(thread, call->probe.block_argument);
@@ -129,6 +149,8 @@ __noinline int report_allocation(struct thread *thread, __u64 result, __u32 flag
     thread->event.entered = entered;
     if (!result)
         return send_event(thread);
+    if (!call->registers[NMT_REG_IP])
+        call->registers[NMT_REG_IP] = thread->stack.registers[NMT_REG_IP];
     __builtin_memcpy(thread->stack.registers, call->registers, sizeof(call->registers));
     return send_event_with_stack(thread, NMT_STACK_AT_CALLER);
 }

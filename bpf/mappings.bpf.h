@@ -77,6 +77,8 @@ __noinline int send_mapping_with_stack(struct thread *thread, __u32 class)
     if (!inside_allocator(thread, thread->stack.registers[NMT_REG_SP]))
         return send_event_with_stack(thread, class);
     thread->event.flags |= NMT_FLAG_IN_ALLOCATOR;
+    if (!thread->call.registers[NMT_REG_IP])
+        find_caller(thread);
     __builtin_memcpy(thread->stack.registers, thread->call.registers,
                      sizeof(thread->stack.registers));
     return send_event_with_stack(thread, NMT_STACK_AT_CALLER);

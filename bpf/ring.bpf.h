@@ -5,6 +5,7 @@
 
 #define SIGCONT 18
 #define SIGSTOP 19
+#define RING_CREDIT 15
 
 struct {
     __uint(type, BPF_MAP_TYPE_RINGBUF);
@@ -59,12 +60,24 @@ __noinline int begin_event(struct thread *thread, __u32 type)
     return 0;
 }
 
+/* The consumer's core owns the ring's position, so one that was nearly empty is not asked again. */
+static __always_inline __u64 ring_used_lately(struct thread *thread)
+{
+    if (thread->ring_credit) {
+        thread->ring_credit--;
+        return 0;
+    }
+    __u64 used = ring_used();
+    thread->ring_credit = used < ring_bytes / 8 ? RING_CREDIT : 0;
+    return used;
+}
+
 /* Sends the event without a stack copy. Returns whether there was room. */
 __noinline int send_event(struct thread *thread)
 {
     if (!thread)
         return 0;
-    __u64 used = ring_used();
+    __u64 used = ring_used_lately(thread);
     __u32 type = thread->event.type;
     __u64 size = type == NMT_EVENT_FREE ? NMT_FREE_RECORD_SIZE : sizeof(struct nmt_event);
     /* The last sixteenth is kept for mappings and process events, which naming depends on. */

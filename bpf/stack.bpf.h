@@ -20,13 +20,40 @@ enum memo_step {
     MEMO_MISS
 };
 
-/* One read of an aligned window serves all the words in it, and cannot cross a page. */
-__noinline int load_window(struct thread *thread, __u64 base)
+/* The first thread's stack ends at start_stack; libc puts each other thread's TCB on top of it. */
+static __always_inline __u64 stack_left(__u64 from, __u64 most)
 {
-    if (!thread || bpf_probe_read_user(thread->text.bytes, WINDOW_BYTES, (void *)base))
+    struct task_struct *task = bpf_get_current_task_btf();
+    __u64 below_start = task->mm->start_stack + sizeof(long) - from;
+    __u64 below_tcb = task->thread.fsbase - from;
+
+    if (below_start && below_start < most)
+        most = below_start;
+    return below_tcb && below_tcb < most ? below_tcb : most;
+}
+
+static __always_inline int read_window(struct thread *thread, __u64 length)
+{
+    barrier_var(length);
+    thread->window_length = length;
+    return length <= NMT_MEMO_WINDOW &&
+           !bpf_probe_read_user(thread->text.bytes, length, (void *)thread->window_base);
+}
+
+/* A read costs as much as copying kilobytes, so each takes all that it is likely to need. */
+__noinline int load_window(struct thread *thread, __u64 address, __u64 reach)
+{
+    if (!thread)
         return 0;
-    thread->window_base = base;
-    return 1;
+    thread->window_base = address;
+    return read_window(thread, stack_left(address, reach)) ||
+           read_window(thread, NMT_PAGE_SIZE - address % NMT_PAGE_SIZE);
+}
+
+static __always_inline int give_up(struct nmt_stack_copy *stack)
+{
+    stack->memo_miss.parent = 0;
+    return MEMO_MISS;
 }
 
 /* Compares the node at stack.memo_miss, and leaves there the key of the next one. */
@@ -51,13 +78,15 @@ __noinline int compare_memo_node(struct thread *thread)
             value = stack->registers[word->offset & (NMT_REG_COUNT - 1)];
         } else {
             __u64 address = stack->registers[NMT_REG_SP] + word->offset;
-            __u64 base = address & ~(__u64)(WINDOW_BYTES - 1);
-
-            if (address & 7 || (base != thread->window_base && !load_window(thread, base))) {
-                stack->memo_miss.parent = 0;
-                return MEMO_MISS;
-            }
-            value = *(__u64 *)&thread->text.bytes[address & (WINDOW_BYTES - 8)];
+            
+            if (address - thread->window_base >= thread->window_length &&
+                !load_window(thread, address, word->reach))
+                return give_up(stack);
+            __u64 at = address - thread->window_base;
+            barrier_var(at);
+            if (at > NMT_MEMO_WINDOW - sizeof(value) || address % sizeof(value))
+                return give_up(stack);
+            value = *(__u64 *)&thread->text.bytes[at];
         }
         if (word->flags & NMT_WORD_RELATIVE)
             value -= stack->registers[NMT_REG_SP];
@@ -83,7 +112,7 @@ static __always_inline int recognise_stack(struct thread *thread, __u32 class)
     stack->memo_miss.parent = thread->memo_root;
     stack->memo_miss.index = NMT_MEMO_ROOT + class;
     stack->memo_miss.value = stack->registers[NMT_REG_IP];
-    thread->window_base = 1;
+    thread->window_length = 0;
 #pragma clang loop unroll(disable)
     for (int hop = 0; use_memo && hop < MAX_MEMO_HOPS; hop++) {
         int step = compare_memo_node(thread);
@@ -95,21 +124,13 @@ static __always_inline int recognise_stack(struct thread *thread, __u32 class)
     return 0;
 }
 
-/* The first thread's stack ends at start_stack; libc puts each other thread's TCB on top of it. */
 __noinline int measure_stack(struct thread *thread)
 {
     if (!thread)
         return 0;
-    struct task_struct *task = bpf_get_current_task_btf();
     __u64 sp = thread->stack.registers[NMT_REG_SP];
-    __u64 below_start = task->mm->start_stack + sizeof(long) - sp;
-    __u64 below_tcb = task->thread.fsbase - sp;
-    __u64 used = stack_bytes;
+    __u64 used = stack_left(sp, stack_bytes);
 
-    if (below_start < used)
-        used = below_start;
-    if (below_tcb < used)
-        used = below_tcb;
     thread->stack.base = sp & ~(__u64)(NMT_STACK_CHUNK - 1);
     thread->stack.length =
         (sp + used - thread->stack.base + NMT_STACK_CHUNK - 1) & ~(__u64)(NMT_STACK_CHUNK - 1);

@@ -10,7 +10,6 @@
 #include "records.h"
 
 #define MAX_PID_NAMESPACE_DEPTH 32
-#define WINDOW_BYTES 1024
 #define NAME_BYTES 256
 
 const volatile __u32 pid_namespace; /* the tracer's, or 0 for the initial one */
@@ -24,6 +23,8 @@ __u32 stopped;
 __u32 heap_stopped;
 __u32 held_pid; /* the tracer's own child, which may be stopped while probes are placed */
 __u32 last_memo_root;
+/* Moves on after any change to what threads have copied from their process's entry. */
+__u32 generation = 1;
 __u32 untraced_children;
 
 /* An allocator call that has begun. The registers are the caller's, as they will be on return. */
@@ -51,10 +52,13 @@ struct call_key {
     __u64 sp;
 };
 
+/* Newer kernels cannot give a task more than 8 KiB of storage. */
 struct thread {
     __u32 pid;
     __u32 tid;
     __u32 memo_root;
+    __u32 generation;
+    __u32 ring_credit; /* events to send before the ring is measured again */
     __u16 traps;
     __u16 stepped_traps;
     __u64 name[2];
@@ -69,12 +73,13 @@ struct thread {
     struct nmt_event event;
     struct nmt_stack_copy stack;
     __u64 window_base;
+    __u64 window_length;
     struct dentry *dentry;
     struct mount *mount;
     __u64 path_length;
     struct {
         struct nmt_event event;
-        __u8 bytes[WINDOW_BYTES + NAME_BYTES];
+        __u8 bytes[NMT_MEMO_WINDOW];
     } text;
 };
 
@@ -137,30 +142,44 @@ __noinline int renew_memo_root(__u32 pid)
 {
     struct nmt_traced_process *process = find_process(pid);
 
-    if (process)
+    if (process) {
         process->memo_root = __sync_fetch_and_add(&last_memo_root, 1) + 1;
+        __sync_fetch_and_add(&generation, 1);
+    }
     return 0;
+}
+
+/* Brings the calling thread's state up to date. Returns whether its process is being traced. */
+__noinline int refresh_thread(void)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    __u32 current = generation;
+    __u32 pid = process_id(task);
+    struct nmt_traced_process *process = find_process(pid);
+
+    if (!process || process->dormant)
+        return 0;
+    struct thread *thread = bpf_task_storage_get(&threads, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
+    if (!thread) {
+        __sync_fetch_and_add(&process->lost_events, 1);
+        return 0;
+    }
+    thread->pid = pid;
+    thread->generation = current;
+    thread->memo_root = process->memo_root;
+    if (!thread->tid)
+        thread->tid = thread_id(task);
+    return 1;
 }
 
 /* The calling thread's state, or NULL if its process is not being traced. */
 static __always_inline struct thread *traced_thread(void)
 {
-    struct task_struct *task = bpf_get_current_task_btf();
-    __u32 pid = process_id(task);
-    struct nmt_traced_process *process = find_process(pid);
+    struct thread *thread = bpf_task_storage_get(&threads, bpf_get_current_task_btf(), 0, 0);
 
-    if (!process || process->dormant)
-        return NULL;
-    struct thread *thread = bpf_task_storage_get(&threads, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
-    if (!thread) {
-        __sync_fetch_and_add(&process->lost_events, 1);
-        return NULL;
-    }
-    thread->pid = pid;
-    thread->memo_root = process->memo_root;
-    if (!thread->tid)
-        thread->tid = thread_id(task);
-    return thread;
+    if (thread && thread->generation == generation && !stopped)
+        return thread;
+    return refresh_thread() ? bpf_task_storage_get(&threads, bpf_get_current_task_btf(), 0, 0) : NULL;
 }
 
 /* Spelled out per register: a program's context may only be read at constant offsets. */

@@ -93,6 +93,7 @@ enum nmt_register {
 #define NMT_MEMO_NODE_WORDS 15
 #define NMT_MEMO_NODES 65536
 #define NMT_MEMO_ROOT 0x100
+#define NMT_MEMO_WINDOW 6144
 
 struct nmt_memo_key {
     __u32 parent;
@@ -108,7 +109,8 @@ enum nmt_memo_word_flag {
 struct nmt_memo_word {
     __u64 value;
     __u32 offset;
-    __u32 flags;
+    __u16 flags;
+    __u16 reach; /* bytes to read from here, so that one read serves the words that follow too */
 };
 
 struct nmt_memo_node {

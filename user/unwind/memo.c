@@ -4,6 +4,8 @@
 
 #include "base/arithmetic.h"
 
+#define MAX_GAP 3072
+
 /*
  * Erasing a node strands those below it, which is harmless: ids are not reused, so nothing leads
  * to them, and the next miss teaches that part of the trie again.
@@ -79,6 +81,21 @@ static bool agrees_with_kernel(const struct nmt_unwinder *unwinder)
            unwinder->dependencies[copy->memo_position - 1].value == copy->memo_miss.value;
 }
 
+/* Across a wide gap a second read is cheaper, and the pages in it may not exist. */
+static uint16_t reach_of(const struct nmt_memo_word *words, unsigned count)
+{
+    uint32_t last = words->offset;
+
+    for (unsigned i = 1; i < count; i++) {
+        if (words[i].flags & NMT_WORD_REGISTER || words[i].offset <= last)
+            continue;
+        if (words[i].offset - last > MAX_GAP || words[i].offset - words->offset >= NMT_MEMO_WINDOW)
+            break;
+        last = words[i].offset;
+    }
+    return (uint16_t)(last - words->offset + sizeof(uint64_t));
+}
+
 void nmt_memo_learn(struct nmt_memo *memo, const struct nmt_unwinder *unwinder, uint32_t stack_id)
 {
     const struct nmt_stack_copy *copy = unwinder->copy;
@@ -103,7 +120,10 @@ void nmt_memo_learn(struct nmt_memo *memo, const struct nmt_unwinder *unwinder, 
                                      .stack_id = i == node_count - 1 ? stack_id : 0,
                                      .count = MIN(word_count - done, NMT_MEMO_NODE_WORDS)};
 
-        memcpy(node.words, words + done, node.count * sizeof(*words));
+        for (unsigned word = 0; word < node.count; word++) {
+            node.words[word] = words[done + word];
+            node.words[word].reach = reach_of(words + done + word, word_count - done - word);
+        }
         if (!insert(memo, i ? &follows : &copy->memo_miss, &node))
             return;
     }

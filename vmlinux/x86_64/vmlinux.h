@@ -117,6 +117,16 @@ struct uprobes_state {
     struct xol_area *xol_area;
 };
 
+struct return_instance {
+    unsigned long stack;
+    unsigned long orig_ret_vaddr;
+    struct return_instance *next;
+};
+
+struct uprobe_task {
+    struct return_instance *return_instances;
+};
+
 struct mm_struct {
     unsigned long brk;
     unsigned long start_stack;
@@ -165,6 +175,7 @@ struct task_struct {
     struct signal_struct *signal;
     struct sighand_struct *sighand;
     sigset_t blocked;
+    struct uprobe_task *utask;
     int pagefault_disabled;
     struct thread_struct thread;
 };
