@@ -37,15 +37,30 @@ struct chunk {
     uint64_t previous_size, size, forward, back;
 };
 
-/* The end of struct malloc_par. */
+struct mmap_counts {
+    int32_t mmaps, limit, most, fixed_threshold;
+};
+
+/* The end of struct malloc_par. From glibc 2.35 an int before the counts leaves padding after. */
 struct parameters {
-    int32_t mmaps, mmap_limit, most_mmaps, fixed_threshold;
+    union {
+        struct {
+            int32_t earlier[2];
+            struct mmap_counts counts;
+        } old;
+        struct {
+            int32_t huge_page_flags;
+            struct mmap_counts counts;
+            int32_t padding;
+        } new;
+    };
     uint64_t mmapped, most_mmapped, first_break;
 };
 
 struct walk {
     const struct nmt_target_memory *memory;
     struct nmt_glibc_heap heap;
+    uint64_t mapped_bytes; /* all that the process has, which no figure can exceed */
     uint64_t reads;
     bool met_swap;
 };
@@ -73,7 +88,7 @@ static bool fetch_chunk(struct walk *walk, const struct arena *arena, uint64_t a
 {
     return address % CHUNK_ALIGNMENT == 0 && fetch(walk, address, chunk, sizeof(*chunk)) &&
            chunk_size(chunk) >= MIN_CHUNK && chunk_size(chunk) % CHUNK_ALIGNMENT == 0 &&
-           chunk_size(chunk) <= arena->max_system_bytes;
+           chunk_size(chunk) <= MIN(arena->max_system_bytes, walk->mapped_bytes);
 }
 
 /* A bin's two pointers are laid out as if they were those of a chunk at this address. */
@@ -202,7 +217,9 @@ static bool walk_arena(struct walk *walk, uint64_t address, struct arena *arena,
         if (!walk_list(walk, address, arena, list))
             return false;
     if (!add_top(walk, address, arena, is_main) || !fetch(walk, address, &after, sizeof(after)) ||
-        walk->heap.free_bytes - free_before > arena->max_system_bytes)
+        walk->heap.free_bytes - free_before > arena->max_system_bytes ||
+        walk->heap.free_bytes > walk->mapped_bytes ||
+        arena->system_bytes > walk->mapped_bytes - walk->heap.in_use)
         return false;
     if (after.mutex || memcmp(arena, &after, sizeof(after)) != 0)
         walk->heap.state = NMT_HEAP_CHANGING;
@@ -237,17 +254,23 @@ static uint64_t find_main_arena(struct walk *walk, const struct nmt_vma *vma, co
     return 0;
 }
 
+static bool counts_fit(const struct mmap_counts *counts)
+{
+    return counts->limit >= 0 && counts->mmaps > 0 && counts->mmaps <= counts->most &&
+           (unsigned)counts->fixed_threshold <= 1 && (counts->limit || counts->fixed_threshold);
+}
+
+/* Many other words look like the parameters with nothing mapped, so only a figure is a find. */
 static void find_mmapped(struct walk *walk, const uint8_t *data, size_t size)
 {
     for (size_t at = 0; at + sizeof(struct parameters) <= size; at += sizeof(uint64_t)) {
         const struct parameters *found = (const struct parameters *)(data + at);
         const struct nmt_vma *vma = nmt_ranges_find(walk->memory->vmas, found->first_break);
 
-        if (vma && !nmt_vma_is_file(vma) && found->mmap_limit >= 0 && found->mmaps >= 0 &&
-            found->mmaps <= found->most_mmaps && found->mmapped <= found->most_mmapped &&
+        if (vma && !nmt_vma_is_file(vma) && found->mmapped &&
+            found->mmapped <= MIN(found->most_mmapped, walk->mapped_bytes) &&
             (found->mmapped | found->most_mmapped) % NMT_PAGE_SIZE == 0 &&
-            !found->mmaps == !found->mmapped && (unsigned)found->fixed_threshold <= 1 &&
-            (found->mmap_limit || found->fixed_threshold) &&
+            (counts_fit(&found->old.counts) || counts_fit(&found->new.counts)) &&
             (g_strcmp0(vma->path, "[heap]") == 0 || found->first_break % NMT_PAGE_SIZE == 0)) {
             walk->heap.mmapped = found->mmapped;
             return;
@@ -305,6 +328,9 @@ struct nmt_glibc_heap nmt_glibc_heap_read(const struct nmt_target_memory *memory
     struct walk walk = {.memory = memory};
     const struct nmt_vma *first_data = NULL;
 
+    for (guint i = 0; i < memory->vmas->len; i++)
+        walk.mapped_bytes += g_array_index(memory->vmas, struct nmt_vma, i).end -
+                             g_array_index(memory->vmas, struct nmt_vma, i).start;
     for (guint i = 0; i < memory->vmas->len; i++) {
         const struct nmt_vma *vma = &g_array_index(memory->vmas, struct nmt_vma, i);
 
