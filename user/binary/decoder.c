@@ -170,6 +170,11 @@ static void describe(csh capstone, const cs_insn *raw, struct nmt_instruction *i
     case X86_INS_POP:
         instruction->kind = NMT_INSN_POP;
         break;
+    case X86_INS_XCHG: /* of the two that it writes, the stack pointer is the one to tell of */
+        instruction->kind = NMT_INSN_OTHER;
+        if (operand_gpr(&raw->detail->x86, 1) == NMT_RSP)
+            instruction->destination = NMT_RSP;
+        break;
     case X86_INS_LEAVE:
         instruction->kind = NMT_INSN_LEAVE;
         break;

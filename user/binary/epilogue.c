@@ -53,6 +53,7 @@ static bool apply(struct path *path, const struct nmt_instruction *instruction)
     if (instruction->kind == NMT_INSN_PUSH) {
         path->offset -= WORD;
     } else if (instruction->kind == NMT_INSN_POP) {
+        known = instruction->destination != NMT_RSP;
         pop(path, unwind_register(instruction->destination));
     } else if (instruction->kind == NMT_INSN_LEAVE) {
         known = restore_from_rbp(path, 0);

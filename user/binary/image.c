@@ -3,12 +3,14 @@
 #include <fcntl.h>
 #include <string.h>
 
+#include "base/arithmetic.h"
 #include "base/files.h"
 #include "binary/debug_files.h"
 #include "binary/epilogue.h"
 
 /* Start-up code is short, and often has no CFI to say that it is the outermost frame. */
 #define ENTRY_STUB_BYTES 96
+#define MAX_LOADED_BYTES NMT_GIB
 
 struct nmt_image_private {
     int root;
@@ -56,6 +58,19 @@ static void read_symbols(struct nmt_image *image)
     nmt_symbols_seal(image->symbols);
 }
 
+/*
+ * Without the section, libdw goes by the program headers. For that it loads the whole file, after
+ * which libelf never frees the sections that it had read.
+ */
+static Dwarf_CFI *open_eh_frame(const struct nmt_elf_file *file)
+{
+    bool by_segments =
+        !elf_nextscn(file->elf, NULL) && (uint64_t)file->status.st_size <= MAX_LOADED_BYTES;
+
+    return by_segments || nmt_elf_file_section(file, ".eh_frame") ? dwarf_getcfi_elf(file->elf)
+                                                                  : NULL;
+}
+
 struct nmt_image *nmt_image_open(int fd, const char *path, int root, GError **error)
 {
     struct nmt_elf_file *file = nmt_elf_file_open(fd, error);
@@ -69,7 +84,7 @@ struct nmt_image *nmt_image_open(int fd, const char *path, int root, GError **er
     image->private = g_new0(struct nmt_image_private, 1);
     image->private->root = root < 0 ? -1 : fcntl(root, F_DUPFD_CLOEXEC, 0);
     image->private->debug_file = nmt_debug_file_find(file, path, root);
-    image->private->eh_frame = dwarf_getcfi_elf(file->elf);
+    image->private->eh_frame = open_eh_frame(file);
     read_symbols(image);
     image->is_go =
         nmt_elf_file_section(file, ".note.go.buildid") || nmt_elf_file_section(file, ".gopclntab");
@@ -111,6 +126,26 @@ void nmt_image_unref(struct nmt_image *image)
         g_rc_box_release_full(image, clear_image);
 }
 
+/* libdw checks where a string starts, but not that it ends within its section. */
+static bool strings_are_terminated(const struct nmt_elf_file *file)
+{
+    size_t names;
+    GElf_Shdr header;
+
+    if (elf_getshdrstrndx(file->elf, &names) != 0)
+        return false;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+        const char *name =
+            gelf_getshdr(section, &header) ? elf_strptr(file->elf, names, header.sh_name) : NULL;
+        bool has_strings = name && (g_str_has_suffix(name, "_str") || strstr(name, "_str.dwo"));
+        const Elf_Data *data = has_strings ? elf_getdata(section, NULL) : NULL;
+
+        if (data && data->d_buf && data->d_size && ((const char *)data->d_buf)[data->d_size - 1])
+            return false;
+    }
+    return true;
+}
+
 static Dwarf *open_dwarf(const struct nmt_elf_file *file)
 {
     if (!file || !nmt_elf_file_unchanged(file))
@@ -118,7 +153,12 @@ static Dwarf *open_dwarf(const struct nmt_elf_file *file)
     for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
         if (!nmt_elf_section_is_sane(section))
             return NULL;
-    return dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+
+    /* This decompresses the sections, so it comes first. */
+    Dwarf *dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+    if (dwarf && !strings_are_terminated(file))
+        dwarf_end(g_steal_pointer(&dwarf));
+    return dwarf;
 }
 
 static const struct nmt_elf_file *dwarf_file(const struct nmt_image *image)
