@@ -1,0 +1,122 @@
+#include "classify/classifier.h"
+
+#include "unit.h"
+
+struct call {
+    const char *rules;
+    const char
+        *stack; /* "symbol:module" for each frame, innermost first; "a<b" is a inlined in b */
+    const char *expected;
+};
+
+static struct nmt_classifier *classifier_with(const char *text)
+{
+    g_autoptr(GArray) rules = nmt_rules_parse(text, strlen(text), "rules", NULL);
+
+    assert_non_null(rules);
+    return nmt_classifier_new(rules);
+}
+
+static const char *describe(const struct nmt_classifier *classifier, struct nmt_placement placement)
+{
+    return formatted("%s by %s", nmt_classifier_category_name(classifier, placement.category),
+                     nmt_origin_names[placement.origin]);
+}
+
+static void add_frame(struct nmt_classifier *classifier, char *text, union nmt_verdict *verdict)
+{
+    char *names = strsep(&text, ":");
+    const char *inlined[] = {strchr(names, '<') ? strsep(&names, "<") : NULL, NULL};
+    struct nmt_frame_class class = nmt_classify_frame(
+        classifier, &(struct nmt_frame_facts){*names ? names : NULL, inlined, text,
+                                              text ? formatted("/opt/%s", text) : NULL});
+
+    nmt_verdict_add(verdict, &class);
+}
+
+/* Level summary stops at the first final verdict, and must come to the same category. */
+static const char *classify(const struct call *call, bool stop_early)
+{
+    struct nmt_classifier *classifier = classifier_with(call->rules);
+    g_auto(GStrv) frames = g_strsplit(call->stack, " ", -1);
+    union nmt_verdict verdict = {0};
+
+    for (char **frame = frames;
+         *frame && !(stop_early && nmt_verdict_is_final(classifier, verdict)); frame++)
+        add_frame(classifier, *frame, &verdict);
+    const char *result =
+        describe(classifier, nmt_classify((struct nmt_matches){0}, verdict,
+                                          nmt_classify_thread(classifier, "evict-1")));
+    nmt_classifier_free(classifier);
+    return result;
+}
+
+static void the_first_source_that_answers_decides(void)
+{
+    static const struct call cases[] = {
+        /* With no rule, the first module above the allocator and its wrappers. */
+        {"", "parse:libfoo.so main:app", "libfoo.so by module"},
+        {"", "strdup:libc.so.6 g_strdup:libglib.so _Znwm:libstdc++.so.6 main:app", "app by module"},
+        {"", "calloc:libshim.so :libjemalloc.so.2 main:app", "app by module"},
+        {"[.wrappers]\nmodule = libfoo*", "alloc:libfoo.so main:app", "app by module"},
+        {"", "strdup:libc.so.6", "libc.so.6 by module"},
+        {"", "generated", "Unknown Code by module"},
+        {"", "main:Allocator", "Unknown Code by module"},
+        /* Built-in rules come before that. A library does not own its callbacks. */
+        {"", "sqlite3Malloc:app main:app", "SQLite by builtin"},
+        {"", ":libz.so.1 main:app", "Compression by builtin"},
+        {"", "callback:app :libsqlite3.so.0 main:app", "app by module"},
+        /* The user's rules come before those, however far out they match. */
+        {"[A]\nfunction = main", "sqlite3Malloc:app main:app", "A by rule"},
+        {"[A]\nthread = evict-*", "sqlite3Malloc:app main:app", "A by rule"},
+        {"[A]\nowner = app", "sqlite3Malloc:app main:app", "A by rule"},
+        {"[A]\nthread = other", "main:app", "app by module"},
+        /* Within a set the innermost frame decides, and then the first rule. */
+        {"[A]\nfunction = main\n[B]\nmodule = libfoo.so", "f:libfoo.so main:app", "B by rule"},
+        {"[A]\nmodule = app\n[B]\nfunction = f", "f:app main:app", "A by rule"},
+        {"[A]\nthread = *\n[B]\nfunction = main", "f:app main:app", "B by rule"},
+        {"[A]\nfunction = main\n[B]\nfunction = helper", "helper<main:app", "B by rule"},
+        /* The names that a frame goes by. */
+        {"[A]\nfunction = lru::get", "_ZN3lru3getEi:app", "A by rule"},
+        {"[A]\nfunction = lru::get(int)", "_ZN3lru3getEi:app", "A by rule"},
+        {"[A]\nfunction = fill", "fill.part.0:app", "A by rule"},
+        {"[A]\nmodule = /opt/*", "f:app", "A by rule"},
+        {"[sqlite]\nfunction = f", "f:app", "SQLite by rule"},
+    };
+
+    FOR_EACH (row, cases) {
+        assert_string_equal(classify(row, false), row->expected);
+        assert_string_equal(classify(row, true), row->expected);
+    }
+}
+
+static void a_mapping_goes_by_its_kind_and_path(void)
+{
+    static const struct {
+        enum nmt_mapping_kind kind;
+        const char *path, *expected;
+    } cases[] = {{NMT_MAPPING_FILE, "/var/cache/app/index", "Cache by rule"},
+                 {NMT_MAPPING_FILE, "/data/index", "Mapped File by builtin"},
+                 {NMT_MAPPING_FILE, "/dev/shm/queue", "Shared Memory by builtin"},
+                 {NMT_MAPPING_SHARED, NULL, "Shared Memory by builtin"},
+                 {NMT_MAPPING_ELF, "/bin/app", "Code by builtin"},
+                 {NMT_MAPPING_STACK, NULL, "Thread by builtin"},
+                 {NMT_MAPPING_ALLOCATOR, "[heap]", "Allocator by builtin"},
+                 {NMT_MAPPING_PREEXISTING, NULL, "Before Attach by builtin"},
+                 {NMT_MAPPING_UNEXPLAINED, NULL, "Unexplained by builtin"}};
+    struct nmt_classifier *classifier = classifier_with("[Cache]\npath = /var/cache/app/*");
+
+    FOR_EACH (row, cases) {
+        struct nmt_placement placement =
+            nmt_classify(nmt_classify_mapping(classifier, row->kind, row->path),
+                         (union nmt_verdict){0}, (struct nmt_matches){0});
+
+        assert_string_equal(describe(classifier, placement), row->expected);
+    }
+    nmt_classifier_free(classifier);
+}
+
+int main(void)
+{
+    return RUN_TESTS(the_first_source_that_answers_decides, a_mapping_goes_by_its_kind_and_path);
+}

@@ -1,0 +1,159 @@
+#include "snapshot/storage.h"
+
+#include <errno.h>
+#include <zlib.h>
+
+#include "sample.h"
+#include "snapshot/layout.h"
+
+/* The magic, then three 32-bit numbers. */
+#define VERSION_AT 8
+#define SIZES_AT 12
+#define HEADER_BYTES 20
+
+static GByteArray *sample_file(void)
+{
+    AUTO_SNAPSHOT *sample = sample_snapshot(NULL);
+
+    return g_bytes_unref_to_array(nmt_snapshot_encode(sample, NULL));
+}
+
+static void expect_refusal(const uint8_t *bytes, size_t size, int code, const char *words)
+{
+    g_autofree uint8_t *exact_fit = g_memdup2(bytes, size);
+    g_autoptr(GError) error = NULL;
+
+    assert_null(nmt_snapshot_decode(exact_fit, size, &error));
+    assert_int_equal(error->code, code);
+    assert_contains(error->message, words);
+}
+
+static void a_saved_snapshot_gives_the_same_reports(void)
+{
+    static const char *const names[] = {NULL, "", "caf\xc3\xa9\n\x1b"};
+
+    FOR_EACH (name, names) {
+        AUTO_SNAPSHOT *sample = sample_snapshot(*name);
+        struct nmt_report_options options = {1, true, false, NMT_BY_THREAD};
+
+        sample_site(sample, SAMPLE_TINY)->growth = INT64_MIN;
+        sample_site(sample, SAMPLE_TINY)->usage.resident = UINT64_MAX;
+        assert_true(nmt_snapshot_save(sample, scratch_path("saved.nmt"), NULL));
+        AUTO_SNAPSHOT *loaded = nmt_snapshot_load(scratch_path("saved.nmt"), NULL);
+        for (enum report_format format = AS_TEXT; format <= AS_JSON; format++)
+            assert_string_equal(freed_later(render(format, NULL, loaded, options)),
+                                freed_later(render(format, NULL, sample, options)));
+    }
+}
+
+static void each_kind_of_bad_file_is_told_apart(void)
+{
+    g_autoptr(GByteArray) file = sample_file();
+    g_autoptr(GError) error = NULL;
+
+    expect_refusal(file->data, 0, EBADMSG, "is empty");
+    for (size_t size = 1; size < file->len; size++)
+        expect_refusal(file->data, size, EBADMSG, "is truncated");
+    file->data[file->len - 1] ^= 1;
+    expect_refusal(file->data, file->len, EBADMSG, "is corrupt");
+    file->data[file->len - 1] ^= 1;
+    g_byte_array_append(file, (const uint8_t *)"\n", 1);
+    expect_refusal(file->data, file->len, EBADMSG, "is corrupt");
+    file->data[VERSION_AT]++;
+    expect_refusal(file->data, file->len, ENOTSUP, "newer");
+    assert_null(
+        nmt_snapshot_load(scratch_file("report.json", "{\"format\": \"nmtrace\"}"), &error));
+    assert_contains(error->message, "report.json is not an nmtrace snapshot");
+}
+
+static void damage_to_a_file_is_noticed_or_changes_nothing(void)
+{
+    g_autoptr(GByteArray) file = sample_file();
+
+    FOR_ROUNDS (2000) {
+        g_autoptr(GByteArray) damaged = mutated_copy(file->data, file->len);
+        g_autoptr(GError) error = NULL;
+        AUTO_SNAPSHOT *snapshot = nmt_snapshot_decode(damaged->data, damaged->len, &error);
+
+        assert_int_equal(!snapshot, error != NULL);
+        if (snapshot)
+            assert_int_equal(sample_process(snapshot)->total.malloc.peak_bytes, KB(9120));
+    }
+}
+
+/* With a valid header and checksum, as someone who forges a file would. */
+static struct nmt_snapshot *decode_payload(const GByteArray *payload)
+{
+    uLongf size = compressBound(payload->len);
+    g_autofree uint8_t *file = g_malloc(HEADER_BYTES + size);
+    static const char start[SIZES_AT] = {'N', 'M', 'T', 'R', 'A', 'C', 'E', '\n', 1};
+
+    assert_int_equal(compress2(file + HEADER_BYTES, &size, payload->data, payload->len, 0), Z_OK);
+    memcpy(file, start, sizeof(start));
+    memcpy(file + SIZES_AT, (uint32_t[]){payload->len, (uint32_t)size}, HEADER_BYTES - SIZES_AT);
+    return nmt_snapshot_decode(file, HEADER_BYTES + size, NULL);
+}
+
+/* Changes one number for another of any length, which leaves what follows it readable. */
+static GByteArray *with_extreme_number(const GByteArray *payload)
+{
+    struct nmt_codec writer = {.output = g_byte_array_new()};
+    struct nmt_codec reader = {.next = payload->data + random_below(payload->len),
+                               .end = payload->data + payload->len};
+    uint64_t number;
+
+    g_byte_array_append(writer.output, payload->data, reader.next - payload->data);
+    nmt_codec_u64(&reader, &number);
+    number = random_extreme();
+    nmt_codec_u64(&writer, &number);
+    return g_byte_array_append(writer.output, reader.next, reader.end - reader.next);
+}
+
+static void check_reports(const struct nmt_snapshot *old, const struct nmt_snapshot *snapshot)
+{
+    struct nmt_report_options options = {.scale = UINT64_C(1) << 10 * random_below(4)};
+
+    options.detail = random_below(4);
+    options.leaks = random_below(2);
+    options.grouping = random_below(NMT_BY_NOTHING + 1);
+    g_autofree char *text = render(AS_TEXT, old, snapshot, options);
+    g_autofree char *json = render(AS_JSON, old, snapshot, options);
+    g_autoptr(json_t) document = json_loads(json, JSON_REJECT_DUPLICATES, NULL);
+
+    assert_true(g_utf8_validate(text, -1, NULL));
+    assert_null(strpbrk(text, "\x1b\r\b\a\x7f"));
+    assert_in_range(json_array_size(json_object_get(document, "processes")),
+                    snapshot->processes->len, snapshot->processes->len + 2);
+}
+
+static void a_forged_payload_is_refused_or_prints_soundly(void)
+{
+    AUTO_SNAPSHOT *sample = sample_snapshot(NULL);
+    g_autoptr(GByteArray) payload = g_byte_array_new();
+    unsigned accepted = 0;
+
+    sample_process(sample)->has_start = true;
+    nmt_layout_code(&(struct nmt_codec){.output = payload}, sample);
+    FOR_ROUNDS (2000) {
+        g_autoptr(GByteArray) forged = random_below(2) ? mutated_copy(payload->data, payload->len)
+                                                       : with_extreme_number(payload);
+        AUTO_SNAPSHOT *snapshot = decode_payload(forged);
+
+        if (!snapshot)
+            continue;
+        accepted++;
+        check_reports(NULL, snapshot);
+        if (random_below(2))
+            check_reports(sample, snapshot);
+        else
+            check_reports(snapshot, sample);
+    }
+    assert_in_range(accepted, 200, UINT32_MAX);
+}
+
+int main(void)
+{
+    return RUN_TESTS(a_saved_snapshot_gives_the_same_reports, each_kind_of_bad_file_is_told_apart,
+                     damage_to_a_file_is_noticed_or_changes_nothing,
+                     a_forged_payload_is_refused_or_prints_soundly);
+}

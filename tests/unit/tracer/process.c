@@ -1,0 +1,312 @@
+/* Events made up here, read back from the snapshot that they lead to. */
+#include "tracer/process.h"
+
+#include <sys/mman.h>
+
+#include "base/clock.h"
+#include "tracer/freeze.h"
+#include "unit.h"
+
+#define PID 4242
+#define BASE 0x10000000
+#define AT(page) (BASE + PAGES(page))
+#define APP_CODE 0x1000
+#define SQLITE_CODE 0x2000
+#define RW (PROT_READ | PROT_WRITE)
+#define PRIVATE (MAP_PRIVATE | MAP_ANONYMOUS)
+
+/* Ranges are in pages from BASE. */
+#define EVENT(name, ...)                                                                           \
+    {                                                                                              \
+        .type = NMT_EVENT_##name, __VA_ARGS__                                                      \
+    }
+#define RANGE(page, count) .address = AT(page), .size = PAGES(count)
+#define MMAP(page, count, prot, how, ...)                                                          \
+    EVENT(MMAP, RANGE(page, count), .detail = (prot), .map_flags = (how), __VA_ARGS__)
+#define MUNMAP(page, count, ...) EVENT(MUNMAP, RANGE(page, count), __VA_ARGS__)
+#define MPROTECT(page, count, prot) EVENT(MPROTECT, RANGE(page, count), .detail = (prot))
+#define MREMAP(old_page, old_count, page, count, ...)                                              \
+    EVENT(MREMAP, RANGE(page, count), .old_address = AT(old_page), .old_size = PAGES(old_count),   \
+          __VA_ARGS__)
+#define BRK(from, to)                                                                              \
+    EVENT(BRK, .old_address = BASE + (from), .address = BASE + (to), .flags = NMT_FLAG_IN_ALLOCATOR)
+
+struct trace {
+    struct nmt_context context;
+    struct nmt_process *process;
+    struct nmt_process_info *info;
+    uint64_t now;
+};
+
+static void add_module(struct nmt_process *process, const char *path, uint64_t start)
+{
+    nmt_code_map_set(process->code, start, start + PAGES(1),
+                     nmt_frames_module(process->resolver->frames, NULL, path, start));
+}
+
+static void begin(struct trace *trace, const char *rules)
+{
+    struct nmt_trace_options options = NMT_DEFAULT_TRACE_OPTIONS;
+
+    options.rules = nmt_rules_parse(rules, strlen(rules), "rules", NULL);
+    *trace = (struct trace){0};
+    nmt_context_init(&trace->context, &options, 0);
+    trace->process = nmt_process_new(&trace->context, PID, NULL, 0);
+    add_module(trace->process, "/bin/app", APP_CODE);
+    add_module(trace->process, "/lib/libsqlite3.so.0", SQLITE_CODE);
+}
+
+static void end(struct trace *trace)
+{
+    g_clear_pointer(&trace->info, nmt_process_info_unref);
+    nmt_process_free(trace->process);
+    nmt_context_clear(&trace->context);
+    g_array_unref(trace->context.options.rules);
+}
+
+/* Events are a millisecond apart, and by default come from the first thread, in the program. */
+static void send_with(struct trace *trace, struct nmt_event event, const void *extra, size_t size)
+{
+    g_autofree struct nmt_event *record = g_malloc(sizeof(event) + size);
+
+    event.time = trace->now += NMT_MILLISECOND;
+    event.entered = event.entered ? event.entered : event.time - 1;
+    event.tid = event.tid ? event.tid : PID;
+    event.caller = event.caller ? event.caller : APP_CODE + 1;
+    event.flags |= NMT_FLAG_AT_CALLER;
+    *record = event;
+    memcpy(record + 1, extra, size);
+    nmt_process_handle(trace->process, record, sizeof(event) + size);
+}
+
+#define SEND(trace, ...) send_with(trace, (struct nmt_event)__VA_ARGS__, "", 0)
+
+static const struct nmt_process_info *freeze(struct trace *trace)
+{
+    g_clear_pointer(&trace->info, nmt_process_info_unref);
+    trace->info = nmt_freeze_process(trace->process, trace->now);
+    return trace->info;
+}
+
+/* Each region as "CATEGORY FIRST+PAGES:COMMITTED". */
+static const char *regions_of(struct trace *trace)
+{
+    const struct nmt_process_info *info = freeze(trace);
+    GString *text = g_string_new(NULL);
+
+    for (guint i = 0; i < info->regions->len; i++) {
+        const struct nmt_region_info *region =
+            &g_array_index(info->regions, struct nmt_region_info, i);
+
+        g_string_append_printf(text, "%s%s %llu+%llu:%llu", i ? ", " : "",
+                               nmt_process_category(info, region->category)->name,
+                               (region->start - BASE) / NMT_PAGE_SIZE,
+                               (region->end - region->start) / NMT_PAGE_SIZE,
+                               region->committed / NMT_PAGE_SIZE);
+    }
+    return freed_later(g_string_free(text, FALSE));
+}
+
+static uint64_t malloc_bytes_in(struct trace *trace, const char *category)
+{
+    const struct nmt_process_info *info = freeze(trace);
+
+    for (guint i = 0; i < info->categories->len; i++)
+        if (g_str_equal(nmt_process_category(info, i)->name, category))
+            return nmt_process_category(info, i)->usage.malloc.bytes;
+    return 0;
+}
+
+static void mapping_calls_leave_the_regions_that_the_kernel_would(void)
+{
+    static const struct {
+        struct nmt_event events[3];
+        const char *regions;
+    } cases[] = {
+        {{MMAP(0, 10, RW, PRIVATE), EVENT(MUNMAP, .address = AT(4), .size = 1)},
+         "app 0+4:4, app 5+5:5"},
+        {{MMAP(0, 10, RW, PRIVATE), MUNMAP(4, 1), MUNMAP(0, 10)}, ""},
+        {{MMAP(0, 4, RW, PRIVATE), MMAP(4, 4, RW, PRIVATE | MAP_STACK), MUNMAP(2, 4)},
+         "app 0+2:2, Thread 6+2:2"},
+        {{MMAP(0, 8, PROT_NONE, PRIVATE), MPROTECT(1, 6, RW), MPROTECT(2, 2, PROT_NONE)},
+         "app 0+8:4"},
+        /* MAP_FIXED commits or uncommits a reservation, but replaces what was in use. */
+        {{MMAP(0, 64, PROT_NONE, PRIVATE),
+          MMAP(8, 16, RW, PRIVATE | MAP_FIXED, .caller = SQLITE_CODE + 1)},
+         "app 0+64:16"},
+        {{MMAP(0, 8, RW, PRIVATE), MMAP(0, 2, PROT_NONE, PRIVATE | MAP_FIXED)}, "app 0+8:6"},
+        {{MMAP(0, 8, RW, PRIVATE), MMAP(0, 2, RW, PRIVATE | MAP_FIXED, .caller = SQLITE_CODE + 1)},
+         "SQLite 0+2:2, app 2+6:6"},
+        {{MMAP(0, 4, RW, PRIVATE), MREMAP(0, 4, 0, 9)}, "app 0+9:9"},
+        {{MMAP(0, 4, RW, PRIVATE), MREMAP(0, 4, 0, 1)}, "app 0+1:1"},
+        {{MMAP(0, 4, PROT_NONE, PRIVATE), MREMAP(2, 2, 20, 6)}, "app 0+2:0, app 20+6:0"},
+        {{MMAP(0, 4, RW, PRIVATE), MREMAP(0, 4, 8, 4, .map_flags = MREMAP_DONTUNMAP)},
+         "app 0+4:4, app 8+4:4"},
+        {{MMAP(0, 4, RW, MAP_SHARED | MAP_ANONYMOUS), MREMAP(0, 4, 8, 5)}, "Shared Memory 8+5:5"},
+        {{BRK(0, 5000), BRK(5000, 8000), BRK(8000, PAGES(6))}, "Allocator 0+6:6"},
+        {{BRK(0, PAGES(6)), BRK(PAGES(6), 1)}, "Allocator 0+1:1"},
+        {{MMAP(0, 4, RW, PRIVATE), EVENT(MADVISE, RANGE(0, 4), .detail = MADV_DONTNEED)},
+         "app 0+4:4"},
+        /* Another thread gets the addresses, and says so before the call that gave them up. */
+        {{MMAP(0, 4, RW, PRIVATE), MMAP(0, 2, RW, PRIVATE | MAP_STACK),
+          MUNMAP(0, 4, .entered = NMT_MILLISECOND + 1)},
+         "Thread 0+2:2"},
+        {{MMAP(0, 4, RW, PRIVATE), MMAP(0, 2, RW, PRIVATE | MAP_STACK),
+          MREMAP(0, 4, 8, 6, .entered = NMT_MILLISECOND + 1)},
+         "Thread 0+2:2, app 8+6:6"},
+    };
+
+    FOR_EACH (row, cases) {
+        struct trace trace;
+
+        begin(&trace, "");
+        for (size_t i = 0; i < G_N_ELEMENTS(row->events) && row->events[i].address; i++)
+            send_with(&trace, row->events[i], "", 0);
+        assert_string_equal(regions_of(&trace), row->regions);
+        end(&trace);
+    }
+}
+
+static void a_file_is_named_by_the_event_before_its_own_threads_mmap(void)
+{
+    static const char path[] = "index\0cache\0var";
+    struct trace trace;
+
+    begin(&trace, "[Cache]\npath = /var/cache/index");
+    send_with(&trace, (struct nmt_event)EVENT(FILE), path, sizeof(path));
+    SEND(&trace, MMAP(0, 1, PROT_READ, MAP_PRIVATE, .tid = PID + 1));
+    SEND(&trace, MMAP(2, 1, PROT_READ, MAP_PRIVATE));
+    SEND(&trace, MMAP(4, 1, PROT_READ, MAP_PRIVATE));
+    assert_string_equal(regions_of(&trace), "Mapped File 0+1:1, Cache 2+1:1, Mapped File 4+1:1");
+    end(&trace);
+}
+
+static void a_large_block_and_its_backing_count_once(void)
+{
+    struct trace trace;
+
+    begin(&trace, "");
+    SEND(&trace, MMAP(0, 257, RW, PRIVATE, .flags = NMT_FLAG_IN_ALLOCATOR));
+    SEND(&trace, EVENT(ALLOC, .address = AT(0) + 16, .size = NMT_MIB));
+    assert_int_equal(nmt_usage_committed(&freeze(&trace)->total), PAGES(257));
+    SEND(&trace, MREMAP(0, 257, 4096, 2049, .flags = NMT_FLAG_IN_ALLOCATOR));
+    SEND(&trace,
+         EVENT(ALLOC, .address = AT(4096) + 16, .size = 8 * NMT_MIB, .old_address = AT(0) + 16));
+    assert_int_equal(malloc_bytes_in(&trace, "app"), 8 * NMT_MIB);
+    assert_int_equal(trace.info->total.mmap.committed, PAGES(1));
+    SEND(&trace, EVENT(FREE, .address = AT(4096) + 16));
+    SEND(&trace, MUNMAP(4096, 2049));
+    assert_int_equal(nmt_usage_reserved(&freeze(&trace)->total), 0);
+    assert_int_equal(trace.info->total.malloc.peak_bytes, 8 * NMT_MIB);
+    assert_int_equal(trace.info->total.mmap.peak_committed, PAGES(1));
+    end(&trace);
+}
+
+static void an_event_that_lost_its_stack_is_classified_by_its_caller_and_thread(void)
+{
+    struct trace trace;
+
+    begin(&trace, "[Eviction]\nthread = evict-*");
+    send_with(&trace, (struct nmt_event)EVENT(THREAD_NAME, .tid = PID + 1), "evict-1", 7);
+    SEND(&trace, EVENT(ALLOC, .address = 16, .size = 1));
+    SEND(&trace, EVENT(ALLOC, .address = 32, .size = 2, .caller = SQLITE_CODE + 1));
+    SEND(&trace, EVENT(ALLOC, .address = 48, .size = 4, .caller = SQLITE_CODE + PAGES(9)));
+    SEND(&trace, EVENT(ALLOC, .address = 64, .size = 8, .tid = PID + 1));
+    /* A copy that is shorter than it claims is no copy. */
+    send_with(
+        &trace,
+        (struct nmt_event)EVENT(ALLOC, .address = 80, .size = 16, .flags = NMT_FLAG_STACK_COPY),
+        &(struct nmt_stack_copy){.length = 64}, sizeof(struct nmt_stack_copy));
+    assert_int_equal(malloc_bytes_in(&trace, "app"), 1 + 16);
+    assert_int_equal(malloc_bytes_in(&trace, "SQLite"), 2);
+    assert_int_equal(malloc_bytes_in(&trace, "Unknown Code"), 4);
+    assert_int_equal(malloc_bytes_in(&trace, "Eviction"), 8);
+    assert_int_equal(trace.info->lost_stacks, 5);
+    assert_int_equal(nmt_process_site(trace.info, 1)->end, NMT_END_LOST);
+    assert_true(trace.info->exact);
+    end(&trace);
+}
+
+static void a_block_that_an_inner_call_reported_is_not_counted_again(void)
+{
+    struct trace trace;
+
+    begin(&trace, "");
+    SEND(&trace, EVENT(ALLOC, .address = 16, .size = 100));
+    SEND(&trace,
+         EVENT(ALLOC, .address = 16, .size = 100, .entered = 1, .flags = NMT_FLAG_MAYBE_COUNTED));
+    SEND(&trace, EVENT(ALLOC, .address = 160, .size = 7, .flags = NMT_FLAG_MAYBE_COUNTED));
+    assert_int_equal(freeze(&trace)->total.malloc.allocations, 2);
+    SEND(&trace, EVENT(RELEASE, .old_address = 16));
+    assert_int_equal(malloc_bytes_in(&trace, "app"), 7);
+    end(&trace);
+}
+
+static void a_forked_child_starts_with_a_copy_and_goes_its_own_way(void)
+{
+    struct trace trace;
+
+    begin(&trace, "");
+    SEND(&trace, MMAP(0, 4, RW, PRIVATE));
+    SEND(&trace, EVENT(ALLOC, .address = 16, .size = 100));
+    struct nmt_process *parent = trace.process;
+    trace.process = nmt_process_fork(parent, PID + 1, NULL);
+    assert_int_equal(malloc_bytes_in(&trace, "app"), 100);
+    SEND(&trace, EVENT(FREE, .address = 16));
+    SEND(&trace, EVENT(ALLOC, .address = 32, .size = 300));
+    SEND(&trace, MUNMAP(0, 1));
+    assert_int_equal(malloc_bytes_in(&trace, "app"), 300);
+    assert_string_equal(regions_of(&trace), "app 1+3:3");
+
+    nmt_process_free(trace.process);
+    trace.process = parent;
+    assert_int_equal(malloc_bytes_in(&trace, "app"), 100);
+    assert_string_equal(regions_of(&trace), "app 0+4:4");
+
+    parent->lost_events = 1;
+    trace.process = nmt_process_fork(parent, PID + 2, NULL);
+    nmt_process_free(parent);
+    assert_false(freeze(&trace)->exact);
+    end(&trace);
+}
+
+static void a_frame_keeps_the_module_that_was_there_at_its_event(void)
+{
+    struct trace trace;
+
+    begin(&trace, "");
+    SEND(&trace, EVENT(ALLOC, .address = 16, .size = 1));
+    SEND(&trace, EVENT(MUNMAP, .address = APP_CODE, .size = PAGES(1)));
+    SEND(&trace, EVENT(ALLOC, .address = 32, .size = 2));
+    add_module(trace.process, "/lib/plugin.so", APP_CODE);
+    SEND(&trace, EVENT(ALLOC, .address = 48, .size = 4));
+    assert_int_equal(malloc_bytes_in(&trace, "app"), 1);
+    assert_int_equal(malloc_bytes_in(&trace, "Unknown Code"), 2);
+    assert_int_equal(malloc_bytes_in(&trace, "plugin.so"), 4);
+    end(&trace);
+}
+
+static void a_block_that_realloc_keeps_enlarging_is_growing(void)
+{
+    struct trace trace;
+
+    begin(&trace, "");
+    for (uint64_t i = 1; i <= 2000; i++)
+        SEND(&trace, EVENT(ALLOC, .address = 16, .size = 100 * i, .old_address = 16));
+    const struct nmt_site_info *site = nmt_process_site(freeze(&trace), 1);
+    assert_int_equal(site->trend, NMT_TREND_GROWING);
+    assert_in_range(site->growth, 99000, 101000);
+    end(&trace);
+}
+
+int main(void)
+{
+    return RUN_TESTS(mapping_calls_leave_the_regions_that_the_kernel_would,
+                     a_file_is_named_by_the_event_before_its_own_threads_mmap,
+                     a_large_block_and_its_backing_count_once,
+                     an_event_that_lost_its_stack_is_classified_by_its_caller_and_thread,
+                     a_block_that_an_inner_call_reported_is_not_counted_again,
+                     a_forked_child_starts_with_a_copy_and_goes_its_own_way,
+                     a_frame_keeps_the_module_that_was_there_at_its_event,
+                     a_block_that_realloc_keeps_enlarging_is_growing);
+}
