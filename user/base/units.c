@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 #include "base/arithmetic.h"
@@ -52,7 +53,7 @@ bool nmt_parse_duration(const char *text, uint64_t *nanoseconds, GError **error)
     if (value < 1)
         return nmt_fail(error, EINVAL,
                         "'%s' is not a positive duration such as 30, 500ms, 5m or 2h", text);
-    *nanoseconds = (uint64_t)value;
+    *nanoseconds = (uint64_t)llround(value);
     return true;
 }
 

@@ -30,12 +30,14 @@ static uint64_t read_number(const char *mount, const struct hierarchy *hierarchy
 static struct nmt_cgroup read_group(const char *mount, const struct hierarchy *hierarchy,
                                     const char *group)
 {
-    struct nmt_cgroup cgroup = {.usage = read_number(mount, hierarchy, group, hierarchy->usage)};
+    /* A group outside our cgroup namespace is given as "/../..", and is not under the mount. */
+    bool outside = g_str_has_prefix(group, "/../") || g_str_equal(group, "/..");
+    struct nmt_cgroup cgroup = {
+        .usage = outside ? 0 : read_number(mount, hierarchy, group, hierarchy->usage)};
     g_autofree char *ancestor = g_strdup(group);
 
-    /* A group outside our cgroup namespace is given as "/../..", and is not under the mount. */
-    if (!cgroup.usage || g_str_has_prefix(group, "/.."))
-        return (struct nmt_cgroup){0};
+    if (!cgroup.usage)
+        return cgroup;
     cgroup.path = g_strdup(group);
     for (char *end = ancestor + strlen(ancestor); end; end = strrchr(ancestor, '/')) {
         *end = '\0';
@@ -46,6 +48,13 @@ static struct nmt_cgroup read_group(const char *mount, const struct hierarchy *h
     return cgroup;
 }
 
+static bool lists_memory(const char *controllers)
+{
+    g_auto(GStrv) names = g_strsplit(controllers, ",", -1);
+
+    return g_strv_contains((const char *const *)names, "memory");
+}
+
 struct nmt_cgroup nmt_cgroup_read(const char *mount, const char *membership)
 {
     g_auto(GStrv) lines = g_strsplit(membership ? membership : "", "\n", -1);
@@ -54,7 +63,7 @@ struct nmt_cgroup nmt_cgroup_read(const char *mount, const char *membership)
     for (char **line = lines; *line && !cgroup.path; line++) {
         g_auto(GStrv) fields = g_strsplit(*line, ":", 3);
 
-        if (g_strv_length(fields) == 3 && (!*fields[1] || strstr(fields[1], "memory")))
+        if (g_strv_length(fields) == 3 && (!*fields[1] || lists_memory(fields[1])))
             cgroup = read_group(mount, *fields[1] ? &version_1 : &version_2, fields[2]);
     }
     return cgroup;
