@@ -12,7 +12,7 @@
 #define ENTRY_STUB_BYTES 96
 #define MAX_LOADED_BYTES NMT_GIB
 
-struct nmt_image_private {
+struct nmt_image_parts {
     int root;
     struct nmt_elf_file *debug_file;
     struct nmt_elf_file *shared_debug_file;
@@ -40,20 +40,20 @@ static char *module_name(const struct nmt_elf_file *file, const char *path)
 
 static void read_symbols(struct nmt_image *image)
 {
-    struct nmt_image_private *private = image->private;
+    struct nmt_image_parts *parts = image->parts;
 
     image->symbols = nmt_symbols_new();
     nmt_symbols_add(image->symbols, image->file->elf);
-    if (private->debug_file)
-        nmt_symbols_add(image->symbols, private->debug_file->elf);
+    if (parts->debug_file)
+        nmt_symbols_add(image->symbols, parts->debug_file->elf);
     else
-    private->mini_bytes = nmt_debug_file_unpack_mini(image->file);
-    if (private->mini_bytes) {
+        parts->mini_bytes = nmt_debug_file_unpack_mini(image->file);
+    if (parts->mini_bytes) {
         gsize size;
-        char *bytes = (char *)g_bytes_get_data(private->mini_bytes, &size);
+        char *bytes = (char *)g_bytes_get_data(parts->mini_bytes, &size);
 
-        private->mini_elf = elf_memory(bytes, size);
-        nmt_symbols_add(image->symbols, private->mini_elf);
+        parts->mini_elf = elf_memory(bytes, size);
+        nmt_symbols_add(image->symbols, parts->mini_elf);
     }
     nmt_symbols_seal(image->symbols);
 }
@@ -81,10 +81,10 @@ struct nmt_image *nmt_image_open(int fd, const char *path, int root, GError **er
     image->path = g_strdup(path);
     image->name = module_name(file, path);
     image->file = file;
-    image->private = g_new0(struct nmt_image_private, 1);
-    image->private->root = root < 0 ? -1 : fcntl(root, F_DUPFD_CLOEXEC, 0);
-    image->private->debug_file = nmt_debug_file_find(file, path, root);
-    image->private->eh_frame = open_eh_frame(file);
+    image->parts = g_new0(struct nmt_image_parts, 1);
+    image->parts->root = root < 0 ? -1 : fcntl(root, F_DUPFD_CLOEXEC, 0);
+    image->parts->debug_file = nmt_debug_file_find(file, path, root);
+    image->parts->eh_frame = open_eh_frame(file);
     read_symbols(image);
     image->is_go =
         nmt_elf_file_section(file, ".note.go.buildid") || nmt_elf_file_section(file, ".gopclntab");
@@ -101,19 +101,19 @@ struct nmt_image *nmt_image_ref(struct nmt_image *image)
 static void clear_image(void *data)
 {
     struct nmt_image *image = data;
-    struct nmt_image_private *private = image->private;
+    struct nmt_image_parts *parts = image->parts;
 
-    nmt_decoder_free(private->decoder);
-    nmt_lines_free(private->lines);
-    dwarf_end(private->dwarf);
-    dwarf_end(private->shared_dwarf);
-    dwarf_cfi_end(private->eh_frame);
-    elf_end(private->mini_elf);
-    g_bytes_unref(private->mini_bytes);
-    nmt_elf_file_free(private->shared_debug_file);
-    nmt_elf_file_free(private->debug_file);
-    nmt_fd_close(&private->root);
-    g_free(private);
+    nmt_decoder_free(parts->decoder);
+    nmt_lines_free(parts->lines);
+    dwarf_end(parts->dwarf);
+    dwarf_end(parts->shared_dwarf);
+    dwarf_cfi_end(parts->eh_frame);
+    elf_end(parts->mini_elf);
+    g_bytes_unref(parts->mini_bytes);
+    nmt_elf_file_free(parts->shared_debug_file);
+    nmt_elf_file_free(parts->debug_file);
+    nmt_fd_close(&parts->root);
+    g_free(parts);
     g_array_unref(image->symbols);
     nmt_elf_file_free(image->file);
     g_free(image->name);
@@ -163,27 +163,27 @@ static Dwarf *open_dwarf(const struct nmt_elf_file *file)
 
 static const struct nmt_elf_file *dwarf_file(const struct nmt_image *image)
 {
-    return image->private->debug_file ? image->private->debug_file : image->file;
+    return image->parts->debug_file ? image->parts->debug_file : image->file;
 }
 
 static Dwarf *image_dwarf(struct nmt_image *image)
 {
-    struct nmt_image_private *private = image->private;
+    struct nmt_image_parts *parts = image->parts;
     bool needs_shared = false;
 
-    if (private->dwarf_loaded)
-        return private->dwarf;
-    private->dwarf_loaded = true;
-    private->dwarf = open_dwarf(dwarf_file(image));
-    if (private->dwarf)
-    private->shared_debug_file =
-        nmt_debug_file_find_shared(private->dwarf, private->root, &needs_shared);
-    private->shared_dwarf = open_dwarf(private->shared_debug_file);
-    if (private->shared_dwarf)
-        dwarf_setalt(private->dwarf, private->shared_dwarf);
+    if (parts->dwarf_loaded)
+        return parts->dwarf;
+    parts->dwarf_loaded = true;
+    parts->dwarf = open_dwarf(dwarf_file(image));
+    if (parts->dwarf)
+        parts->shared_debug_file =
+            nmt_debug_file_find_shared(parts->dwarf, parts->root, &needs_shared);
+    parts->shared_dwarf = open_dwarf(parts->shared_debug_file);
+    if (parts->shared_dwarf)
+        dwarf_setalt(parts->dwarf, parts->shared_dwarf);
     else if (needs_shared) /* libdw would open whatever path the file names */
-        dwarf_end(g_steal_pointer(&private->dwarf));
-    return private->dwarf;
+        dwarf_end(g_steal_pointer(&parts->dwarf));
+    return parts->dwarf;
 }
 
 static bool debug_frame_rule(struct nmt_image *image, uint64_t address,
@@ -202,7 +202,7 @@ struct nmt_unwind_rule nmt_image_unwind_rule(struct nmt_image *image, uint64_t a
     uint64_t within = address - after_call;
     struct nmt_unwind_rule rule = {.kind = NMT_RULE_NONE};
 
-    if (nmt_cfi_rule(image->private->eh_frame, within, &rule) ||
+    if (nmt_cfi_rule(image->parts->eh_frame, within, &rule) ||
         debug_frame_rule(image, within, &rule))
         return rule;
     if (image->file->entry && within - image->file->entry < ENTRY_STUB_BYTES)
@@ -217,9 +217,9 @@ struct nmt_unwind_rule nmt_image_unwind_rule(struct nmt_image *image, uint64_t a
 unsigned nmt_image_source_at(struct nmt_image *image, uint64_t address,
                              struct nmt_source_position positions[NMT_MAX_INLINE_DEPTH])
 {
-    if (!image->private->lines && image_dwarf(image))
-        image->private->lines = nmt_lines_new(image_dwarf(image));
-    return image->private->lines ? nmt_lines_at(image->private->lines, address, positions) : 0;
+    if (!image->parts->lines && image_dwarf(image))
+        image->parts->lines = nmt_lines_new(image_dwarf(image));
+    return image->parts->lines ? nmt_lines_at(image->parts->lines, address, positions) : 0;
 }
 
 static size_t read_code(const void *image, uint64_t address, void *buffer, size_t size)
@@ -235,8 +235,8 @@ static bool starts_function(const void *data, uint64_t address)
     if (symbol)
         return symbol->address == address;
     return nmt_symbols_at(image->symbols, address - 1) ||
-           nmt_cfi_starts_function(image->private->function_table,
-                                   image->private->function_table_address, address);
+           nmt_cfi_starts_function(image->parts->function_table,
+                                   image->parts->function_table_address, address);
 }
 
 static uint64_t slot_target(const void *data, uint64_t slot)
@@ -250,17 +250,17 @@ static uint64_t slot_target(const void *data, uint64_t slot)
 
 struct nmt_decoder *nmt_image_decoder(struct nmt_image *image)
 {
-    struct nmt_image_private *private = image->private;
+    struct nmt_image_parts *parts = image->parts;
     GElf_Shdr header;
 
-    if (private->decoder)
-        return private->decoder;
+    if (parts->decoder)
+        return parts->decoder;
     Elf_Scn *table = nmt_elf_file_section(image->file, ".eh_frame_hdr");
     if (table && gelf_getshdr(table, &header)) {
-        private->function_table = elf_rawdata(table, NULL);
-        private->function_table_address = header.sh_addr;
+        parts->function_table = elf_rawdata(table, NULL);
+        parts->function_table_address = header.sh_addr;
     }
-    private->decoder =
+    parts->decoder =
         nmt_decoder_new((struct nmt_code_source){read_code, starts_function, slot_target, image});
-    return private->decoder;
+    return parts->decoder;
 }

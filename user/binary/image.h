@@ -17,7 +17,7 @@ struct nmt_image {
     GArray *symbols;
     bool is_go;
     bool is_musl;
-    struct nmt_image_private *private;
+    struct nmt_image_parts *parts;
 };
 
 /* Takes over `fd`. `root` is the target's root directory, or -1, and stays the caller's. */

@@ -303,7 +303,7 @@ static void walk_arenas(struct walk *walk, uint64_t main_arena)
 static bool search_data(struct walk *walk, const struct nmt_vma *vma)
 {
     size_t size = vma->end - vma->start;
-    g_autofree uint8_t *data = g_malloc0(size);
+    uint8_t *data = g_malloc0(size);
 
     for (uint64_t page = vma->start; page < vma->end; page += NMT_PAGE_SIZE)
         if (nmt_spans_measure(walk->memory->resident, page, page + 1))
@@ -313,6 +313,7 @@ static bool search_data(struct walk *walk, const struct nmt_vma *vma)
         find_mmapped(walk, data, size);
         walk_arenas(walk, main_arena);
     }
+    g_free(data);
     return main_arena;
 }
 

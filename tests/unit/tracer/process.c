@@ -67,7 +67,7 @@ static void end(struct trace *trace)
 /* Events are a millisecond apart, and by default come from the first thread, in the program. */
 static void send_with(struct trace *trace, struct nmt_event event, const void *extra, size_t size)
 {
-    g_autofree struct nmt_event *record = g_malloc(sizeof(event) + size);
+    struct nmt_event *record = g_malloc(sizeof(event) + size);
 
     event.time = trace->now += NMT_MILLISECOND;
     event.entered = event.entered ? event.entered : event.time - 1;
@@ -77,6 +77,7 @@ static void send_with(struct trace *trace, struct nmt_event event, const void *e
     *record = event;
     memcpy(record + 1, extra, size);
     nmt_process_handle(trace->process, record, sizeof(event) + size);
+    g_free(record);
 }
 
 #define SEND(trace, ...) send_with(trace, (struct nmt_event)__VA_ARGS__, "", 0)

@@ -142,8 +142,13 @@ static uint32_t recognise(const struct machine *machine, struct stack *stack)
     return 0;
 }
 
-/* Returns the frames' functions as letters and the reason that they end, as an interned text. */
-static GQuark unwind(const struct machine *machine, const struct stack *stack, bool learn)
+/* A stack is described by a letter for each function and the reason that it ends. */
+static uint32_t id_of(const char *description)
+{
+    return MAX(g_str_hash(description), 1);
+}
+
+static uint32_t unwind(const struct machine *machine, const struct stack *stack, bool learn)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     struct nmt_unwinder unwinder;
@@ -154,15 +159,15 @@ static GQuark unwind(const struct machine *machine, const struct stack *stack, b
         g_string_append_c(text, (char)('a' + frame->id));
     g_string_append_printf(text, " %s", nmt_stack_end_names[unwinder.end]);
     if (learn)
-        nmt_memo_learn(machine->memo, &unwinder, g_quark_from_string(text->str));
-    return g_quark_from_string(text->str);
+        nmt_memo_learn(machine->memo, &unwinder, id_of(text->str));
+    return id_of(text->str);
 }
 
 /*
  * Plays the calls that `path` decides, in a thread of its own, over stale words that look like
- * return addresses. Returns what an unwind should give.
+ * return addresses. Returns the id that an unwind should give.
  */
-static GQuark build_stack(struct stack *stack, uint32_t path)
+static uint32_t build_stack(struct stack *stack, uint32_t path)
 {
     g_autoptr(GRand) choices = g_rand_new_with_seed(path);
     g_autoptr(GString) text = g_string_new("f entry");
@@ -195,7 +200,7 @@ static GQuark build_stack(struct stack *stack, uint32_t path)
                                           .base = bottom + 8 * top,
                                           .length = sizeof(stack->words)};
     memcpy(stack->words, words + top, sizeof(stack->words));
-    return g_quark_from_string(text->str);
+    return id_of(text->str);
 }
 
 static void a_stack_that_was_learnt_is_recognised_in_any_thread(void)
@@ -207,14 +212,13 @@ static void a_stack_that_was_learnt_is_recognised_in_any_thread(void)
 
         start(&machine);
         for (uint32_t path = first_path; path < first_path + 500; path++) {
-            GQuark expected = build_stack(&stack, path);
+            uint32_t expected = build_stack(&stack, path);
 
             if (!recognise(&machine, &stack))
-                assert_string_equal(g_quark_to_string(unwind(&machine, &stack, true)),
-                                    g_quark_to_string(expected));
+                assert_int_equal(unwind(&machine, &stack, true), expected);
         }
         for (uint32_t path = first_path; path < first_path + 500; path++) {
-            GQuark expected = build_stack(&stack, path);
+            uint32_t expected = build_stack(&stack, path);
 
             assert_int_equal(recognise(&machine, &stack), expected);
         }
@@ -274,7 +278,7 @@ static void an_unwind_cut_short_by_a_missing_page_is_not_learnt(void)
 
     start(&machine);
     assert_int_equal(recognise(&machine, &stack), 0);
-    assert_string_equal(g_quark_to_string(unwind(&machine, &stack, true)), "a lost");
+    assert_int_equal(unwind(&machine, &stack, true), id_of("a lost"));
     assert_int_equal(g_hash_table_size(machine.map), 0);
     stop(&machine);
 }
