@@ -9,11 +9,12 @@ WORKLOAD_PROGRAMS := $(addprefix $(WORKLOADS)/,heap heap-static heap-musl heap-m
 	stacks-fp stacks-musl maps growth growth-static life harm harm-interposed prefixed objects leaky-go \
 	plugin-one.so plugin-two.so nested-pairs empty-probes)
 
+TEST_FLAGS := -Itests/unit -DBUILD_DIRECTORY='"$(BUILD)"'
 SANITIZED_OBJECTS := $(LIBRARY_SOURCES:%.c=$(BUILD)/sanitized/%.o)
 UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/sanitized/%.o,$(wildcard tests/unit/*.c))
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/*/*.c))
 
-.PHONY: workloads unit-tests bench
+.PHONY: workloads unit-tests bench tidy
 
 workloads: $(WORKLOAD_PROGRAMS)
 unit-tests: $(UNIT_TESTS) $(WORKLOADS)/stacks $(WORKLOADS)/prefixed
@@ -21,7 +22,7 @@ unit-tests: $(UNIT_TESTS) $(WORKLOADS)/stacks $(WORKLOADS)/prefixed
 bench: all workloads
 	/usr/bin/python3 -B tests/bench/bench.py $(BENCH)
 
-$(BUILD)/sanitized/tests/%.o: SOURCE_FLAGS += -Itests/unit -DBUILD_DIRECTORY='"$(BUILD)"'
+$(BUILD)/sanitized/tests/%.o: SOURCE_FLAGS += $(TEST_FLAGS)
 
 $(BUILD)/sanitized/libnmtrace.a: $(SANITIZED_OBJECTS)
 	rm -f $@ && $(AR) qcs $@ $^
@@ -71,3 +72,16 @@ $(WORKLOADS)/nested-pairs: tests/bench/nested_pairs.c
 
 $(WORKLOADS)/empty-probes: tests/bench/empty_probes.c $(LIBRARY_SOURCES:%.c=$(BUILD)/%.o)
 	$(CC) $(SOURCE_FLAGS) $(WARNINGS) $(CFLAGS) -o $@ $(filter-out %.h,$^) $(LIBS)
+
+# clang-tidy, a file at a time, so that only what changed is checked again.
+TIDIED := $(wildcard bpf/*.c user/*/*.c tests/*/*.c tests/*/*.cpp tests/unit/*/*.c)
+TIDY_FLAGS = $(SOURCE_FLAGS) $(TEST_FLAGS) -Itests/workloads -DPLUGIN_FUNCTION=plugin_keeps
+
+tidy: $(TIDIED:%=$(BUILD)/tidy/%.passed)
+
+$(BUILD)/tidy/bpf/%: TIDY_FLAGS = $(BPF_FLAGS)
+$(BUILD)/tidy/%.cpp.passed: TIDY_FLAGS = -std=c++17
+
+$(BUILD)/tidy/%.passed: % .clang-tidy $(wildcard bpf/*.h include/*.h user/*/*.h) | $(SKELETON)
+	@mkdir -p $(@D)
+	clang-tidy --quiet $< -- $(TIDY_FLAGS) >$@ 2>&1 || { cat $@; false; }

@@ -5,13 +5,34 @@ import re
 import sys
 from collections.abc import Callable
 
-from rig import MIB, ROOT, SCRATCH, Program, Tool, Trace, empty_probes, interleave, memleak, own_bytes, prompted, ratios, redis, show, timer, workload
+from rig import (
+    MIB,
+    ROOT,
+    SCRATCH,
+    Program,
+    Tool,
+    Trace,
+    empty_probes,
+    interleave,
+    memleak,
+    own_bytes,
+    prompted,
+    ratios,
+    redis,
+    show,
+    timer,
+    workload,
+)
 
 SOURCES = ROOT / "tests/workloads"
 HEAPTRACK = ["heaptrack", "-o", SCRATCH / "heaptrack"]
 PYTHON = f"import runpy; print('ready'); input(); runpy.run_path('{SOURCES / 'records.py'}'); print('done'); input()"
 PROGRAMS: dict[str, Program] = {
-    "sqlite3": prompted(["sqlite3", ":memory:"], ".print ready\n", (SOURCES / "table.sql").read_text() + ".print done\n"),
+    "sqlite3": prompted(
+        ["sqlite3", ":memory:"],
+        ".print ready\n",
+        (SOURCES / "table.sql").read_text() + ".print done\n",
+    ),
     "python3": prompted(["/usr/bin/python3", "-uc", PYTHON, 300]),
     "redis": redis,
 }
@@ -40,16 +61,30 @@ def pairs() -> None:
         label = f"Pair, {threads} thread{'s' * (threads > 1)}:"
         for tool, values in seconds.items():
             show(f"{label} {tool}", [value / count * 1e6 for value in values], " µs")
-        show(f"{label} detail ÷ floor", ratios(seconds["detail"], seconds["floor"]), "×", at_most=1.5)
-        show(f"{label} bcc memleak ÷ detail", ratios(seconds["bcc memleak"], seconds["detail"]), "×", at_least=4)
+        show(
+            f"{label} detail ÷ floor", ratios(seconds["detail"], seconds["floor"]), "×", at_most=1.5
+        )
+        show(
+            f"{label} bcc memleak ÷ detail",
+            ratios(seconds["bcc memleak"], seconds["detail"]),
+            "×",
+            at_least=4,
+        )
 
 
 def programs() -> None:
     for name, program in PROGRAMS.items():
-        measures = {"untraced": timer(program), "detail": timer(program, level("detail")), "heaptrack": timer(program, prefix=HEAPTRACK)}
+        measures = {
+            "untraced": timer(program),
+            "detail": timer(program, level("detail")),
+            "heaptrack": timer(program, prefix=HEAPTRACK),
+        }
         # Both probe only libc, which redis's jemalloc never calls.
         if name != "redis":
-            measures |= {"floor": timer(program, empty_probes), "bcc memleak": timer(program, memleak)}
+            measures |= {
+                "floor": timer(program, empty_probes),
+                "bcc memleak": timer(program, memleak),
+            }
         seconds = interleave(measures, rounds=3)
         for tool in list(seconds)[1:]:
             show(f"{name}: {tool} ÷ untraced", ratios(seconds[tool], seconds["untraced"]), "×")
@@ -57,8 +92,15 @@ def programs() -> None:
 
 def pages() -> None:
     for name, program in PROGRAMS.items():
-        seconds = interleave({"untraced": timer(program), "pages": timer(program, level("pages"))}, rounds=31)
-        show(f"{name}: slowdown at pages", [100 * (ratio - 1) for ratio in ratios(seconds["pages"], seconds["untraced"])], "%", at_most=3)
+        seconds = interleave(
+            {"untraced": timer(program), "pages": timer(program, level("pages"))}, rounds=31
+        )
+        show(
+            f"{name}: slowdown at pages",
+            [100 * (ratio - 1) for ratio in ratios(seconds["pages"], seconds["untraced"])],
+            "%",
+            at_most=3,
+        )
 
 
 def losses() -> None:
@@ -67,7 +109,12 @@ def losses() -> None:
         with workload("nested-pairs", "pairs", 400000, 8)(()) as job, Trace(job.pid) as trace:
             job.work()
         lost.append(trace.tables["lost"])
-    show("Events lost of 6.4 million, 8 busy threads, worst run", [max(run["events"] for run in lost)], "", at_most=0)
+    show(
+        "Events lost of 6.4 million, 8 busy threads, worst run",
+        [max(run["events"] for run in lost)],
+        "",
+        at_most=0,
+    )
     show("Stacks lost in the same runs", [max(run["stacks"] for run in lost)], "")
 
 
@@ -78,7 +125,10 @@ def estimate() -> None:
         plain = timer(PROGRAMS["sqlite3"])()
         with PROGRAMS["sqlite3"](()) as job, Trace(job.pid) as trace:
             real = 100 * (1 - plain / job.seconds())
-        estimates += [int(percent) / real for percent in re.findall(r"estimated (\d+)%", str(trace.tables["warnings"]))]
+        estimates += [
+            int(percent) / real
+            for percent in re.findall(r"estimated (\d+)%", str(trace.tables["warnings"]))
+        ]
     show("sqlite3: estimated ÷ real overhead", estimates, "×")
 
 
@@ -94,10 +144,18 @@ def leaks() -> None:
         with program(()) as job, Trace(job.pid, "--level=pages") as trace:
             job.work()
         sites = [site for site in trace.tables["sites"] if site["kind"] == "fault"]
-        leaking = [any(frame["function"] in ("leak", "main.leak") for frame in site["frames"]) for site in sites]
+        leaking = [
+            any(frame["function"] in ("leak", "main.leak") for frame in site["frames"])
+            for site in sites
+        ]
         found = sum(site["resident"] for site, leaks in zip(sites, leaking) if leaks)
         show(f"pages, {name}: rank of the leak", [[*leaking, True].index(True) + 1], "", at_most=1)
-        show(f"pages, {name}: error in its size", [100 * abs(found / (seconds * MIB) - 1)], "%", at_most=15)
+        show(
+            f"pages, {name}: error in its size",
+            [100 * abs(found / (seconds * MIB) - 1)],
+            "%",
+            at_most=15,
+        )
 
 
 def latency() -> None:
@@ -107,7 +165,12 @@ def latency() -> None:
             job.work()
         traces.append(trace)
     show("redis: start to probes live", [trace.start_seconds for trace in traces], " s", at_most=1)
-    show("redis: Ctrl-C to report and exit", [trace.stop_seconds for trace in traces], " s", at_most=1)
+    show(
+        "redis: Ctrl-C to report and exit",
+        [trace.stop_seconds for trace in traces],
+        " s",
+        at_most=1,
+    )
 
 
 def traced(program: Program, *options: object) -> Trace:
@@ -118,28 +181,60 @@ def traced(program: Program, *options: object) -> Trace:
 
 def memory() -> None:
     """The kernel maps the ring twice, and RSS counts both."""
-    show("redis: tracer's peak RSS less the ring", [traced(redis).peak_bytes / MIB - 2 * RING_MIB], " MiB", at_most=64)
+    show(
+        "redis: tracer's peak RSS less the ring",
+        [traced(redis).peak_bytes / MIB - 2 * RING_MIB],
+        " MiB",
+        at_most=64,
+    )
     sizes = []
     with workload("heap", "batches", 1000000, 100)(()) as job, Trace(job.pid) as trace:
         for _ in range(100):
             job.work()
             sizes.append(own_bytes(trace.process.pid))
-    show("Tracer's growth from 1 to 100 million pairs", [(sizes[-1] - sizes[0]) / MIB], " MiB", at_most=1)
+    show(
+        "Tracer's growth from 1 to 100 million pairs",
+        [(sizes[-1] - sizes[0]) / MIB],
+        " MiB",
+        at_most=1,
+    )
 
 
 def scaling() -> None:
     def compare(label: str, small: Trace, large: Trace) -> None:
-        show(f"{label}: tracer's CPU time", [large.cpu_seconds / small.cpu_seconds], "×", at_most=12)
-        show(f"{label}: Ctrl-C to report", [large.stop_seconds / small.stop_seconds], "×", at_most=12)
+        show(
+            f"{label}: tracer's CPU time", [large.cpu_seconds / small.cpu_seconds], "×", at_most=12
+        )
+        show(
+            f"{label}: Ctrl-C to report", [large.stop_seconds / small.stop_seconds], "×", at_most=12
+        )
         show(f"{label}: tracer's peak RSS", [large.peak_bytes / small.peak_bytes], "×", at_most=12)
 
     few, many = (traced(workload("heap", "blocks", count)) for count in (1000000, 10000000))
     compare("10 ÷ 1 million live blocks", few, many)
-    show("Tracer's memory for each live block", [(many.peak_bytes - few.peak_bytes) / 9e6], " B", at_most=64)
-    compare("100,000 ÷ 10,000 sites", *(traced(workload("stacks", "paths", count, 17)) for count in (10000, 100000)))
+    show(
+        "Tracer's memory for each live block",
+        [(many.peak_bytes - few.peak_bytes) / 9e6],
+        " B",
+        at_most=64,
+    )
+    compare(
+        "100,000 ÷ 10,000 sites",
+        *(traced(workload("stacks", "paths", count, 17)) for count in (10000, 100000)),
+    )
 
 
-PARTS: list[Callable[[], None]] = [pairs, programs, pages, losses, estimate, leaks, latency, memory, scaling]
+PARTS: list[Callable[[], None]] = [
+    pairs,
+    programs,
+    pages,
+    losses,
+    estimate,
+    leaks,
+    latency,
+    memory,
+    scaling,
+]
 
 
 def main() -> None:

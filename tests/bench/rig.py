@@ -35,8 +35,15 @@ def await_text(stream: IO[str] | None, text: str) -> None:
 
 @contextlib.contextmanager
 def child(command: Words, **options: Any) -> Iterator["subprocess.Popen[str]"]:
-    options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, **options}
-    with subprocess.Popen([str(word) for word in command], text=True, bufsize=1, **options) as process:
+    options = {
+        "stdin": subprocess.PIPE,
+        "stdout": subprocess.PIPE,
+        "stderr": subprocess.DEVNULL,
+        **options,
+    }
+    with subprocess.Popen(
+        [str(word) for word in command], text=True, bufsize=1, **options
+    ) as process:
         try:
             yield process
         finally:
@@ -89,8 +96,31 @@ def workload(name: str, *arguments: object) -> Program:
 @contextlib.contextmanager
 def redis(prefix: Words) -> Iterator[Job]:
     socket = str(SCRATCH / "redis.sock")
-    load = ["redis-benchmark", "-s", socket, "-n", "40000", "-r", "1000000", "-t", "set,get,lpush,hset"]
-    with child([*prefix, "redis-server", "--port", 0, "--unixsocket", socket, "--save", "", "--dir", SCRATCH]) as server:
+    load = [
+        "redis-benchmark",
+        "-s",
+        socket,
+        "-n",
+        "40000",
+        "-r",
+        "1000000",
+        "-t",
+        "set,get,lpush,hset",
+    ]
+    with child(
+        [
+            *prefix,
+            "redis-server",
+            "--port",
+            0,
+            "--unixsocket",
+            socket,
+            "--save",
+            "",
+            "--dir",
+            SCRATCH,
+        ]
+    ) as server:
         try:
             await_text(server.stdout, "ready to accept")
             yield Job(server.pid, lambda: subprocess.run(load, capture_output=True, check=True))
@@ -127,7 +157,11 @@ class Trace:
 
     @property
     def tables(self) -> Any:
-        report = subprocess.run([str(NMTRACE), "report", str(SCRATCH / "last.nmt"), "--format=json", "--leaks"], capture_output=True, check=True)
+        report = subprocess.run(
+            [str(NMTRACE), "report", str(SCRATCH / "last.nmt"), "--format=json", "--leaks"],
+            capture_output=True,
+            check=True,
+        )
         return json.loads(report.stdout)["processes"][0]
 
 
@@ -155,13 +189,22 @@ def merged_kernel_headers() -> Path:
         specific = max(Path("/usr/src").glob("linux-headers-*-amd64"))
         for half in (str(specific).removesuffix("amd64") + "common", str(specific)):
             for folder in ("include", "arch"):
-                shutil.copytree(f"{half}/{folder}", merged / folder, dirs_exist_ok=True, ignore_dangling_symlinks=True)
+                shutil.copytree(
+                    f"{half}/{folder}",
+                    merged / folder,
+                    dirs_exist_ok=True,
+                    ignore_dangling_symlinks=True,
+                )
     return merged
 
 
 @contextlib.contextmanager
 def memleak(pid: int) -> Iterator[None]:
-    environment = {**os.environ, "BCC_KERNEL_SOURCE": str(merged_kernel_headers()), "PYTHONUNBUFFERED": "1"}
+    environment = {
+        **os.environ,
+        "BCC_KERNEL_SOURCE": str(merged_kernel_headers()),
+        "PYTHONUNBUFFERED": "1",
+    }
     with child(["memleak-bpfcc", "-p", pid, 1], env=environment) as tool:
         try:
             await_text(tool.stdout, "outstanding allocations")
@@ -191,7 +234,13 @@ def ratios(above: Sequence[float], below: Sequence[float]) -> list[float]:
     return [a / b for a, b in zip(above, below, strict=True)]
 
 
-def show(figure: str, values: Sequence[float], unit: str, at_most: float | None = None, at_least: float | None = None) -> None:
+def show(
+    figure: str,
+    values: Sequence[float],
+    unit: str,
+    at_most: float | None = None,
+    at_least: float | None = None,
+) -> None:
     """One row: the median, the quartiles, and whether the median meets its target."""
     median = statistics.median(values)
     spread = target = ""

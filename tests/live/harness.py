@@ -126,8 +126,16 @@ def run(command, *options, status=0, **streams):
     """Traces a command from start to end. The report comes through a pipe of its own."""
     report = os.memfd_create("report")
     result = nmtrace(
-        "run", "--format", "json", "--report-file", f"/dev/fd/{report}", *options, "--", *command,
-        pass_fds=[report], **streams,
+        "run",
+        "--format",
+        "json",
+        "--report-file",
+        f"/dev/fd/{report}",
+        *options,
+        "--",
+        *command,
+        pass_fds=[report],
+        **streams,
     )
     with open(report) as stream:
         assert result.returncode == status, result.stderr
@@ -168,8 +176,17 @@ class Tracer:
         descriptor = self.report.fileno()
         command, *rest = arguments
         self.process = spawn(
-            [*prefix, NMTRACE, command, "--format=json", f"--report-file=/dev/fd/{descriptor}", *rest],
-            stderr=subprocess.PIPE, pass_fds=[descriptor], **streams,
+            [
+                *prefix,
+                NMTRACE,
+                command,
+                "--format=json",
+                f"--report-file=/dev/fd/{descriptor}",
+                *rest,
+            ],
+            stderr=subprocess.PIPE,
+            pass_fds=[descriptor],
+            **streams,
         )
         self.said = ""
         self.pid = int(self.await_line("nmtrace: tracing").split()[2])
@@ -182,6 +199,7 @@ class Tracer:
 
     def catch_up(self):
         """Waits until the tracer sleeps in poll(), as it does only with the ring empty, twice over."""
+
         def naps():
             return int(re.search(r"\nvoluntary_ctxt_switches:\s+(\d+)", self.proc("status"))[1])
 
@@ -215,7 +233,9 @@ class Launched(Tracer, Target):
     """A workload under `nmtrace run`, waiting at its first checkpoint."""
 
     def __init__(self, command, *options):
-        Tracer.__init__(self, "run", *options, "--", *command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        Tracer.__init__(
+            self, "run", *options, "--", *command, stdin=subprocess.PIPE, stdout=subprocess.PIPE
+        )
         assert read_line(self.process.stdout) == "ready\n"
 
 
@@ -260,10 +280,22 @@ class Redis:
 
     def __init__(self, directory):
         self.socket = str(directory / "redis.sock")
-        self.command = ["redis-server", "--port", "0", "--unixsocket", self.socket, "--save", "", "--dir", directory]
+        self.command = [
+            "redis-server",
+            "--port",
+            "0",
+            "--unixsocket",
+            self.socket,
+            "--save",
+            "",
+            "--dir",
+            directory,
+        ]
 
     def ask(self, *words):
-        return subprocess.run(["redis-cli", "-s", self.socket, *words], capture_output=True, text=True).stdout
+        return subprocess.run(
+            ["redis-cli", "-s", self.socket, *words], capture_output=True, text=True
+        ).stdout
 
     def await_ready(self):
         wait_until(lambda: "PONG" in self.ask("ping"))
@@ -274,5 +306,16 @@ class Redis:
         return server
 
     def benchmark(self, requests, tests="set,lpush,hset"):
-        command = ["redis-benchmark", "-s", self.socket, "-q", "-r", "1000000", "-n", str(requests), "-t", tests]
+        command = [
+            "redis-benchmark",
+            "-s",
+            self.socket,
+            "-q",
+            "-r",
+            "1000000",
+            "-n",
+            str(requests),
+            "-t",
+            tests,
+        ]
         subprocess.run(command, stdout=subprocess.DEVNULL, check=True, timeout=PATIENCE)

@@ -5,7 +5,9 @@ import pytest
 from harness import ALLOCATORS, MIB, WORKLOADS, Target, attach, attached, functions, run, workload
 
 BUILDS = ["heap", "heap-static", "heap-musl", "heap-musl-static"]
-EVERY_MALLOC = [(build, "glibc") for build in BUILDS] + [("heap", name) for name in list(ALLOCATORS)[1:]]
+EVERY_MALLOC = [(build, "glibc") for build in BUILDS] + [
+    ("heap", name) for name in list(ALLOCATORS)[1:]
+]
 every_malloc = pytest.mark.parametrize("build, allocator", EVERY_MALLOC)
 every_allocator = pytest.mark.parametrize("allocator", ALLOCATORS)
 
@@ -28,7 +30,9 @@ def test_nested_calls_count_once(build, allocator):
     tables = run(workload(build, "nested", allocator=allocator))
     assert tables.live("nested") == (1756, 3)
     assert allocations(tables, "nested") == 3
-    assert all(functions(site)[0] == "nested" and not site["truncated"] for site in tables.sites("nested"))
+    assert all(
+        functions(site)[0] == "nested" and not site["truncated"] for site in tables.sites("nested")
+    )
 
 
 @every_malloc
@@ -46,7 +50,9 @@ def test_realloc_to_zero_frees(build, allocator):
     assert max(site["malloc"]["peak_bytes"] for site in tables.sites("realloc_to_zero")) == 300
 
 
-@pytest.mark.parametrize("options", [["--returns=instructions"], ["--uprobes=perf"], ["--mappings=libc"]], ids=str)
+@pytest.mark.parametrize(
+    "options", [["--returns=instructions"], ["--uprobes=perf"], ["--mappings=libc"]], ids=str
+)
 def test_other_ways_to_probe(options):
     tables = attached(workload("heap", "nested"), *options)
     assert tables.live("nested") == (1756, 3)
@@ -66,7 +72,10 @@ def test_backing_mapping_is_not_added_again(steps, live, mappings):
 
 @every_allocator
 def test_array_new(allocator):
-    assert run(workload("objects", "arrays", allocator=allocator)).live("arrays(char**)") == (6 * MIB, 6)
+    assert run(workload("objects", "arrays", allocator=allocator)).live("arrays(char**)") == (
+        6 * MIB,
+        6,
+    )
 
 
 @every_allocator
@@ -76,9 +85,14 @@ def test_every_form_of_new_and_delete(allocator):
     assert allocations(tables, "every_form(char**)") == 10
 
 
-@pytest.mark.parametrize("allocator", ["glibc", "jemalloc", "tcmalloc"])  # Debian's mimalloc aborts instead
+@pytest.mark.parametrize(
+    "allocator", ["glibc", "jemalloc", "tcmalloc"]
+)  # Debian's mimalloc aborts instead
 def test_exception_through_new(allocator):
-    assert run(workload("objects", "throwing", allocator=allocator)).live("throwing(char**)") == (1000, 10)
+    assert run(workload("objects", "throwing", allocator=allocator)).live("throwing(char**)") == (
+        1000,
+        10,
+    )
 
 
 @pytest.mark.every_kernel
@@ -93,7 +107,10 @@ def test_mallocx_family():
     assert run(workload("prefixed", "extended")).live("extended") == (5000 + 110 + 7, 3)
 
 
-@pytest.mark.parametrize("program, scenario, warning", [("prefixed", "hundred", "jemalloc"), ("heap-static", "thousand", "no malloc")])
+@pytest.mark.parametrize(
+    "program, scenario, warning",
+    [("prefixed", "hundred", "jemalloc"), ("heap-static", "thousand", "no malloc")],
+)
 def test_stripped_allocator_is_named_in_a_warning(tmp_path, program, scenario, warning):
     subprocess.run(["strip", "-o", tmp_path / program, WORKLOADS / program], check=True)
     assert run([tmp_path / program, scenario]).warns(warning)
@@ -101,7 +118,11 @@ def test_stripped_allocator_is_named_in_a_warning(tmp_path, program, scenario, w
 
 def test_allocator_loaded_later_under_run():
     tables = run(workload("life", "late_allocator", ALLOCATORS["mimalloc"], "mi_malloc"))
-    assert [s["malloc"]["bytes"] for s in tables.sites("late_allocator") if functions(s)[0] == "late_allocator"] == [100000]
+    assert [
+        s["malloc"]["bytes"]
+        for s in tables.sites("late_allocator")
+        if functions(s)[0] == "late_allocator"
+    ] == [100000]
     assert not tables.warns("gap")
 
 
@@ -113,15 +134,23 @@ def test_allocator_loaded_later_states_its_gap(tmp_path):
     assert "libmimalloc" in tracer.await_line("gap")
     target.advance()
     tables = tracer.stop()
-    assert [s["malloc"]["bytes"] for s in tables.sites("late_allocator") if functions(s)[0] == "late_allocator"] == [100000]
+    assert [
+        s["malloc"]["bytes"]
+        for s in tables.sites("late_allocator")
+        if functions(s)[0] == "late_allocator"
+    ] == [100000]
 
 
-@pytest.mark.parametrize("build, allocator", [("heap", "glibc"), ("heap-musl", "glibc"), ("heap", "jemalloc")])
+@pytest.mark.parametrize(
+    "build, allocator", [("heap", "glibc"), ("heap-musl", "glibc"), ("heap", "jemalloc")]
+)
 def test_eight_threads(build, allocator):
     tables = run(workload(build, "threads", allocator=allocator))
     assert tables.live("keep_sixteens") == (1280000, 80000)
     assert tables["exact"]
-    assert not any(site["truncated"] for site in tables.sites("keep_sixteens") if site["stack_end"] != "lost")
+    assert not any(
+        site["truncated"] for site in tables.sites("keep_sixteens") if site["stack_end"] != "lost"
+    )
 
 
 def test_realloc_hands_addresses_between_threads():
@@ -133,8 +162,17 @@ def test_realloc_hands_addresses_between_threads():
 def test_peaks_are_exact():
     tables = attached(workload("heap", "peak"))
     [spike] = tables.sites("spike")
-    assert spike["malloc"] == dict(bytes=0, count=0, peak_bytes=1000000, peak_count=10, allocations=10, allocated_bytes=1000000)
-    assert tables["total"]["malloc"] == dict(bytes=500, count=50, peak_bytes=1000000, peak_count=10, allocations=60, allocated_bytes=1000500)
+    assert spike["malloc"] == dict(
+        bytes=0, count=0, peak_bytes=1000000, peak_count=10, allocations=10, allocated_bytes=1000000
+    )
+    assert tables["total"]["malloc"] == dict(
+        bytes=500,
+        count=50,
+        peak_bytes=1000000,
+        peak_count=10,
+        allocations=60,
+        allocated_bytes=1000500,
+    )
 
 
 @pytest.mark.every_kernel

@@ -8,7 +8,21 @@ import signal
 import subprocess
 
 import pytest
-from harness import NMTRACE, PATIENCE, ROOT, Launched, Target, Tracer, attach, nmtrace, read_line, run, spawn, wait_until, workload
+from harness import (
+    NMTRACE,
+    PATIENCE,
+    ROOT,
+    Launched,
+    Target,
+    Tracer,
+    attach,
+    nmtrace,
+    read_line,
+    run,
+    spawn,
+    wait_until,
+    workload,
+)
 
 FIXTURE = ROOT / "tests/fixtures/version-1.nmt"
 unprivileged = pytest.mark.unprivileged
@@ -19,9 +33,22 @@ def assert_refused(result, status, text):
     assert text in result.stderr and len(result.stderr.splitlines()) == 1, result.stderr
 
 
-@pytest.mark.parametrize("options", [["--detail"], ["--detail", "--scale=b"], ["--leaks", "--by=thread"], ["--format=json"]], ids=str)
+@pytest.mark.parametrize(
+    "options",
+    [["--detail"], ["--detail", "--scale=b"], ["--leaks", "--by=thread"], ["--format=json"]],
+    ids=str,
+)
 def test_report_of_a_snapshot_equals_the_live_report(tmp_path, options):
-    live = nmtrace("run", *options, "-o", tmp_path / "s.nmt", "--report-file", tmp_path / "live", "--", *workload("objects", "containers"))
+    live = nmtrace(
+        "run",
+        *options,
+        "-o",
+        tmp_path / "s.nmt",
+        "--report-file",
+        tmp_path / "live",
+        "--",
+        *workload("objects", "containers"),
+    )
     assert live.returncode == 0
     assert nmtrace("report", tmp_path / "s.nmt", *options).stdout == (tmp_path / "live").read_text()
 
@@ -29,7 +56,11 @@ def test_report_of_a_snapshot_equals_the_live_report(tmp_path, options):
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_signal_prints_the_report_and_saves_the_snapshot(tmp_path, ending):
     target = Target(workload("heap", "thousand"))
-    tracer = spawn([NMTRACE, "attach", target.pid, "--scale", " b ", "-o", tmp_path / "s.nmt"], stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+    tracer = spawn(
+        [NMTRACE, "attach", target.pid, "--scale", " b ", "-o", tmp_path / "s.nmt"],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+    )
     assert read_line(tracer.stderr).startswith("nmtrace: tracing")
     target.advance()
     tracer.send_signal(ending)
@@ -42,7 +73,12 @@ def test_duration():
     target = Target(workload("heap", "thousand"))
     report = json.loads(nmtrace("attach", target.pid, "-d", "300MS", "--format", "JSON").stdout)
     assert report["duration"] >= 0.3 and not report["processes"][0]["exited"]
-    assert (report["format"], report["version"], report["level"], report["kernel"]) == ("nmtrace", 1, "detail", os.uname().release)
+    assert (report["format"], report["version"], report["level"], report["kernel"]) == (
+        "nmtrace",
+        1,
+        "detail",
+        os.uname().release,
+    )
 
 
 def test_diff_of_two_runs(tmp_path):
@@ -51,8 +87,14 @@ def test_diff_of_two_runs(tmp_path):
     run(workload("heap", "thousand"), "-o", tmp_path / "other")
     text = nmtrace("diff", tmp_path / "old", tmp_path / "new", "--detail").stdout
     assert "(malloc=11KB type=heap +10KB #1380 +1280)" in text
-    [process] = json.loads(nmtrace("diff", tmp_path / "old", tmp_path / "other", "--format=json").stdout)["processes"]
-    changes = {s["frames"][0]["function"]: s["malloc"]["bytes"] for s in process["sites"] if s["kind"] == "malloc"}
+    [process] = json.loads(
+        nmtrace("diff", tmp_path / "old", tmp_path / "other", "--format=json").stdout
+    )["processes"]
+    changes = {
+        s["frames"][0]["function"]: s["malloc"]["bytes"]
+        for s in process["sites"]
+        if s["kind"] == "malloc"
+    }
     assert changes == {"thousand": 1000, "blocks": -800}
 
 
@@ -64,7 +106,11 @@ def test_run_passes_on_streams_and_status():
 
 
 def test_run_leaves_its_command_as_it_would_be():
-    script = ["sh", "-c", "ulimit -n; ls /proc/$$/fd; grep -E 'Sig(Blk|Ign)|ShdPnd' /proc/$$/status; nice"]
+    script = [
+        "sh",
+        "-c",
+        "ulimit -n; ls /proc/$$/fd; grep -E 'Sig(Blk|Ign)|ShdPnd' /proc/$$/status; nice",
+    ]
     plain = subprocess.run(script, stdin=subprocess.DEVNULL, capture_output=True, text=True)
     assert nmtrace("run", "--", *script).stdout == plain.stdout
 
@@ -78,15 +124,27 @@ def test_run_passes_on_signals(sent):
 
 
 def test_run_as_another_user():
-    result = nmtrace("run", "--user", "nobody", "--scale=B", "--", "sh", "-c", "id -un; id -G", cwd="/")
-    assert result.stdout == "nobody\n65534\n" and ", exact" in result.stderr and "Warning" not in result.stderr
+    result = nmtrace(
+        "run", "--user", "nobody", "--scale=B", "--", "sh", "-c", "id -un; id -G", cwd="/"
+    )
+    assert (
+        result.stdout == "nobody\n65534\n"
+        and ", exact" in result.stderr
+        and "Warning" not in result.stderr
+    )
 
 
 def test_run_fails_as_env_does(tmp_path):
     assert_refused(nmtrace("run", "--", tmp_path / "absent"), 127, "No such file")
     assert_refused(nmtrace("run", "--", tmp_path), 126, "Permission denied")
-    assert_refused(nmtrace("run", "--user=nobody-at-all", "--", "true"), 125, "no user 'nobody-at-all'")
-    assert_refused(nmtrace("run", "-o", tmp_path / "no/s.nmt", "--", "touch", tmp_path / "ran"), 125, "cannot write")
+    assert_refused(
+        nmtrace("run", "--user=nobody-at-all", "--", "true"), 125, "no user 'nobody-at-all'"
+    )
+    assert_refused(
+        nmtrace("run", "-o", tmp_path / "no/s.nmt", "--", "touch", tmp_path / "ran"),
+        125,
+        "cannot write",
+    )
     assert not (tmp_path / "ran").exists()
 
 
@@ -102,7 +160,9 @@ def test_status_line_on_a_terminal():
 
     wait_until(lambda: shows(b"nmtrace: tracing"))
     target.advance()
-    wait_until(lambda: shows(rb"\r\x1b\[K[\d.]+ s, \d+ events/s, 8.0 KiB live, lost 0 events and 0 stacks"))
+    wait_until(
+        lambda: shows(rb"\r\x1b\[K[\d.]+ s, \d+ events/s, 8.0 KiB live, lost 0 events and 0 stacks")
+    )
     tracer.send_signal(signal.SIGINT)
     assert tracer.wait(PATIENCE) == 0
     wait_until(lambda: shows(rb"\r\x1b\[K$"))
@@ -128,7 +188,9 @@ def test_bad_targets(command):
 def test_kernel_thread_and_thread_id():
     target = Target(workload("harm", "checksum"))
     target.advance("batches")
-    thread = max(int(tid) for tid in os.listdir(f"/proc/{target.pid}/task") if int(tid) != target.pid)
+    thread = max(
+        int(tid) for tid in os.listdir(f"/proc/{target.pid}/task") if int(tid) != target.pid
+    )
     assert_refused(nmtrace("attach", thread), 1, f"a thread of process {target.pid}")
     assert_refused(nmtrace("attach", 2), 1, "kernel thread")
 
@@ -144,17 +206,30 @@ def test_no_privilege():
 
 
 def with_mount(options, directory):
-    return ["unshare", "--mount", "sh", "-c", f'mount -t tmpfs -o {options} none {directory} && exec "$@"', "sh"]
+    return [
+        "unshare",
+        "--mount",
+        "sh",
+        "-c",
+        f'mount -t tmpfs -o {options} none {directory} && exec "$@"',
+        "sh",
+    ]
 
 
 def test_no_btf():
     target = Target(workload("heap", "thousand"))
-    assert_refused(nmtrace("attach", target.pid, prefix=with_mount("ro", "/sys/kernel/btf")), 1, "CONFIG_DEBUG_INFO_BTF")
+    assert_refused(
+        nmtrace("attach", target.pid, prefix=with_mount("ro", "/sys/kernel/btf")),
+        1,
+        "CONFIG_DEBUG_INFO_BTF",
+    )
 
 
 def test_disk_fills_during_the_trace(tmp_path):
     target = Target(workload("heap", "thousand"))
-    tracer = Tracer("attach", target.pid, "-o", tmp_path / "s.nmt", prefix=with_mount("size=64k", tmp_path))
+    tracer = Tracer(
+        "attach", target.pid, "-o", tmp_path / "s.nmt", prefix=with_mount("size=64k", tmp_path)
+    )
     disk = os.open(f"/proc/{tracer.process.pid}/root{tmp_path}", os.O_RDONLY)
     with open(f"/proc/self/fd/{disk}/s.nmt", "wb", buffering=0) as earlier:
         size = earlier.write(b"x" * 100000)
@@ -167,7 +242,21 @@ def test_disk_fills_during_the_trace(tmp_path):
 
 @unprivileged
 @pytest.mark.parametrize(
-    "option", ["--scale=TB", "--level=full", "--depth=0", "--depth=999", "-d-1", "-d5x", "-dnan", "--unwind=lbr", "--format=xml", "--by=", "--ring-size=1", "--max-overhead=0"]
+    "option",
+    [
+        "--scale=TB",
+        "--level=full",
+        "--depth=0",
+        "--depth=999",
+        "-d-1",
+        "-d5x",
+        "-dnan",
+        "--unwind=lbr",
+        "--format=xml",
+        "--by=",
+        "--ring-size=1",
+        "--max-overhead=0",
+    ],
 )
 def test_bad_option_value(option):
     assert_refused(nmtrace("attach", 2**22 + 1, option), 2, "is not")
@@ -175,7 +264,14 @@ def test_bad_option_value(option):
 
 @unprivileged
 def test_wrong_usage():
-    for arguments in ([], ["trace"], ["attach"], ["attach", 1, 2], ["diff", "one"], ["report", "x", "--follow"]):
+    for arguments in (
+        [],
+        ["trace"],
+        ["attach"],
+        ["attach", 1, 2],
+        ["diff", "one"],
+        ["report", "x", "--follow"],
+    ):
         result = nmtrace(*arguments)
         assert (result.returncode, result.stdout) == (2, "") and result.stderr
 
@@ -184,10 +280,16 @@ def test_wrong_usage():
 def test_outputs_and_rules_are_checked_before_tracing(tmp_path):
     (tmp_path / "rules").write_text("[Cache]\r\n\r\nfunktion = cache_*\r\n")
     absent = 2**22 + 1
-    assert_refused(nmtrace("attach", absent, "--rules", tmp_path / "rules"), 1, "rules:3: the key 'funktion'")
+    assert_refused(
+        nmtrace("attach", absent, "--rules", tmp_path / "rules"), 1, "rules:3: the key 'funktion'"
+    )
     assert_refused(nmtrace("attach", absent, "-o", tmp_path / "no/s.nmt"), 1, "No such file")
     assert_refused(nmtrace("attach", absent, "--report-file", tmp_path), 1, "directory")
-    assert_refused(nmtrace("attach", absent, "-o", tmp_path / "s", "--report-file", tmp_path / "./s"), 1, "named twice")
+    assert_refused(
+        nmtrace("attach", absent, "-o", tmp_path / "s", "--report-file", tmp_path / "./s"),
+        1,
+        "named twice",
+    )
     assert os.listdir(tmp_path) == ["rules"]
 
 
@@ -205,7 +307,11 @@ def test_damaged_snapshots(tmp_path):
         (tmp_path / "s.nmt").write_bytes(contents)
         assert_refused(nmtrace("report", tmp_path / "s.nmt"), 1, message)
         assert_refused(nmtrace("diff", FIXTURE, tmp_path / "s.nmt"), 1, message)
-    assert_refused(nmtrace("report", tmp_path / "s.nmt", "--report-file", tmp_path / "s.nmt"), 1, "would overwrite")
+    assert_refused(
+        nmtrace("report", tmp_path / "s.nmt", "--report-file", tmp_path / "s.nmt"),
+        1,
+        "would overwrite",
+    )
 
 
 @unprivileged
@@ -221,9 +327,14 @@ def test_version_1_snapshot_opens_whole():
 
     def contains(value, expected):
         if isinstance(expected, dict):
-            return all(contains(value[key], part) for key, part in expected.items() if key != "findings")
+            return all(
+                contains(value[key], part) for key, part in expected.items() if key != "findings"
+            )
         if isinstance(expected, list):
             return len(value) == len(expected) and all(map(contains, value, expected))
         return value == expected
 
-    assert contains(json.loads(nmtrace("report", FIXTURE, "--format=json").stdout), json.loads(FIXTURE.with_suffix(".json").read_text()))
+    assert contains(
+        json.loads(nmtrace("report", FIXTURE, "--format=json").stdout),
+        json.loads(FIXTURE.with_suffix(".json").read_text()),
+    )

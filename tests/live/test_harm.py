@@ -6,7 +6,18 @@ import subprocess
 import time
 
 import pytest
-from harness import NMTRACE, PATIENCE, Target, attach, attached, patched_bytes, run, spawn, wait_until, workload
+from harness import (
+    NMTRACE,
+    PATIENCE,
+    Target,
+    attach,
+    attached,
+    patched_bytes,
+    run,
+    spawn,
+    wait_until,
+    workload,
+)
 
 
 @pytest.mark.parametrize("build", ["harm", "harm-interposed"])
@@ -21,14 +32,20 @@ def test_coroutines_that_switch_inside_a_wrapper(build):
 def test_go_program(mappings):
     tables = run(workload("leaky-go", 1, "garbage"), "--mappings", mappings)
     assert tables.warns("Go program")
-    assert tables.category("Go Runtime" if mappings == "kernel" else "Unexplained", "reserved") > 1 << 26
+    assert (
+        tables.category("Go Runtime" if mappings == "kernel" else "Unexplained", "reserved")
+        > 1 << 26
+    )
 
 
 @pytest.mark.parametrize("returns", ["auto", "instructions"])
 @pytest.mark.every_kernel
 def test_seccomp_allowlist(returns):
     assert run(workload("harm", "sandboxed"), "--returns", returns).live("sandboxed") == (1000, 100)
-    assert attached(workload("harm", "sandboxed"), "--returns", returns).live("sandboxed") == (1000, 100)
+    assert attached(workload("harm", "sandboxed"), "--returns", returns).live("sandboxed") == (
+        1000,
+        100,
+    )
 
 
 @pytest.mark.parametrize("uprobes", ["auto", "perf"])
@@ -49,7 +66,9 @@ def test_hundred_tracers_ended_at_random_moments():
     target = Target(workload("harm", "checksum"))
     batches, _ = target.advance("batches")
     for _ in range(100):
-        tracer = spawn([NMTRACE, "attach", target.pid], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        tracer = spawn(
+            [NMTRACE, "attach", target.pid], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        )
         # Half of them are ended while they start, and half once probes are going in or live.
         if chance.random() < 0.5:
             wait_until(lambda: patched_bytes(target.pid))

@@ -6,7 +6,22 @@ import subprocess
 import time
 
 import pytest
-from harness import MIB, PAGE, Launched, Redis, Target, Tracer, attach, functions, inspect, kilobytes, nmtrace, parse, run, workload
+from harness import (
+    MIB,
+    PAGE,
+    Launched,
+    Redis,
+    Target,
+    Tracer,
+    attach,
+    functions,
+    inspect,
+    kilobytes,
+    nmtrace,
+    parse,
+    run,
+    workload,
+)
 
 PYTHON = "import json; rows = [str(n) * 9 for n in range(200000)]; print('ready', flush=True); input(); print('done', flush=True); input()"
 IDLE = {
@@ -58,7 +73,9 @@ def test_adds_up_under_run(program, tmp_path):
 
 def test_redis_adds_up(tmp_path):
     redis = Redis(tmp_path)
-    tracer = Tracer("run", "-o", tmp_path / "redis.nmt", "--", *redis.command, stdout=subprocess.DEVNULL)
+    tracer = Tracer(
+        "run", "-o", tmp_path / "redis.nmt", "--", *redis.command, stdout=subprocess.DEVNULL
+    )
     redis.await_ready()
     redis.benchmark(2000)
     end_run(tracer, tmp_path / "redis.nmt")
@@ -85,7 +102,12 @@ def test_heap_agrees_with_mallinfo2(program):
     in_use, free, mmapped = target.advance("heap")
     resident = kilobytes(target.pid, "smaps_rollup", "Rss")
     heap = inspect(target.pid)["glibc_heap"]
-    assert (heap["state"], heap["in_use"], heap["free"], heap["mmapped"]) == ("read", in_use, free, mmapped)
+    assert (heap["state"], heap["in_use"], heap["free"], heap["mmapped"]) == (
+        "read",
+        in_use,
+        free,
+        mmapped,
+    )
     assert heap["arenas"] > 1 and mmapped > 0 and 0.9 * free < heap["free_resident"] <= free
     assert kilobytes(target.pid, "smaps_rollup", "Rss") == resident, "reading it brought pages in"
 
@@ -103,7 +125,10 @@ def test_memory_from_before_the_attach():
 
 def test_new_block_in_an_old_heap_comes_out_of_the_allocator():
     def rows(tables):
-        return [round(tables.category(name, "resident") / MIB) for name in ("Before Attach", "Allocator", "growth")]
+        return [
+            round(tables.category(name, "resident") / MIB)
+            for name in ("Before Attach", "Allocator", "growth")
+        ]
 
     target = Target(workload("growth", "old_heap"))
     target.advance("filled")
@@ -160,11 +185,20 @@ def test_leaks_ranks_growth_above_size():
     assert tables["findings"][0].startswith("Growing: leak < leaky")
 
 
-@pytest.mark.parametrize("by, expected", [("thread", {"evict-1": 3500}), ("size", {"up to 4.0 KiB": 3000, "up to 32 bytes": 27}), ("module", {"heap": 4527})])
+@pytest.mark.parametrize(
+    "by, expected",
+    [
+        ("thread", {"evict-1": 3500}),
+        ("size", {"up to 4.0 KiB": 3000, "up to 32 bytes": 27}),
+        ("module", {"heap": 4527}),
+    ],
+)
 def test_regrouping(by, expected):
     tables = run(workload("heap", "categories"), "--by", by)
     for name, size in expected.items():
-        assert [g["malloc"]["bytes"] for g in tables["groups"] if g["name"].startswith(name)] == [size]
+        assert [g["malloc"]["bytes"] for g in tables["groups"] if g["name"].startswith(name)] == [
+            size
+        ]
     for column in ("reserved", "committed", "resident"):
         assert sum(group[column] for group in tables["groups"]) == tables["total"][column]
 

@@ -6,7 +6,24 @@ import signal
 import subprocess
 
 import pytest
-from harness import LIBRARIES, NMTRACE, PATIENCE, WORKLOADS, Launched, Target, Tracer, attach, children, is_stopped, parse, patched_bytes, read_line, run, wait_until, workload
+from harness import (
+    LIBRARIES,
+    NMTRACE,
+    PATIENCE,
+    WORKLOADS,
+    Launched,
+    Target,
+    Tracer,
+    attach,
+    children,
+    is_stopped,
+    parse,
+    patched_bytes,
+    read_line,
+    run,
+    wait_until,
+    workload,
+)
 
 either_uprobe = pytest.mark.parametrize("uprobes", ["--uprobes=auto", "--uprobes=perf"])
 
@@ -127,7 +144,9 @@ def test_target_in_a_child_pid_namespace():
 
 def in_pid_namespace(script, directory):
     command = ["unshare", "--pid", "--fork", "--kill-child", "--mount-proc", "bash", "-euc", script]
-    result = subprocess.run(command, cwd=directory, capture_output=True, text=True, timeout=PATIENCE)
+    result = subprocess.run(
+        command, cwd=directory, capture_output=True, text=True, timeout=PATIENCE
+    )
     assert result.returncode == 0, result.stderr
     return parse((directory / "report").read_text())
 

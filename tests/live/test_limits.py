@@ -9,7 +9,11 @@ def test_call_paths_past_the_site_limit():
     tables = run(workload("stacks", "paths", 16384, 14), "--max-sites", 100)
     sites = [site for site in tables["sites"] if site["kind"] == "malloc"]
     [overflow] = [site for site in sites if site["stack_end"] == "site_limit"]
-    assert sum(site["malloc"]["bytes"] for site in sites) == tables.category("stacks", "committed") == 131072
+    assert (
+        sum(site["malloc"]["bytes"] for site in sites)
+        == tables.category("stacks", "committed")
+        == 131072
+    )
     assert len(sites) <= 101 and overflow["malloc"]["count"] >= 16384 - 100
     assert tables.warns("--max-sites") and tables["exact"]
 

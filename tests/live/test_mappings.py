@@ -25,7 +25,10 @@ def test_unmapping_one_byte_takes_its_page(mappings):
 @pytest.mark.every_kernel
 def test_map_fixed_commits_inside_a_reservation(mappings):
     tables = run(workload("maps", "fixed"), mappings)
-    assert (tables.total("fixed", "reserved"), tables.total("fixed", "committed")) == (64 * PAGE, 16 * PAGE)
+    assert (tables.total("fixed", "reserved"), tables.total("fixed", "committed")) == (
+        64 * PAGE,
+        16 * PAGE,
+    )
     [region] = regions_of(tables, "fixed")
     [part] = region["committed_parts"]
     assert int(part["start"], 16) - int(region["start"], 16) == 8 * PAGE
@@ -38,9 +41,16 @@ def test_map_fixed_commits_inside_a_reservation(mappings):
 
 def test_reserved_committed_and_resident_differ(tmp_path):
     tables = attached(workload("maps", "against_rss", tmp_path / "big file"))
-    assert [tables.category("maps", column) for column in ("reserved", "committed", "resident")] == [256 * MIB, MIB, MIB]
+    assert [
+        tables.category("maps", column) for column in ("reserved", "committed", "resident")
+    ] == [256 * MIB, MIB, MIB]
     [file] = regions_of(tables, "map_file")
-    assert (file["category"], file["path"], file["reserved"], file["resident"]) == ("Mapped File", str(tmp_path / "big file"), 256 * MIB, 0)
+    assert (file["category"], file["path"], file["reserved"], file["resident"]) == (
+        "Mapped File",
+        str(tmp_path / "big file"),
+        256 * MIB,
+        0,
+    )
 
 
 @pytest.mark.every_kernel
@@ -54,12 +64,16 @@ def test_neighbours_that_the_kernel_merges_and_pages_only_read():
 def test_sparse_terabyte():
     target = Target(workload("maps", "sparse"))
     target.advance()
-    [region] = [region for region in inspect(target.pid)["regions"] if region["reserved"] >= MIB * MIB]
+    [region] = [
+        region for region in inspect(target.pid)["regions"] if region["reserved"] >= MIB * MIB
+    ]
     assert region["resident"] == 3 * PAGE
 
 
 def test_raw_system_call():
-    assert run(workload("maps", "raw_system_call")).total("raw_system_call", "committed") == 7 * PAGE
+    assert (
+        run(workload("maps", "raw_system_call")).total("raw_system_call", "committed") == 7 * PAGE
+    )
 
 
 def test_what_libc_hooks_miss_is_unexplained():
@@ -70,7 +84,11 @@ def test_what_libc_hooks_miss_is_unexplained():
 @both_ways
 def test_mremap_moves_the_mapping_to_its_own_site(mappings):
     tables = attached(workload("maps", "remap"), mappings)
-    assert tables.total("remap", "committed") == tables.total("grow_mapping", "committed") == 400 * PAGE
+    assert (
+        tables.total("remap", "committed")
+        == tables.total("grow_mapping", "committed")
+        == 400 * PAGE
+    )
     assert tables.total("grow_mapping", "resident") == 4 * PAGE
 
 

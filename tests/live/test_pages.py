@@ -11,12 +11,27 @@ def test_sources_of_resident_pages():
     assert patched_bytes(target.pid) == 0
     target.advance()
     tables = tracer.stop()
-    for function, size in {"touch_and_keep": 24, "touch_and_release": 0, "read_into": 8, "touch_huge": 32}.items():
-        assert tables.total(function, "resident", "fault") == pytest.approx(size * MIB, abs=MIB / 4), function
+    for function, size in {
+        "touch_and_keep": 24,
+        "touch_and_release": 0,
+        "read_into": 8,
+        "touch_huge": 32,
+    }.items():
+        assert tables.total(function, "resident", "fault") == pytest.approx(
+            size * MIB, abs=MIB / 4
+        ), function
     assert tables.total("populate", "resident") == 6 * MIB
     [site] = tables.sites("touch_and_keep", "fault")
-    assert functions(site)[0] == "touch_and_keep" and "main" in functions(site) and not site["truncated"]
-    assert site["category"] == "growth" and site["samples"] and 0 < site["resident_error"] < site["resident"]
+    assert (
+        functions(site)[0] == "touch_and_keep"
+        and "main" in functions(site)
+        and not site["truncated"]
+    )
+    assert (
+        site["category"] == "growth"
+        and site["samples"]
+        and 0 < site["resident_error"] < site["resident"]
+    )
     assert tables["total"]["resident"] == tables["reading"]["rss"]
     assert not tables["exact"] and tables["total"]["malloc"]["allocations"] == 0
 

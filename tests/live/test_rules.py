@@ -14,18 +14,26 @@ def rules(tmp_path):
 
 
 def malloc_bytes(tables):
-    return {row["name"]: row["malloc"]["bytes"] for row in tables["categories"] if row["malloc"]["bytes"]}
+    return {
+        row["name"]: row["malloc"]["bytes"]
+        for row in tables["categories"]
+        if row["malloc"]["bytes"]
+    }
 
 
 def test_owner_is_the_first_module_above_the_wrappers():
     tables = run(workload("heap", "categories"))
     assert malloc_bytes(tables)["heap"] == 1000 + 27 + 3000 + 500
     assert {site["origin"] for site in tables["sites"] if site["category"] == "heap"} == {"module"}
-    assert {site["origin"] for site in tables["sites"] if site["category"] == "Thread"} == {"builtin"}
+    assert {site["origin"] for site in tables["sites"] if site["category"] == "Thread"} == {
+        "builtin"
+    }
 
 
 def test_innermost_frame_then_thread(rules):
-    option = rules("[Scenario]\nfunction = categories\n[Cache]\nfunction = cache_*\n[Evictor]\nthread = evict-*\n")
+    option = rules(
+        "[Scenario]\nfunction = categories\n[Cache]\nfunction = cache_*\n[Evictor]\nthread = evict-*\n"
+    )
     tables = run(workload("heap", "categories"), option)
     sizes = malloc_bytes(tables)
     assert (sizes["Cache"], sizes["Evictor"]) == (1500, 3000) and sizes["Scenario"] >= 27
@@ -34,27 +42,42 @@ def test_innermost_frame_then_thread(rules):
 
 
 def test_one_stack_under_two_categories_is_two_sites(rules):
-    tables = run(workload("heap", "named_threads"), rules("[Odd]\nthread = odd\n[Even]\nthread = even\n"))
+    tables = run(
+        workload("heap", "named_threads"), rules("[Odd]\nthread = odd\n[Even]\nthread = even\n")
+    )
     odd, even = sorted(tables.sites("under_name"), key=lambda site: site["malloc"]["bytes"])
-    assert (odd["category"], even["category"]) == ("Odd", "Even") and odd["frames"] == even["frames"]
+    assert (odd["category"], even["category"]) == ("Odd", "Even") and odd["frames"] == even[
+        "frames"
+    ]
 
 
 def test_rule_on_an_inlined_function(rules):
-    assert malloc_bytes(run(workload("stacks", "inlined"), rules("[Helper]\nfunction = inlined_helper\n"))) == {"Helper": 55}
+    assert malloc_bytes(
+        run(workload("stacks", "inlined"), rules("[Helper]\nfunction = inlined_helper\n"))
+    ) == {"Helper": 55}
 
 
 def test_rule_on_a_cpp_namespace(rules):
-    tables = run(workload("objects", "containers"), rules("[Shop]\nfunction = shop::Catalog::add\n"))
+    tables = run(
+        workload("objects", "containers"), rules("[Shop]\nfunction = shop::Catalog::add\n")
+    )
     assert malloc_bytes(tables)["Shop"] == tables.live("shop::Catalog::add(int)")[0] > 100000
 
 
 def test_rule_on_a_mapped_path(rules, tmp_path):
-    tables = run(workload("maps", "against_rss", tmp_path / "data"), rules(f"[Index]\npath = {tmp_path}/*\n"))
+    tables = run(
+        workload("maps", "against_rss", tmp_path / "data"), rules(f"[Index]\npath = {tmp_path}/*\n")
+    )
     assert tables.category("Index", "reserved") == 256 * MIB
 
 
 @pytest.mark.parametrize("text", ["", "[Cache]\nfunction = cache_*\n[Evictor]\nthread = evict-*\n"])
 def test_summary_has_the_categories_of_detail(rules, text):
-    detail, summary = (run(workload("heap", "categories"), rules(text), "--level", level) for level in ("detail", "summary"))
-    assert {r["name"]: r["malloc"] for r in summary["categories"]} == {r["name"]: r["malloc"] for r in detail["categories"]}
+    detail, summary = (
+        run(workload("heap", "categories"), rules(text), "--level", level)
+        for level in ("detail", "summary")
+    )
+    assert {r["name"]: r["malloc"] for r in summary["categories"]} == {
+        r["name"]: r["malloc"] for r in detail["categories"]
+    }
     assert summary["total"]["malloc"] == detail["total"]["malloc"] and summary["sites"] == []

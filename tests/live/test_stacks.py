@@ -11,7 +11,10 @@ def names_down_to_main(site):
     return names[: names.index("main") + 1]
 
 
-@pytest.mark.parametrize("build, options", [("stacks", []), ("stacks-musl", []), ("stacks-fp", ["--unwind=fp"]), ("stacks-fp", [])])
+@pytest.mark.parametrize(
+    "build, options",
+    [("stacks", []), ("stacks-musl", []), ("stacks-fp", ["--unwind=fp"]), ("stacks-fp", [])],
+)
 def test_two_callers_of_one_wrapper(build, options):
     tables = run(workload(build, "two_callers"), *options)
     found = {site["malloc"]["bytes"]: names_down_to_main(site) for site in tables.sites("wrapper")}
@@ -34,7 +37,9 @@ def test_mmap_inside_malloc_has_the_real_callers(build):
 
 
 def test_through_musl_which_has_no_cfi():
-    [site] = [s for s in run(workload("heap-musl", "categories"))["sites"] if functions(s)[0] == "strdup"]
+    [site] = [
+        s for s in run(workload("heap-musl", "categories"))["sites"] if functions(s)[0] == "strdup"
+    ]
     assert names_down_to_main(site) == ["strdup", "categories", "main"]
 
 
@@ -42,9 +47,17 @@ def test_files_lines_and_inlined_frames():
     lines = (SOURCES / "stacks.c").read_text().splitlines()
     [site] = run(workload("stacks", "inlined")).sites("inlined")
     inner, outer = site["frames"][:2]
-    assert (inner["function"], inner["inlined"], outer["function"], outer["inlined"]) == ("inlined_helper", True, "inlined", False)
+    assert (inner["function"], inner["inlined"], outer["function"], outer["inlined"]) == (
+        "inlined_helper",
+        True,
+        "inlined",
+        False,
+    )
     assert inner["file"] == outer["file"] == str(SOURCES / "stacks.c")
-    assert "the inlined call" in lines[inner["line"] - 1] and "the inlining call" in lines[outer["line"] - 1]
+    assert (
+        "the inlined call" in lines[inner["line"] - 1]
+        and "the inlining call" in lines[outer["line"] - 1]
+    )
 
 
 def test_depth():
@@ -59,7 +72,10 @@ def test_frame_with_pages_that_do_not_exist():
     [site] = run(workload("stacks", "large_frame")).sites("large_frame")
     assert names_down_to_main(site) == ["wrapper", "first_caller", "large_frame", "main"]
     [site] = run(workload("stacks", "large_frame"), "--stack-bytes=8K").sites("large_frame")
-    assert (functions(site), site["stack_end"]) == (["wrapper", "first_caller", "large_frame"], "stack_bytes")
+    assert (functions(site), site["stack_end"]) == (
+        ["wrapper", "first_caller", "large_frame"],
+        "stack_bytes",
+    )
 
 
 def test_through_a_signal_frame():
@@ -81,7 +97,12 @@ def test_memo_gives_the_sites_of_a_full_unwind(build, unwind):
         tables = run(workload(build, "varied"), "--unwind", unwind, "--ring-size=256M", *options)
         assert tables["lost"] == {"events": 0, "stacks": 0}
         return sorted(
-            (str([(f["function"], f["offset"]) for f in s["frames"]]), s["stack_end"], s["malloc"]["bytes"], s["malloc"]["count"])
+            (
+                str([(f["function"], f["offset"]) for f in s["frames"]]),
+                s["stack_end"],
+                s["malloc"]["bytes"],
+                s["malloc"]["count"],
+            )
             for s in tables.sites("vary_stacks")
         )
 
@@ -100,18 +121,25 @@ def test_memo_spares_the_copies():
         target.advance()
     tables = tracer.stop()
     assert tables["lost"]["events"] == 0
-    assert sum(s["malloc"]["allocations"] for s in tables.sites("batches") if not s["truncated"]) >= 10000
+    assert (
+        sum(s["malloc"]["allocations"] for s in tables.sites("batches") if not s["truncated"])
+        >= 10000
+    )
 
 
 def split_debug_file(directory, *link_options):
     program = shutil.copy(WORKLOADS / "stacks", directory)
     subprocess.run(["objcopy", *link_options, program], check=True)
     subprocess.run(["objcopy", "--only-keep-debug", program, f"{program}.debug"], check=True)
-    subprocess.run(["objcopy", "--strip-all", f"--add-gnu-debuglink={program}.debug", program], check=True)
+    subprocess.run(
+        ["objcopy", "--strip-all", f"--add-gnu-debuglink={program}.debug", program], check=True
+    )
     return program
 
 
-@pytest.mark.parametrize("link_options", [[], ["--remove-section=.note.gnu.build-id"]], ids=["build id", "checksum"])
+@pytest.mark.parametrize(
+    "link_options", [[], ["--remove-section=.note.gnu.build-id"]], ids=["build id", "checksum"]
+)
 def test_separate_debug_file(tmp_path, link_options):
     [site] = run([split_debug_file(tmp_path, *link_options), "two_callers"]).sites("first_caller")
     assert site["frames"][0]["file"].endswith("stacks.c")
@@ -120,7 +148,12 @@ def test_separate_debug_file(tmp_path, link_options):
 def test_debug_file_of_another_build_gives_no_names(tmp_path):
     program = split_debug_file(tmp_path)
     shutil.copy(WORKLOADS / "heap", f"{program}.debug")
-    frames = [f for s in run([program, "two_callers"])["sites"] for f in s["frames"] if f["module"] == "stacks"]
+    frames = [
+        f
+        for s in run([program, "two_callers"])["sites"]
+        for f in s["frames"]
+        if f["module"] == "stacks"
+    ]
     assert frames and not any(frame["function"] or frame["file"] for frame in frames)
 
 
@@ -128,7 +161,9 @@ def test_mini_debug_info(tmp_path):
     program = split_debug_file(tmp_path)
     subprocess.run(["objcopy", "--strip-debug", f"{program}.debug"], check=True)
     subprocess.run(["xz", f"{program}.debug"], check=True)
-    subprocess.run(["objcopy", f"--add-section=.gnu_debugdata={program}.debug.xz", program], check=True)
+    subprocess.run(
+        ["objcopy", f"--add-section=.gnu_debugdata={program}.debug.xz", program], check=True
+    )
     assert run([program, "two_callers"]).live("first_caller") == (100, 1)
 
 
@@ -145,18 +180,27 @@ def test_program_that_exits_at_once_is_named():
     with tracer.suspended():
         assert target.finish() == 0
     [tables] = tracer.processes()
-    assert tables.live("thousand") == run(workload("heap", "thousand")).live("thousand") == (1000, 1)
+    assert (
+        tables.live("thousand") == run(workload("heap", "thousand")).live("thousand") == (1000, 1)
+    )
     assert tables["exited"] and tables.warns("exited")
 
 
 @pytest.mark.parametrize("tracer_lags", [False, True])
 def test_libraries_at_one_address_keep_their_own_names(tracer_lags):
-    target = Target(workload("life", "plugins", *(WORKLOADS / f"plugin-{name}.so" for name in ("one", "two", "one"))))
+    target = Target(
+        workload(
+            "life", "plugins", *(WORKLOADS / f"plugin-{name}.so" for name in ("one", "two", "one"))
+        )
+    )
     tracer = attach(target.pid)
     with tracer.suspended(tracer_lags):
         target.advance()
     tables = tracer.stop()
-    assert (tables.live("plugin_one_keeps"), tables.live("plugin_two_keeps")) == ((2000, 200), (1000, 100))
+    assert (tables.live("plugin_one_keeps"), tables.live("plugin_two_keeps")) == (
+        (2000, 200),
+        (1000, 100),
+    )
     assert tables.category("plugin-two.so", "committed") == 1000
 
 
@@ -174,7 +218,9 @@ def test_deleted_and_replaced_binary(tmp_path):
 def test_damaged_binary_gives_a_partial_report(tmp_path, damage):
     contents = bytearray((WORKLOADS / "stacks").read_bytes())
     section_headers = int.from_bytes(contents[0x28:0x30], "little")
-    contents[section_headers:] = b"" if damage == "truncated" else b"\xfe" * (len(contents) - section_headers)
+    contents[section_headers:] = (
+        b"" if damage == "truncated" else b"\xfe" * (len(contents) - section_headers)
+    )
     program = tmp_path / "damaged"
     program.write_bytes(contents)
     program.chmod(0o755)

@@ -146,7 +146,7 @@ SITE void after_longjmp(void)
 
 SITE void fault_in_allocator(void)
 {
-    require(posix_memalign(keep((void *)8), 16, 16) < 0, "no fault");
+    require(posix_memalign(keep((void *)8), 16, 16) == INT32_MAX, "no fault");
 }
 
 SCENARIO(long_jump)

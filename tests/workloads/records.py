@@ -6,7 +6,9 @@ import sys
 
 
 def handle(request: int) -> int:
-    rows = [{"id": i, "name": f"user-{request}-{i}" * 8, "tags": list(range(80))} for i in range(60)]
+    rows = [
+        {"id": i, "name": f"user-{request}-{i}" * 8, "tags": list(range(80))} for i in range(60)
+    ]
     text = json.dumps(rows)
     return len(json.loads(text)) + len(re.findall(r"user-\d+", text))
 

@@ -11,6 +11,8 @@
 
 #define ROUNDS 7
 #define CALLS_PER_ROUND 100
+/* Here the programs return at once. Doing their work adds this much to a trap (`make bench`). */
+#define HANDLER_SHARE 0.55
 
 void nmt_emulated_subject(void);
 void nmt_stepped_subject(void);
@@ -51,13 +53,18 @@ struct nmt_trap_cost nmt_calibrate_traps(struct nmt_uprobe_programs programs)
                                   .cookie.action = NMT_PROBE_CALIBRATE};
 
         g_array_append_val(probes, probe);
+        probe.return_probe = true;
+        g_array_append_val(probes, probe);
     }
     struct nmt_uprobes *uprobes = nmt_uprobes_attach(
         programs, file, probes, (struct nmt_probe_scope){getpid(), getpid()}, NULL);
     if (!uprobes)
         return (struct nmt_trap_cost){0};
 
-    struct nmt_trap_cost cost = {time_calls(nmt_emulated_subject), time_calls(nmt_stepped_subject)};
+    /* Each call traps twice, and a return costs about as much as an emulated entry. */
+    double bare = time_calls(nmt_emulated_subject) / 2;
+    struct nmt_trap_cost cost = {bare * (1 + HANDLER_SHARE),
+                                 time_calls(nmt_stepped_subject) - bare * (1 - HANDLER_SHARE)};
     nmt_uprobes_remove(uprobes, NULL);
     return cost;
 }
