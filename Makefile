@@ -4,7 +4,7 @@ BPFTOOL ?= $(shell scripts/find-bpftool)
 CFLAGS ?= -O2 -g
 BPF_FRAME_LIMIT := 48
 
-PACKAGES := glib-2.0 libbpf libelf libdw zlib liblzma capstone jansson
+PACKAGES := glib-2.0 libbpf libelf libdw zlib liblzma capstone jansson libevent libevent_pthreads ncursesw libprotobuf-c
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes
 SOURCE_FLAGS := -std=gnu11 -D_GNU_SOURCE -Iuser -Iinclude -isystem $(BUILD)/generated \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
@@ -22,6 +22,9 @@ SKELETON := $(BUILD)/generated/nmtrace.skel.h
 .PHONY: all clean
 
 all: $(BUILD)/nmtrace
+
+# Folders with generated or embedded parts bring their own rules.
+include $(wildcard user/*/*.mk)
 
 $(BUILD)/nmtrace: $(CLI_SOURCES:%.c=$(BUILD)/%.o) $(LIBRARY_SOURCES:%.c=$(BUILD)/%.o)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)

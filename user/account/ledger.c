@@ -226,7 +226,7 @@ static void sum_up(const struct closing *closing)
         add_usage(category_row(closing, site->key.category), &site_row(closing, id)->usage);
     }
     category_row(closing, NMT_CATEGORY_UNEXPLAINED)->resident += closing->facts->unplaced_resident;
-    for (uint16_t category = 0; category < account->categories->len; category++) {
+    for (guint category = 0; category < account->categories->len; category++) {
         take_counters(category_row(closing, category),
                       &g_array_index(account->categories, struct nmt_tally, category));
         add_usage(&closing->ledger->total, category_row(closing, category));

@@ -1,5 +1,4 @@
-/* The terms of the ledger, shared by the live tables and by snapshots. docs/ledger.md defines them.
- */
+/* The terms of docs/ledger.md, which the live tables and snapshots share. */
 #pragma once
 
 #include <stdint.h>
@@ -36,7 +35,43 @@ static inline uint64_t nmt_usage_committed(const struct nmt_usage *usage)
     return usage->malloc.bytes + usage->mmap.committed;
 }
 
+/* Small is up to a page, and Large starts where glibc begins to use mmap. */
+enum nmt_size_band {
+    NMT_BAND_SMALL,
+    NMT_BAND_MEDIUM,
+    NMT_BAND_LARGE,
+    NMT_BAND_COUNT
+};
+
+static inline enum nmt_size_band nmt_size_band_of(uint64_t bytes)
+{
+    return bytes <= 4096 ? NMT_BAND_SMALL : bytes < 131072 ? NMT_BAND_MEDIUM : NMT_BAND_LARGE;
+}
+
+struct nmt_traffic {
+    uint64_t allocations;
+    uint64_t allocated_bytes;
+    uint64_t moves; /* calls of realloc and mremap that changed the address */
+    uint64_t moved_bytes;
+};
+
 /* Snapshots store the values of these enums: add to the end only. */
+
+enum nmt_timed_kind {
+    NMT_TIMED_STALL,    /* bytes asked for */
+    NMT_TIMED_COMMIT,   /* bytes that were not accessible before */
+    NMT_TIMED_UNCOMMIT, /* bytes that were accessible, and no longer are */
+    NMT_TIMED_RELEASE,  /* resident bytes that an allocator gave back */
+    NMT_TIMED_KIND_COUNT
+};
+
+/* What happened in one interval. */
+struct nmt_activity {
+    struct nmt_traffic bands[NMT_BAND_COUNT];
+    /* Of all timed events, also those that there was no room to list. */
+    uint64_t counts[NMT_TIMED_KIND_COUNT];
+    uint64_t bytes[NMT_TIMED_KIND_COUNT];
+};
 
 enum nmt_level {
     NMT_LEVEL_DETAIL,
@@ -102,6 +137,8 @@ enum nmt_heap_state {
 };
 
 /* The words for each enum, NULL-terminated. */
+extern const char *const nmt_size_band_names[];
+extern const char *const nmt_timed_kind_names[];
 extern const char *const nmt_level_names[];
 extern const char *const nmt_site_kind_names[];
 extern const char *const nmt_origin_names[];

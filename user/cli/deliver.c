@@ -17,13 +17,12 @@ struct report {
 static void write_report(FILE *stream, const void *data)
 {
     const struct report *report = data;
-    bool json = report->settings->format == NMT_FORMAT_JSON;
+    const struct nmt_settings *settings = report->settings;
 
     if (report->diff)
-        (json ? nmt_json_diff : nmt_text_diff)(stream, report->diff, &report->settings->report);
+        settings->format->write_diff(stream, report->diff, &settings->report);
     else
-        (json ? nmt_json_report : nmt_text_report)(stream, report->snapshot,
-                                                   &report->settings->report);
+        settings->format->write_report(stream, report->snapshot, &settings->report);
 }
 
 /* Through a stream of its own, since standard error has no buffer. */
@@ -46,9 +45,12 @@ static bool deliver(const struct report *report, FILE *usual, bool is_only_recor
         return print(report, usual);
     if (nmt_output_write(path, write_report, report, &error))
         return true;
+    struct nmt_settings readable = *report->settings;
+    if (readable.format->binary)
+        readable.format = nmt_format_find("text", NULL);
     nmt_say("%s%s", error->message, is_only_record ? "; the report is printed instead" : "");
     if (is_only_record)
-        print(report, usual);
+        print(&(struct report){&readable, report->snapshot, report->diff}, usual);
     return false;
 }
 
@@ -70,6 +72,10 @@ bool nmt_deliver_snapshot(const struct nmt_settings *settings, const struct nmt_
 
 bool nmt_deliver_diff(const struct nmt_settings *settings, const struct nmt_diff *diff)
 {
+    if (!settings->format->write_diff) {
+        nmt_say("a diff cannot be shown as %s; use text, json or html", settings->format->name);
+        return false;
+    }
     signal(SIGXFSZ, SIG_IGN);
     return deliver(&(struct report){settings, NULL, diff}, stdout, false);
 }

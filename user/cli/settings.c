@@ -3,6 +3,7 @@
 #include <argp.h>
 #include <errno.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/output.h"
 #include "cli/commands.h"
@@ -18,6 +19,7 @@ enum key {
     KEY_DETAIL,
     KEY_LEAKS,
     KEY_BY,
+    KEY_WEIGHT,
     KEY_RULES,
     KEY_LEVEL,
     KEY_DEPTH,
@@ -58,7 +60,14 @@ static const struct {
      {"leaks", KEY_LEAKS, NULL, 0, "List call sites, those that keep growing first", 2}},
     {NMT_OPTIONS_VIEWS, {"by", KEY_BY, "GROUP", 0, "Regroup by module, thread or size", 2}},
     {NMT_OPTIONS_REPORT, {"scale", KEY_SCALE, "UNIT", 0, "B, KB (default), MB or GB", 2}},
-    {NMT_OPTIONS_REPORT, {"format", KEY_FORMAT, "FORMAT", 0, "text (default) or json", 2}},
+    {NMT_OPTIONS_REPORT,
+     {"format", KEY_FORMAT, "FORMAT", 0,
+      "text (default), json, html, pprof, folded, jfr, perfetto or openmetrics", 2}},
+    {NMT_OPTIONS_REPORT,
+     {"weight", KEY_WEIGHT, "COLUMN", 0,
+      "Weigh stacks by malloc, count, peak, allocations, allocated, reserved, committed or "
+      "resident",
+      2}},
     {NMT_OPTIONS_REPORT,
      {"report-file", KEY_REPORT_FILE, "FILE", 0, "Write the report to a file", 2}},
     {NMT_OPTIONS_TRACE,
@@ -187,8 +196,11 @@ static bool apply_option(struct nmt_settings *settings, int key, const char *tex
         settings->report.leaks = true;
         break;
     case KEY_FORMAT:
-        valid = nmt_parse_choice(text, (const char *const[]){"text", "json", NULL}, &index, error);
-        settings->format = index;
+        settings->format = nmt_format_find(text, error);
+        return settings->format;
+    case KEY_WEIGHT:
+        valid = nmt_parse_choice(text, nmt_weight_names, &index, error);
+        settings->report.weight = index;
         break;
     case KEY_BY:
         valid = nmt_parse_choice(text, nmt_grouping_names, &index, error);
@@ -254,9 +266,16 @@ void nmt_settings_parse(struct nmt_settings *settings, const struct nmt_syntax *
         if (!all_options[i].group || all_options[i].group & syntax->groups)
             options[count++] = all_options[i].option;
     *settings = (struct nmt_settings){.trace = NMT_DEFAULT_TRACE_OPTIONS,
+                                      .format = nmt_format_find("text", NULL),
                                       .report = {.scale = NMT_KIB, .grouping = NMT_BY_NOTHING}};
     argp_err_exit_status = syntax->usage_status;
     argp_parse(&argp, argc, argv, syntax->operand_count < 0 ? ARGP_IN_ORDER : 0, NULL, &parse);
+    if (settings->format->binary && !settings->report_path &&
+        isatty(syntax->groups & NMT_OPTIONS_LAUNCH ? STDERR_FILENO : STDOUT_FILENO)) {
+        nmt_say("%s is a binary format and would garble the terminal; add --report-file FILE",
+                settings->format->name);
+        exit(syntax->usage_status);
+    }
 }
 
 void nmt_settings_clear(struct nmt_settings *settings)

@@ -5,15 +5,10 @@
 #include "proc/launch.h"
 #include "tracer/context.h"
 
-enum nmt_format {
-    NMT_FORMAT_TEXT,
-    NMT_FORMAT_JSON
-};
-
 struct nmt_settings {
     struct nmt_trace_options trace;
     struct nmt_report_options report;
-    enum nmt_format format;
+    const struct nmt_format *format;
     uint64_t duration; /* 0 for no limit */
     const char *snapshot_path;
     const char *report_path;

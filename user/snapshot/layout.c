@@ -135,11 +135,65 @@ static void code_group(struct nmt_codec *codec, void *element, G_GNUC_UNUSED con
     code_usage(codec, &group->usage);
 }
 
+static void code_interval(struct nmt_codec *codec, void *element, const void *context)
+{
+    const struct nmt_process_info *process = context;
+    struct nmt_interval_info *interval = element;
+
+    code_range(codec, &interval->start, &interval->end);
+    code_usage(codec, &interval->total);
+    for (unsigned band = 0; band < NMT_BAND_COUNT; band++) {
+        struct nmt_traffic *traffic = &interval->activity.bands[band];
+
+        nmt_codec_u64(codec, &traffic->allocations);
+        nmt_codec_u64(codec, &traffic->allocated_bytes);
+        nmt_codec_u64(codec, &traffic->moves);
+        nmt_codec_u64(codec, &traffic->moved_bytes);
+    }
+    for (unsigned kind = 0; kind < NMT_TIMED_KIND_COUNT; kind++) {
+        nmt_codec_u64(codec, &interval->activity.counts[kind]);
+        nmt_codec_u64(codec, &interval->activity.bytes[kind]);
+    }
+    code_slice(codec, &interval->first_row, &interval->row_count, process->timeline.rows);
+}
+
+static void code_timed(struct nmt_codec *codec, void *element, const void *context)
+{
+    const struct nmt_process_info *process = context;
+    struct nmt_timed_info *event = element;
+
+    nmt_codec_enum(codec, &event->kind, NMT_TIMED_KIND_COUNT);
+    nmt_codec_enum(codec, &event->end, NMT_END_COUNT);
+    nmt_codec_u32(codec, &event->tid, INT32_MAX);
+    nmt_codec_u64(codec, &event->start);
+    nmt_codec_u64(codec, &event->duration);
+    nmt_codec_u64(codec, &event->address);
+    nmt_codec_u64(codec, &event->bytes);
+    nmt_codec_string(codec, &event->call);
+    nmt_codec_string(codec, &event->thread);
+    nmt_codec_string(codec, &event->category);
+    code_slice(codec, &event->first_frame, &event->frame_count, process->stack_frames);
+    codec->failed |= event->frame_count > MAX_SITE_FRAMES;
+}
+
+static void code_exits(struct nmt_codec *codec, void *element, G_GNUC_UNUSED const void *context)
+{
+    struct nmt_exits_info *exits = element;
+
+    nmt_codec_string(codec, &exits->comm);
+    nmt_codec_u64(codec, &exits->count);
+    nmt_codec_u64(codec, &exits->oom_kills);
+    nmt_codec_u64(codec, &exits->peak_rss);
+    nmt_codec_u64(codec, &exits->allocations);
+    nmt_codec_u64(codec, &exits->allocated_bytes);
+}
+
 static void code_kernel(struct nmt_codec *codec, struct nmt_kernel_info *kernel)
 {
     uint64_t *fields[] = {&kernel->age,     &kernel->vm_size,          &kernel->rss,
                           &kernel->swap,    &kernel->transparent_huge, &kernel->hugetlb,
-                          &kernel->threads, &kernel->cgroup_usage,     &kernel->cgroup_limit};
+                          &kernel->threads, &kernel->cgroup_usage,     &kernel->cgroup_limit,
+                          &kernel->pss};
 
     nmt_codec_bool(codec, &kernel->known);
     for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
@@ -164,7 +218,10 @@ static void code_process(struct nmt_codec *codec, struct nmt_process_info *proce
     nmt_codec_u32(codec, &process->pid, INT32_MAX);
     nmt_codec_string(codec, &process->comm);
     nmt_codec_string(codec, &process->cmdline);
+    nmt_codec_u64(codec, &process->began);
+    nmt_codec_u64(codec, &process->grown);
     nmt_codec_bool(codec, &process->exited);
+    nmt_codec_bool(codec, &process->oom_killed);
     nmt_codec_bool(codec, &process->exact);
     nmt_codec_bool(codec, &process->has_start);
     nmt_codec_u64(codec, &process->lost_events);
@@ -183,6 +240,9 @@ static void code_process(struct nmt_codec *codec, struct nmt_process_info *proce
     nmt_codec_array(codec, process->regions, code_region, process);
     nmt_codec_array(codec, process->threads, code_group, process);
     nmt_codec_array(codec, process->sizes, code_group, process);
+    nmt_codec_array(codec, process->timeline.rows, code_group, process);
+    nmt_codec_array(codec, process->timeline.intervals, code_interval, process);
+    nmt_codec_array(codec, process->timeline.events, code_timed, process);
 }
 
 void nmt_layout_code(struct nmt_codec *codec, struct nmt_snapshot *snapshot)
@@ -191,10 +251,13 @@ void nmt_layout_code(struct nmt_codec *codec, struct nmt_snapshot *snapshot)
 
     codec->strings = snapshot->strings;
     nmt_codec_enum(codec, &snapshot->level, NMT_LEVEL_COUNT);
+    nmt_codec_bool(codec, &snapshot->is_system);
+    nmt_codec_i64(codec, &snapshot->started);
     nmt_codec_i64(codec, &snapshot->time);
     nmt_codec_u64(codec, &snapshot->duration);
     nmt_codec_string(codec, &snapshot->host);
     nmt_codec_string(codec, &snapshot->kernel);
+    nmt_codec_array(codec, snapshot->exits, code_exits, NULL);
     nmt_codec_u32(codec, &count, MAX_PROCESSES);
     for (uint32_t i = 0; i < count && !codec->failed; i++) {
         if (!codec->output)

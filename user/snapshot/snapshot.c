@@ -4,26 +4,38 @@
 
 struct nmt_snapshot *nmt_snapshot_new(void)
 {
-    struct nmt_snapshot *snapshot = g_new0(struct nmt_snapshot, 1);
+    struct nmt_snapshot *snapshot = g_atomic_rc_box_new0(struct nmt_snapshot);
 
     snapshot->host = snapshot->kernel = "";
     snapshot->processes = g_ptr_array_new_with_free_func((GDestroyNotify)nmt_process_info_unref);
+    snapshot->exits = g_array_new(FALSE, TRUE, sizeof(struct nmt_exits_info));
     snapshot->strings = g_string_chunk_new(STRING_CHUNK_BYTES);
     return snapshot;
 }
 
+struct nmt_snapshot *nmt_snapshot_ref(struct nmt_snapshot *snapshot)
+{
+    return g_atomic_rc_box_acquire(snapshot);
+}
+
+static void clear_snapshot(void *data)
+{
+    struct nmt_snapshot *snapshot = data;
+
+    g_ptr_array_unref(snapshot->processes);
+    g_array_unref(snapshot->exits);
+    g_string_chunk_free(snapshot->strings);
+}
+
 void nmt_snapshot_free(struct nmt_snapshot *snapshot)
 {
-    if (!snapshot)
-        return;
-    g_ptr_array_unref(snapshot->processes);
-    g_string_chunk_free(snapshot->strings);
-    g_free(snapshot);
+    if (snapshot)
+        g_atomic_rc_box_release_full(snapshot, clear_snapshot);
 }
 
 struct nmt_process_info *nmt_process_info_new(void)
 {
-    struct nmt_process_info *process = g_rc_box_new0(struct nmt_process_info);
+    struct nmt_process_info *process = g_atomic_rc_box_new0(struct nmt_process_info);
 
     process->comm = process->cmdline = "";
     process->warnings = g_array_new(FALSE, TRUE, sizeof(const char *));
@@ -37,13 +49,14 @@ struct nmt_process_info *nmt_process_info_new(void)
     process->regions = g_array_new(FALSE, TRUE, sizeof(struct nmt_region_info));
     process->threads = g_array_new(FALSE, TRUE, sizeof(struct nmt_group_info));
     process->sizes = g_array_new(FALSE, TRUE, sizeof(struct nmt_group_info));
+    process->timeline = nmt_timeline_new();
     process->strings = g_string_chunk_new(STRING_CHUNK_BYTES);
     return process;
 }
 
 struct nmt_process_info *nmt_process_info_ref(struct nmt_process_info *process)
 {
-    return g_rc_box_acquire(process);
+    return g_atomic_rc_box_acquire(process);
 }
 
 static void clear_process(void *data)
@@ -56,12 +69,13 @@ static void clear_process(void *data)
 
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         g_array_unref(tables[i]);
+    nmt_timeline_clear(&process->timeline);
     g_string_chunk_free(process->strings);
 }
 
 void nmt_process_info_unref(struct nmt_process_info *process)
 {
-    g_rc_box_release_full(process, clear_process);
+    g_atomic_rc_box_release_full(process, clear_process);
 }
 
 const char *nmt_snapshot_string(GStringChunk *strings, const char *text)

@@ -9,6 +9,7 @@
 #include <stdbool.h>
 
 #include "base/usage.h"
+#include "snapshot/timeline.h"
 
 struct nmt_module_info {
     const char *path;
@@ -71,18 +72,13 @@ struct nmt_region_info {
     uint32_t part_count;
 };
 
-/* A row of --by. */
-struct nmt_group_info {
-    const char *name;
-    struct nmt_usage usage;
-};
-
 /* The kernel's own figures, from the last reading of /proc. */
 struct nmt_kernel_info {
     bool known;
     uint64_t age;
     uint64_t vm_size;
     uint64_t rss;
+    uint64_t pss; /* rss, with each shared page divided among the processes that map it */
     uint64_t swap;
     uint64_t transparent_huge;
     uint64_t hugetlb;
@@ -105,7 +101,10 @@ struct nmt_process_info {
     uint32_t pid;
     const char *comm;
     const char *cmdline;
+    uint64_t began; /* when these tables did, since the trace began; with the pid, an identity */
+    uint64_t grown; /* live malloc bytes, or at level pages the resident bytes of fault sites */
     bool exited;
+    bool oom_killed;
     bool exact;
     bool has_start; /* the categories' resident_at_start was read */
     uint64_t lost_events;
@@ -124,20 +123,36 @@ struct nmt_process_info {
     GArray *regions;      /* struct nmt_region_info, by address */
     GArray *threads;      /* struct nmt_group_info */
     GArray *sizes;        /* struct nmt_group_info */
+    struct nmt_timeline timeline;
     GStringChunk *strings;
+};
+
+/* All the exited processes of one name, including those whose tables are no longer kept. */
+struct nmt_exits_info {
+    const char *comm;
+    uint64_t count;
+    uint64_t oom_kills;
+    uint64_t peak_rss; /* the largest of any */
+    uint64_t allocations;
+    uint64_t allocated_bytes;
 };
 
 struct nmt_snapshot {
     uint8_t level;
-    int64_t time; /* microseconds since the epoch */
+    bool is_system;  /* from `nmtrace system` */
+    int64_t started; /* microseconds since the epoch */
+    int64_t time;
     uint64_t duration;
     const char *host;
     const char *kernel;
     GPtrArray *processes; /* holds a reference to each struct nmt_process_info */
+    GArray *exits;        /* struct nmt_exits_info */
     GStringChunk *strings;
 };
 
 struct nmt_snapshot *nmt_snapshot_new(void);
+/* Snapshots do not change once made, so threads may share them. Freeing drops one reference. */
+struct nmt_snapshot *nmt_snapshot_ref(struct nmt_snapshot *snapshot);
 void nmt_snapshot_free(struct nmt_snapshot *snapshot);
 
 struct nmt_process_info *nmt_process_info_new(void);
@@ -177,6 +192,13 @@ static inline const struct nmt_frame_info *nmt_site_frame(const struct nmt_proce
 {
     return &g_array_index(process->frames, struct nmt_frame_info,
                           nmt_site_frame_index(process, site, depth));
+}
+
+/* A timed event's stack, in the form that nmt_site_frame takes. */
+static inline struct nmt_site_info nmt_timed_stack(const struct nmt_timed_info *event)
+{
+    return (struct nmt_site_info){
+        .end = event->end, .first_frame = event->first_frame, .frame_count = event->frame_count};
 }
 
 /* The usage of one of the fixed categories; zeroes if it has no row. */

@@ -276,6 +276,7 @@ struct nmt_snapshot *nmt_freeze_begin(const struct nmt_context *context, uint64_
     snapshot->level = context->options.level;
     snapshot->time = g_get_real_time();
     snapshot->duration = nmt_excess(now, context->started);
+    snapshot->started = snapshot->time - (int64_t)snapshot->duration / 1000;
     snapshot->host = nmt_snapshot_string(snapshot->strings, system.nodename);
     snapshot->kernel = nmt_snapshot_string(snapshot->strings, system.release);
     return snapshot;

@@ -1,0 +1,18 @@
+#include "export/html.h"
+#include "export/report.h"
+
+static const struct nmt_format formats[] = {
+    {"text", "text/plain; charset=utf-8", false, nmt_text_report, nmt_text_diff},
+    {"json", "application/json", false, nmt_json_report, nmt_json_diff},
+    {"html", "text/html; charset=utf-8", false, nmt_html_report, nmt_html_diff},
+};
+
+const struct nmt_format *nmt_format_find(const char *name, GError **error)
+{
+    const char *names[G_N_ELEMENTS(formats) + 1] = {0};
+    unsigned index;
+
+    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
+        names[i] = formats[i].name;
+    return nmt_parse_choice(name, names, &index, error) ? &formats[index] : NULL;
+}

@@ -1,0 +1,28 @@
+#include "export/report.h"
+
+const char *const nmt_weight_names[] = {"auto",        "malloc",    "count",    "peak",
+                                        "allocations", "allocated", "reserved", "committed",
+                                        "resident",    NULL};
+
+enum nmt_weight nmt_weight_resolve(enum nmt_weight weight, const struct nmt_snapshot *snapshot)
+{
+    if (weight != NMT_WEIGHT_USUAL)
+        return weight;
+    return snapshot->level == NMT_LEVEL_PAGES || snapshot->level == NMT_LEVEL_INSPECT
+               ? NMT_WEIGHT_RESIDENT
+               : NMT_WEIGHT_MALLOC;
+}
+
+uint64_t nmt_weight_of(enum nmt_weight resolved, const struct nmt_usage *usage)
+{
+    const uint64_t columns[] = {[NMT_WEIGHT_MALLOC] = usage->malloc.bytes,
+                                [NMT_WEIGHT_COUNT] = usage->malloc.count,
+                                [NMT_WEIGHT_PEAK] = usage->malloc.peak_bytes,
+                                [NMT_WEIGHT_ALLOCATIONS] = usage->malloc.allocations,
+                                [NMT_WEIGHT_ALLOCATED] = usage->malloc.allocated_bytes,
+                                [NMT_WEIGHT_RESERVED] = nmt_usage_reserved(usage),
+                                [NMT_WEIGHT_COMMITTED] = nmt_usage_committed(usage),
+                                [NMT_WEIGHT_RESIDENT] = usage->resident};
+
+    return columns[resolved];
+}
