@@ -1,3 +1,4 @@
+#include "export/exports.h"
 #include "export/html.h"
 #include "export/report.h"
 
@@ -5,6 +6,8 @@ static const struct nmt_format formats[] = {
     {"text", "text/plain; charset=utf-8", false, nmt_text_report, nmt_text_diff},
     {"json", "application/json", false, nmt_json_report, nmt_json_diff},
     {"html", "text/html; charset=utf-8", false, nmt_html_report, nmt_html_diff},
+    {"openmetrics", "application/openmetrics-text; version=1.0.0; charset=utf-8", false,
+     nmt_openmetrics_report, NULL},
 };
 
 const struct nmt_format *nmt_format_find(const char *name, GError **error)
