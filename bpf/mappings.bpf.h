@@ -2,6 +2,8 @@
 #pragma once
 
 #include "heap.bpf.h"
+#include "paths.bpf.h"
+#include "resident.bpf.h"
 
 #define PROT_EXEC 0x4
 #define MAP_ANONYMOUS 0x20
@@ -11,63 +13,6 @@
 #define MADV_DONTNEED_LOCKED 24
 #define MAX_ERRNO 4095
 #define TS_COMPAT 0x2
-#define MAX_PATH_STEPS 64
-
-/* Moves one step towards the root, appending a name to the text. Returns 0 at the end. */
-__noinline int climb_path(struct thread *thread)
-{
-    if (!thread)
-        return 0;
-    struct dentry *dentry = thread->dentry;
-    struct mount *mount = thread->mount;
-
-    if (dentry == BPF_CORE_READ(mount, mnt.mnt_root)) {
-        thread->dentry = BPF_CORE_READ(mount, mnt_mountpoint);
-        thread->mount = BPF_CORE_READ(mount, mnt_parent);
-        return thread->mount != mount;
-    }
-    const unsigned char *name = BPF_CORE_READ(dentry, d_name.name);
-    __u64 length = thread->path_length;
-    if (length >= NMT_PATH_BYTES)
-        return 0;
-    long added = bpf_probe_read_kernel_str(&thread->text.bytes[length], NAME_BYTES, name);
-    if (added <= 0)
-        return 0;
-    thread->path_length += added;
-    thread->dentry = BPF_CORE_READ(dentry, d_parent);
-    return thread->dentry != dentry;
-}
-
-/* Names the mapped file now: it may be unmapped before user space can ask /proc. */
-__noinline int send_file(struct thread *thread, __u32 fd)
-{
-    struct fdtable *table = bpf_get_current_task_btf()->files->fdt;
-
-    if (!thread || fd >= table->max_fds)
-        return 0;
-    bpf_probe_read_kernel(&thread->word, sizeof(thread->word), BPF_CORE_READ(table, fd) + fd);
-    struct file *file = (struct file *)thread->word;
-    if (!file)
-        return 0;
-
-    begin_event(thread, NMT_EVENT_FILE);
-    thread->text.event = thread->event;
-    thread->text.event.address = BPF_CORE_READ(file, f_inode, i_ino);
-    thread->dentry = BPF_CORE_READ(file, f_path.dentry);
-    thread->mount = (struct mount *)((char *)BPF_CORE_READ(file, f_path.mnt) -
-                                     bpf_core_field_offset(struct mount, mnt));
-    thread->path_length = 0;
-#pragma clang loop unroll(disable)
-    for (int step = 0; step < MAX_PATH_STEPS; step++)
-        if (!climb_path(thread))
-            break;
-
-    __u64 size = sizeof(struct nmt_event) + thread->path_length;
-    if (size > sizeof(thread->text) ||
-        bpf_ringbuf_output(&ring, &thread->text, size, BPF_RB_NO_WAKEUP))
-        count_lost_event(thread->pid);
-    return 0;
-}
 
 /* The stack of an allocator's own mapping is that of the allocation, which has no trampolines. */
 __noinline int send_mapping_with_stack(struct thread *thread, __u32 class)
@@ -100,6 +45,11 @@ static __always_inline void begin_mapping_event(struct thread *thread, __u32 typ
     thread->event.address = address;
     thread->event.size = thread->mapping.arguments[1];
     thread->event.detail = thread->mapping.arguments[2];
+    if (!thread->mapping.entered)
+        return;
+    measure_resident(thread);
+    if (thread->resident < thread->mapping.old_resident)
+        thread->event.released_pages = thread->mapping.old_resident - thread->resident;
 }
 
 __noinline int report_mmap(struct thread *thread, __u64 address, __u32 class)
@@ -109,7 +59,7 @@ __noinline int report_mmap(struct thread *thread, __u64 address, __u32 class)
     const __u64 *arguments = thread->mapping.arguments;
 
     if (!(arguments[3] & MAP_ANONYMOUS))
-        send_file(thread, arguments[4]);
+        send_open_file(thread, arguments[4]);
     begin_mapping_event(thread, NMT_EVENT_MMAP, address);
     thread->event.map_flags = (__u32)arguments[3];
     thread->event.file_offset = arguments[5];
@@ -144,13 +94,13 @@ __noinline int report_mapping(struct thread *thread, __u64 result, __u32 class)
     case NMT_SYS_MUNMAP:
         note_release(thread->pid);
         begin_mapping_event(thread, NMT_EVENT_MUNMAP, arguments[0]);
-        return send_event(thread);
+        break;
     case NMT_SYS_MADVISE:
         if (!gives_pages_back((int)arguments[2]))
             return 0;
         note_release(thread->pid);
         begin_mapping_event(thread, NMT_EVENT_MADVISE, arguments[0]);
-        return send_event(thread);
+        break;
     case NMT_SYS_MREMAP:
         begin_mapping_event(thread, NMT_EVENT_MREMAP, result);
         thread->event.size = arguments[2];
@@ -175,6 +125,8 @@ __noinline int report_mapping(struct thread *thread, __u64 result, __u32 class)
 
 static __always_inline void enter_mapping(struct thread *thread)
 {
+    measure_resident(thread);
+    thread->mapping.old_resident = thread->resident;
     thread->mapping.entered = bpf_ktime_get_ns();
     thread->mapping.old_break = bpf_get_current_task_btf()->mm->brk;
 }

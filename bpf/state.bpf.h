@@ -18,6 +18,7 @@ const volatile __u32 stack_bytes;
 const volatile __u32 ring_bytes;
 const volatile __u32 use_memo;
 const volatile __u32 follow;
+const volatile __u32 strangers; /* enum nmt_strangers */
 
 __u32 stopped;
 __u32 heap_stopped;
@@ -42,6 +43,7 @@ struct mapping_call {
     __u64 entered;
     __u64 arguments[6];
     __u64 old_break;
+    __s64 old_resident;
     __u64 sp; /* at a libc wrapper's entry */
     __u64 return_address;
     __u64 syscall;
@@ -70,6 +72,8 @@ struct thread {
     union nmt_probe_cookie probe;
     __u64 arguments[8];
     __u64 word;
+    __s64 pages;
+    __s64 resident;
     struct nmt_event event;
     struct nmt_stack_copy stack;
     __u64 window_base;

@@ -1,7 +1,7 @@
 /* The life of processes and threads: fork, exec and exit. */
 #pragma once
 
-#include "ring.bpf.h"
+#include "paths.bpf.h"
 
 #define SIGNAL_GROUP_EXIT 0x4
 
@@ -38,22 +38,50 @@ int task_forked(__u64 *context)
     return 0;
 }
 
+/* Returns whether the process is traced from now on. */
+__noinline int meet_stranger(__u32 pid)
+{
+    if (strangers == NMT_STRANGERS_IGNORED || !pid || pid == tracer_pid || stopped)
+        return 0;
+    if (strangers == NMT_STRANGERS_TRACED)
+        return add_child(pid, 0);
+
+    struct nmt_event *event = bpf_ringbuf_reserve(&ring, NMT_FREE_RECORD_SIZE, 0);
+    if (!event)
+        return 0;
+    __builtin_memset(event, 0, NMT_FREE_RECORD_SIZE);
+    event->type = NMT_EVENT_STRANGER;
+    event->pid = pid;
+    event->time = bpf_ktime_get_ns();
+    bpf_ringbuf_submit(event, wakeup_flag(1));
+    return 0;
+}
+
+__noinline int wake_process(__u32 pid)
+{
+    struct nmt_traced_process *process = find_process(pid);
+
+    if (!process)
+        return meet_stranger(pid);
+    process->dormant = 0;
+    return 1;
+}
+
 SEC("tp_btf/sched_process_exec")
 int task_execed(__u64 *context)
 {
     struct task_struct *task = bpf_get_current_task_btf();
-    struct nmt_traced_process *process = find_process(process_id(task));
+    struct thread *thread = wake_process(process_id(task)) ? traced_thread() : NULL;
 
-    if (!process)
-        return 0;
-    process->dormant = 0;
-    struct thread *thread = traced_thread();
     if (!thread)
         return 0;
     renew_memo_root(thread->pid);
     thread->tid = thread->pid;
     thread->call.entered = thread->mapping.entered = 0;
+    send_file(thread, (__u64)BPF_CORE_READ(task, mm, exe_file));
     begin_event(thread, NMT_EVENT_EXEC);
+    thread->event.address = task->mm->start_code;
+    thread->event.size = task->mm->end_code - task->mm->start_code;
     /* The new tables start with this event, and must hear the thread's name again. */
     thread->named = 0;
     thread->event.detail = (int)context[1] != task->pid;
@@ -84,6 +112,8 @@ int task_exited(void *context)
     begin_event(thread, last ? NMT_EVENT_EXIT : NMT_EVENT_THREAD_EXIT);
     thread->event.detail =
         task->signal->group_exit_code ? task->signal->group_exit_code : task->exit_code;
+    thread->event.size = task->signal->maxrss * NMT_PAGE_SIZE;
+    thread->event.flags = BPF_CORE_READ(task, signal, oom_mm) ? NMT_FLAG_OOM_KILLED : 0;
     send_event(thread);
     return 0;
 }

@@ -74,8 +74,7 @@ static __always_inline void enter_function(struct thread *thread)
         report_and_hold(thread, NMT_EVENT_EXITING);
         break;
     case NMT_PROBE_RETURN_INSTRUCTION:
-        leave_function(thread, thread->stack.registers[NMT_REG_SP] + sizeof(long),
-                       thread->arguments[7]);
+        leave_function(thread, thread->stack.registers[NMT_REG_SP] + sizeof(long), thread->arguments[thread->probe.flags & NMT_PROBE_RESULT_IN_FIRST ? 1 : 7]);
         break;
     default:
         break;

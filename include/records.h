@@ -8,7 +8,7 @@
 #define NMT_PAGE_SIZE 4096ULL
 #define NMT_HUGE_PAGE_SIZE (2ULL << 20)
 #define NMT_COMM_SIZE 16
-#define NMT_MAX_PROCESSES 8192
+#define NMT_MAX_PROCESSES 32768
 /* Level pages reports one page in this many. */
 #define NMT_FAULT_SAMPLE_PERIOD 16
 
@@ -24,13 +24,14 @@ enum nmt_event_type {
     NMT_EVENT_MADVISE,     /* address, size, detail = advice */
     NMT_EVENT_BRK,         /* the break moved from old_address to address */
     NMT_EVENT_FAULT,       /* address */
-    NMT_EVENT_FILE,        /* address = inode; the path follows; precedes the thread's MMAP */
+    NMT_EVENT_FILE,        /* address = inode; the path follows; precedes its MMAP or EXEC */
     NMT_EVENT_THREAD_NAME, /* the name follows; precedes the thread's first event under it */
     NMT_EVENT_THREAD_EXIT,
     NMT_EVENT_FORK,      /* detail = the child's pid */
-    NMT_EVENT_EXEC,      /* detail = 1 if a thread other than the first called it */
+    NMT_EVENT_EXEC,      /* address, size: the program's code; detail = 1 if not the first thread */
+    NMT_EVENT_STRANGER,  /* a process that is not traced called exec; the record ends as FREE's */
     NMT_EVENT_EXITING,   /* the process is about to exit and still has its memory */
-    NMT_EVENT_EXIT,      /* detail = wait status */
+    NMT_EVENT_EXIT,      /* detail = wait status, size = peak RSS */
     NMT_EVENT_LIBRARIES, /* the dynamic linker changed its list */
     NMT_EVENT_WAKE       /* says nothing but that the events before it cannot wait */
 };
@@ -43,6 +44,7 @@ enum nmt_event_flag {
     NMT_FLAG_SHARES_MEMORY = 1 << 4, /* FORK: vfork */
     NMT_FLAG_SAMPLED = 1 << 5,       /* FAULT: a sampled page, not just the first of its 2 MiB */
     NMT_FLAG_AT_CALLER = 1 << 6,     /* the stack starts at a return address, not at the event */
+    NMT_FLAG_OOM_KILLED = 1 << 7,    /* EXIT */
 };
 
 /* Pids and tids are those of the tracer's PID namespace; times are CLOCK_MONOTONIC ns. */
@@ -66,7 +68,8 @@ struct nmt_event {
         __u64 old_size;
         __u64 file_offset;
     };
-    __u64 map_flags;
+    __u32 map_flags;
+    __u32 released_pages; /* by how much a mapping call lowered RSS */
 };
 
 #define NMT_FREE_RECORD_SIZE __builtin_offsetof(struct nmt_event, size)
@@ -153,6 +156,13 @@ struct nmt_traced_process {
     __u32 exited;
 };
 
+/* What happens when a process that is not traced calls exec. */
+enum nmt_strangers {
+    NMT_STRANGERS_IGNORED,
+    NMT_STRANGERS_ANNOUNCED,
+    NMT_STRANGERS_TRACED
+};
+
 enum nmt_probe_action {
     NMT_PROBE_ALLOCATE,
     NMT_PROBE_FREE,
@@ -168,7 +178,7 @@ enum nmt_probe_action {
 enum nmt_probe_flag {
     NMT_PROBE_STEPPED = 1 << 0,          /* the kernel single-steps the probed instruction */
     NMT_PROBE_BY_INSTRUCTION = 1 << 1,   /* returns are seen at `ret`, not by a return probe */
-    NMT_PROBE_RESULT_IN_FIRST = 1 << 2,  /* returns 0 and stores the block through argument 1 */
+    NMT_PROBE_RESULT_IN_FIRST = 1 << 2,  /* stored through argument 1; at a tail call, is it */
     NMT_PROBE_RESIZES_IN_PLACE = 1 << 3, /* returns the real size, as xallocx does */
     NMT_PROBE_FREES_ON_ZERO = 1 << 4,    /* NULL for size 0 means that the old block is gone */
     NMT_PROBE_FREES_ON_FAILURE = 1 << 5,

@@ -41,12 +41,14 @@ static void observe_region(const struct nmt_region *region, int sign, void *data
     uint64_t size = region->prot ? region->end - region->start : 0;
 
     tallies_of(account, region->site, tallies);
-    for (int i = 0; i < TALLIES_PER_SITE; i++)
+    for (int i = 0; i < TALLIES_PER_SITE; i++) {
+        tallies[i]->reserved += sign > 0 ? region->end - region->start : region->start - region->end;
         tallies[i]->committed += sign > 0 ? size : -size;
+    }
     if (sign > 0)
         nmt_account_site(account, region->site)->ever += size;
     else
-        lower_floor(account, region->site);
+        g_array_append_val(account->shrunk, region->site);
 }
 
 static int compare_samples(const void *a, const void *b, G_GNUC_UNUSED void *data)
@@ -69,6 +71,7 @@ struct nmt_account *nmt_account_new(uint64_t now, uint64_t max_blocks)
     account->first_site_of_stack = new_table(sizeof(uint32_t), 1);
     account->threads = new_table(sizeof(struct nmt_thread_row), 1);
     account->spare_threads = new_table(sizeof(uint32_t), 0);
+    account->shrunk = new_table(sizeof(uint32_t), 0);
     account->blocks = nmt_blocks_new();
     account->regions = nmt_regions_new(observe_region, account);
     account->page_samples = g_tree_new_full(compare_samples, NULL, g_free, NULL);
@@ -119,12 +122,17 @@ void nmt_account_free(struct nmt_account *account)
     g_array_unref(account->spare_threads);
     nmt_blocks_free(account->blocks);
     nmt_regions_free(account->regions);
+    g_array_unref(account->shrunk);
     g_tree_unref(account->page_samples);
     g_free(account);
 }
 
 void nmt_account_advance(struct nmt_account *account, uint64_t now)
 {
+    while (account->shrunk->len) {
+        lower_floor(account, g_array_index(account->shrunk, uint32_t, account->shrunk->len - 1));
+        g_array_set_size(account->shrunk, account->shrunk->len - 1);
+    }
     while (nmt_epochs_due(&account->epochs, now)) {
         for (uint32_t id = 1; id < account->sites->len; id++) {
             struct nmt_site *site = nmt_account_site(account, id);
@@ -133,6 +141,20 @@ void nmt_account_advance(struct nmt_account *account, uint64_t now)
         }
         nmt_epochs_advance(&account->epochs);
     }
+}
+
+static void restart_peaks(struct nmt_tally *tally)
+{
+    tally->recent_bytes = tally->malloc.bytes;
+    tally->recent_count = tally->malloc.count;
+    tally->recent_committed = 0;
+}
+
+void nmt_account_restart_peaks(struct nmt_account *account)
+{
+    restart_peaks(&account->total);
+    for (guint category = 0; category < account->categories->len; category++)
+        restart_peaks(category_tally(account, category));
 }
 
 uint32_t nmt_account_site_id(struct nmt_account *account, struct nmt_site_key key)
@@ -200,9 +222,12 @@ static void settle(struct nmt_account *account, uint32_t site)
     if (!site)
         return;
     tallies_of(account, site, tallies);
-    for (int i = 0; i < TALLIES_PER_SITE; i++)
-        tallies[i]->peak_committed =
-            MAX(tallies[i]->peak_committed, nmt_excess(tallies[i]->committed, tallies[i]->held));
+    for (int i = 0; i < TALLIES_PER_SITE; i++) {
+        uint64_t net = nmt_excess(tallies[i]->committed, tallies[i]->held);
+
+        tallies[i]->peak_committed = MAX(tallies[i]->peak_committed, net);
+        tallies[i]->recent_committed = MAX(tallies[i]->recent_committed, net);
+    }
 }
 
 static void count_in(struct nmt_malloc_usage *usage, uint64_t size)
@@ -280,8 +305,13 @@ static void add_block(struct nmt_account *account, const struct nmt_allocation *
     }
     nmt_blocks_add(account->blocks, &block);
     tallies_of(account, block.site, tallies);
-    for (int i = 0; i < TALLIES_PER_SITE; i++)
+    for (int i = 0; i < TALLIES_PER_SITE; i++) {
         count_in(&tallies[i]->malloc, block.size);
+        if (tallies[i]->malloc.bytes >= tallies[i]->recent_bytes) {
+            tallies[i]->recent_bytes = tallies[i]->malloc.bytes;
+            tallies[i]->recent_count = tallies[i]->malloc.count;
+        }
+    }
     count_call(&tallies[0]->malloc, block.size);
     count_call(&tallies[1]->malloc, block.size);
     count_in(&thread_row(account, block.thread)->malloc, block.size);

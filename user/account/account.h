@@ -17,9 +17,14 @@
 /* What the total, each category and each site count. */
 struct nmt_tally {
     struct nmt_malloc_usage malloc;
-    uint64_t committed; /* mapped, with the blocks inside */
+    uint64_t reserved;
+    uint64_t committed; /* both with the blocks inside */
     uint64_t held;      /* those blocks */
     uint64_t peak_committed;
+    /* The peaks since nmt_account_restart_peaks. */
+    uint64_t recent_bytes;
+    uint64_t recent_count;
+    uint64_t recent_committed;
 };
 
 struct nmt_site_key {
@@ -64,6 +69,7 @@ struct nmt_account {
     struct nmt_epochs epochs;
     uint64_t max_blocks;
     uint32_t unsettled_holder;
+    GArray *shrunk; /* ids of the sites that lost regions in the last event, and may have got them back */
 };
 
 struct nmt_allocation {
@@ -82,6 +88,9 @@ void nmt_account_free(struct nmt_account *account);
 
 /* Call before the events of each moment. */
 void nmt_account_advance(struct nmt_account *account, uint64_t now);
+
+/* For the total and the categories. */
+void nmt_account_restart_peaks(struct nmt_account *account);
 
 /* The site's id, made if it is new. */
 uint32_t nmt_account_site_id(struct nmt_account *account, struct nmt_site_key key);

@@ -149,6 +149,7 @@ static GTreeNode *place_stretch(const struct closing *closing, GTreeNode *node,
                 row->resident - row->taken_resident);
 
         share_growth(closing, sampled->len ? sampled : stand_ins, growth);
+        closing->ledger->touched += growth;
         row->taken_resident += growth;
         row->chunk_resident += nmt_excess(growth, measure(closing->free_resident, start, end));
     }

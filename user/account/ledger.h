@@ -46,6 +46,7 @@ struct nmt_ledger {
     struct nmt_usage sizes[NMT_SIZE_CLASSES];
     GArray *thread_resident; /* uint64_t, by thread row */
     uint64_t arena_free_resident;
+    uint64_t touched; /* the resident bytes of all fault sites */
 };
 
 /* The ledger borrows the regions' paths, so free it before the account changes. */

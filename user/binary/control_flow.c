@@ -27,6 +27,37 @@ static uint64_t jump_target(const struct nmt_decoder *decoder,
                : 0;
 }
 
+/* Whether the code there only jumps on, without touching a register. `jump` is then that jump. */
+static bool find_jump(struct nmt_decoder *decoder, uint64_t address, struct nmt_instruction *jump)
+{
+    for (int i = 0; i < MAX_THUNK_INSTRUCTIONS && nmt_decoder_read(decoder, address, jump); i++) {
+        if (jump->kind == NMT_INSN_JUMP_VIA_SLOT ||
+            (jump->kind == NMT_INSN_JUMP && nmt_decoder_starts_function(decoder, jump->target)))
+            return true;
+        if (jump->kind == NMT_INSN_JUMP)
+            address = jump->target;
+        else if (jump->kind == NMT_INSN_SIMPLE && jump->destination == NMT_NO_GPR)
+            address += jump->size;
+        else
+            break;
+    }
+    return false;
+}
+
+/* A PLT entry serves every caller in the binary, so the jump to it is the one to note. */
+static bool leaves_known_code(const struct walk *walk, const struct nmt_instruction *instruction,
+                              uint64_t target)
+{
+    struct nmt_instruction jump = *instruction;
+
+    if ((target && !find_jump(walk->decoder, target, &jump)) ||
+        jump.kind != NMT_INSN_JUMP_VIA_SLOT || jump_target(walk->decoder, &jump))
+        return false;
+    struct nmt_tail_call call = {instruction->address, jump.target, instruction->kind == NMT_INSN_BRANCH};
+    g_array_append_val(walk->flow->tail_calls, call);
+    return true;
+}
+
 /* Returns whether the code after the instruction belongs to the walk too. */
 static bool visit(struct walk *walk, const struct nmt_instruction *instruction)
 {
@@ -36,7 +67,7 @@ static bool visit(struct walk *walk, const struct nmt_instruction *instruction)
 
     nmt_spans_add(walk->covered, instruction->address, next);
     walk->decoded_bytes += instruction->size;
-    if (target)
+    if (!leaves_known_code(walk, instruction, target) && target)
         g_array_append_val(walk->pending, target);
     if (target > flow->entry)
         flow->lowest_target = MIN(flow->lowest_target, target);
@@ -59,7 +90,8 @@ struct nmt_control_flow nmt_control_flow_trace(struct nmt_decoder *decoder, uint
 {
     struct nmt_control_flow flow = {.entry = entry,
                                     .returns = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
-                                    .lowest_target = UINT64_MAX};
+                                    .tail_calls = g_array_new(FALSE, FALSE, sizeof(struct nmt_tail_call)),
+.lowest_target = UINT64_MAX};
     g_autoptr(GArray) pending = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     g_autoptr(GHashTable) visited = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) covered = nmt_spans_new();
@@ -88,26 +120,12 @@ struct nmt_control_flow nmt_control_flow_trace(struct nmt_decoder *decoder, uint
 void nmt_control_flow_clear(struct nmt_control_flow *flow)
 {
     g_clear_pointer(&flow->returns, g_array_unref);
+    g_clear_pointer(&flow->tail_calls, g_array_unref);
 }
 
 uint64_t nmt_control_flow_thunk_target(struct nmt_decoder *decoder, uint64_t entry)
 {
-    struct nmt_instruction instruction;
-    uint64_t address = entry;
+    struct nmt_instruction jump;
 
-    for (int i = 0; i < MAX_THUNK_INSTRUCTIONS && nmt_decoder_read(decoder, address, &instruction);
-         i++) {
-        if (instruction.kind == NMT_INSN_JUMP_VIA_SLOT)
-            return jump_target(decoder, &instruction);
-        if (instruction.kind == NMT_INSN_JUMP) {
-            if (nmt_decoder_starts_function(decoder, instruction.target))
-                return instruction.target;
-            address = instruction.target;
-        } else if (instruction.kind == NMT_INSN_SIMPLE && instruction.destination == NMT_NO_GPR) {
-            address += instruction.size;
-        } else {
-            break;
-        }
-    }
-    return 0;
+    return find_jump(decoder, entry, &jump) ? jump_target(decoder, &jump) : 0;
 }

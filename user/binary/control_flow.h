@@ -5,9 +5,17 @@
 
 #include "binary/decoder.h"
 
+/* A tail call through a GOT slot to code that cannot be followed, such as an IFUNC. */
+struct nmt_tail_call {
+    uint64_t address;
+    uint64_t slot;
+    bool conditional;
+};
+
 struct nmt_control_flow {
     uint64_t entry;
     GArray *returns;        /* uint64_t: the addresses of its ret instructions */
+    GArray *tail_calls;     /* struct nmt_tail_call */
     uint64_t lowest_target; /* the lowest address above the entry that it jumps to */
     bool undecodable;       /* then `returns` may lack some, or hold false ones */
     bool has_jump_table;    /* a computed jump within the function itself */

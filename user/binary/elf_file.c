@@ -202,6 +202,22 @@ int nmt_elf_file_find_text(const struct nmt_elf_file *file, const char *const *t
     return -1;
 }
 
+static const char *resolver_symbol(const struct nmt_elf_file *file, uint64_t resolver)
+{
+    static const char *const tables[] = {".dynsym", ".symtab"};
+    GElf_Shdr header;
+    GElf_Sym symbol;
+
+    for (size_t table = 0; table < G_N_ELEMENTS(tables); table++) {
+        Elf_Data *data = section_data(nmt_elf_file_section(file, tables[table]), &header);
+
+        for (int i = 0; data && gelf_getsym(data, i, &symbol); i++)
+            if (GELF_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC && symbol.st_value == resolver)
+                return elf_strptr(file->elf, header.sh_link, symbol.st_name);
+    }
+    return NULL;
+}
+
 const char *nmt_elf_file_slot_symbol(const struct nmt_elf_file *file, uint64_t slot)
 {
     static const char *const tables[] = {".rela.plt", ".rela.dyn"};
@@ -213,6 +229,8 @@ const char *nmt_elf_file_slot_symbol(const struct nmt_elf_file *file, uint64_t s
         Elf_Data *data = section_data(nmt_elf_file_section(file, tables[table]), &header);
 
         for (int i = 0; data && gelf_getrela(data, i, &relocation); i++) {
+            if (relocation.r_offset == slot && GELF_R_TYPE(relocation.r_info) == R_X86_64_IRELATIVE)
+                return resolver_symbol(file, (uint64_t)relocation.r_addend);
             if (relocation.r_offset != slot || !GELF_R_SYM(relocation.r_info))
                 continue;
             Elf_Data *symbols = section_data(elf_getscn(file->elf, header.sh_link), &header);

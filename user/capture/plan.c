@@ -52,14 +52,34 @@ static struct nmt_probe_needs needs_of(union nmt_probe_cookie meaning)
     return needs;
 }
 
-static void add_return_instructions(const struct planner *planner,
+/* calloc may end by jumping to memset, whose result is known beforehand: its first argument. */
+static bool returns_first_argument(const struct planner *planner, const struct nmt_tail_call *call)
+{
+    const char *name = nmt_elf_file_slot_symbol(planner->image->file, call->slot);
+
+    return name && !call->conditional &&
+           (g_str_has_suffix(name, "memset") || g_str_has_suffix(name, "memcpy") || g_str_has_suffix(name, "memmove"));
+}
+
+/* Returns false, having added nothing, unless every way out can be probed. */
+static bool add_return_instructions(const struct planner *planner,
                                     const struct nmt_control_flow *flow)
 {
+    const struct nmt_tail_call *calls = (const void *)flow->tail_calls->data;
     union nmt_probe_cookie cookie = {.action = NMT_PROBE_RETURN_INSTRUCTION,
                                      .flags = NMT_PROBE_STEPPED};
 
+    if (flow->undecodable)
+        return false;
+    for (guint i = 0; i < flow->tail_calls->len; i++)
+        if (!returns_first_argument(planner, &calls[i]))
+            return false;
     for (guint i = 0; i < flow->returns->len; i++)
         add_probe(planner, g_array_index(flow->returns, uint64_t, i), cookie, false);
+    cookie.flags = NMT_PROBE_RESULT_IN_FIRST;
+    for (guint i = 0; i < flow->tail_calls->len; i++)
+        add_probe(planner, calls[i].address, cookie, false);
+    return true;
 }
 
 static bool add_probes(const struct planner *planner, const struct nmt_control_flow *flow,
@@ -74,10 +94,9 @@ static bool add_probes(const struct planner *planner, const struct nmt_control_f
     cookie.block_argument = spot.argument_register[cookie.block_argument];
     cookie.flags |= spot.emulated ? 0 : NMT_PROBE_STEPPED;
     if (needs.entry_frame && by_instruction) {
-        if (flow->undecodable)
+        if (!add_return_instructions(planner, flow))
             return false;
         cookie.flags |= NMT_PROBE_BY_INSTRUCTION;
-        add_return_instructions(planner, flow);
     } else if (needs.entry_frame) {
         add_probe(planner, spot.address, cookie, true);
     }
@@ -95,7 +114,7 @@ static void add_function(const struct planner *planner, const struct nmt_symbol 
         planner->plan->incomplete = true;
         g_ptr_array_add(
             planner->plan->warnings,
-            g_strdup_printf("%s in %s cannot be traced: its code could not be decoded, so no "
+            g_strdup_printf("%s in %s cannot be traced: its code could not be followed, so no "
                             "probe is known to be safe",
                             symbol->name, planner->image->name));
     }

@@ -16,7 +16,8 @@ static const struct {
     const char *label;
     size_t member;
 } size_lines[] = {{"Rss:", offsetof(struct nmt_vma, resident)},
-                  {"Swap:", offsetof(struct nmt_vma, swap)},
+                  {"Pss:", offsetof(struct nmt_vma, proportional)},
+{"Swap:", offsetof(struct nmt_vma, swap)},
                   {"AnonHugePages:", offsetof(struct nmt_vma, transparent_huge)},
                   {"ShmemPmdMapped:", offsetof(struct nmt_vma, transparent_huge)},
                   {"FilePmdMapped:", offsetof(struct nmt_vma, transparent_huge)},

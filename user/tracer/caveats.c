@@ -64,8 +64,7 @@ static void add_heap_state(const struct nmt_process *process, struct nmt_process
 {
     static const char *const reasons[NMT_HEAP_STATE_COUNT] = {
         [NMT_HEAP_UNKNOWN] = "no glibc heap of a known layout was found",
-        [NMT_HEAP_TORN] = "the read of glibc's heap was torn, or the heap is corrupt or has over 8 "
-                          "million free chunks",
+        [NMT_HEAP_TORN] = "glibc's heap was torn in reading, is corrupt, or has too many free chunks",
         [NMT_HEAP_SWAPPED] = "part of glibc's heap is in swap, and reading it would bring it back"};
     uint64_t old = nmt_process_fixed_usage(info, NMT_CATEGORY_BEFORE_ATTACH)->resident;
     bool other_allocator = process->allocators->len > 1;

@@ -6,7 +6,7 @@
 
 static const char *const system_call_wrappers[] = {
     "mmap",          "mmap64", "__mmap", "__mmap64", "mremap", "__mremap", "mprotect", "__mprotect",
-    "pkey_mprotect", "brk",    "__brk",  "sbrk",     "__sbrk", "syscall",  NULL};
+    "pkey_mprotect", "brk",    "__brk",  "sbrk",     "__sbrk", "munmap", "__munmap", "madvise", "__madvise", "syscall", NULL};
 
 /* The frames of one unwind. Those before `first` are trimmed, unless no other follows. */
 struct walk {

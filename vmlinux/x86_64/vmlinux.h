@@ -15,6 +15,7 @@ typedef __u32 __wsum;
 enum bpf_map_type {
     BPF_MAP_TYPE_HASH = 1,
     BPF_MAP_TYPE_ARRAY = 2,
+    BPF_MAP_TYPE_PERCPU_ARRAY = 6,
     BPF_MAP_TYPE_LRU_HASH = 9,
     BPF_MAP_TYPE_RINGBUF = 27,
     BPF_MAP_TYPE_TASK_STORAGE = 29
@@ -127,7 +128,33 @@ struct uprobe_task {
     struct return_instance *return_instances;
 };
 
+struct bpf_array {
+    void *pptrs[1];
+};
+
+struct percpu_counter {
+    __s64 count;
+    __s32 *counters;
+};
+
+struct task_rss_stat {
+    int count[4];
+};
+
+struct mm_rss_stat {
+    long unused;
+};
+
+/* Before Linux 6.2. */
+struct mm_struct___split {
+    struct mm_rss_stat rss_stat;
+};
+
 struct mm_struct {
+    struct percpu_counter rss_stat[4];
+    struct file *exe_file;
+    unsigned long start_code;
+    unsigned long end_code;
     unsigned long brk;
     unsigned long start_stack;
     struct uprobes_state uprobes_state;
@@ -136,6 +163,8 @@ struct mm_struct {
 struct signal_struct {
     atomic_t live;
     int group_exit_code;
+    unsigned long maxrss;
+    struct mm_struct *oom_mm;
     struct task_struct *group_exec_task;
     unsigned int flags;
 };
@@ -163,6 +192,7 @@ struct thread_struct {
 struct task_struct {
     struct thread_info thread_info;
     struct mm_struct *mm;
+    struct task_rss_stat rss_stat; /* before Linux 6.2 */
     int exit_code;
     int pdeath_signal;
     int pid;

@@ -300,6 +300,18 @@ static void a_block_that_realloc_keeps_enlarging_is_growing(void)
     end(&trace);
 }
 
+static void a_mapping_that_mremap_keeps_enlarging_is_growing(void)
+{
+    struct trace trace;
+
+    begin(&trace, "");
+    SEND(&trace, MMAP(0, 1, RW, PRIVATE));
+    for (uint64_t i = 1; i <= 2000; i++)
+        SEND(&trace, MREMAP(0, i, 0, i + 1));
+    assert_int_equal(nmt_process_site(freeze(&trace), 1)->trend, NMT_TREND_GROWING);
+    end(&trace);
+}
+
 int main(void)
 {
     return RUN_TESTS(mapping_calls_leave_the_regions_that_the_kernel_would,
@@ -309,5 +321,5 @@ int main(void)
                      a_block_that_an_inner_call_reported_is_not_counted_again,
                      a_forked_child_starts_with_a_copy_and_goes_its_own_way,
                      a_frame_keeps_the_module_that_was_there_at_its_event,
-                     a_block_that_realloc_keeps_enlarging_is_growing);
+                     a_block_that_realloc_keeps_enlarging_is_growing, a_mapping_that_mremap_keeps_enlarging_is_growing);
 }
