@@ -1,0 +1,72 @@
+// Numbers and names as the page shows them.
+
+const COLUMN_TITLES = {
+    resident: 'Resident',
+    committed: 'Committed',
+    reserved: 'Reserved',
+    malloc: 'Live malloc',
+    count: 'Live blocks',
+    peak: 'Peak malloc',
+    allocations: 'Allocations',
+    allocated: 'Allocated',
+};
+
+const preferences = {inBytes: false};
+const grouped = new Intl.NumberFormat('en-US', {maximumFractionDigits: 0});
+
+function countText(count) {
+    return grouped.format(count);
+}
+
+function counted(count, noun, plural = `${noun}s`) {
+    return `${countText(count)} ${count === 1 ? noun : plural}`;
+}
+
+function exactSizeText(bytes) {
+    return `${countText(bytes)} B`;
+}
+
+function roundSizeText(bytes) {
+    const units = ['KiB', 'MiB', 'GiB', 'TiB', 'PiB', 'EiB'];
+    const power = Math.floor(Math.log2(Math.abs(bytes)) / 10);
+
+    return power < 1 ? exactSizeText(bytes)
+                     : `${(bytes / 1024 ** power).toFixed(1)} ${units[power - 1]}`;
+}
+
+function sizeText(bytes) {
+    return preferences.inBytes ? exactSizeText(bytes) : roundSizeText(bytes);
+}
+
+function isCount(column) {
+    return column === 'count' || column === 'allocations';
+}
+
+function amountText(column, amount) {
+    return isCount(column) ? countText(amount) : sizeText(amount);
+}
+
+function signed(amount, text) {
+    return amount > 0 ? `+${text}` : text;
+}
+
+function shareText(part, whole) {
+    return `${(whole ? 100 * part / whole : 0).toFixed(1)}%`;
+}
+
+function durationText(nanoseconds) {
+    const units = [[3600e9, 'h'], [60e9, 'min'], [1e9, 's'], [1e6, 'ms'], [1e3, 'µs']];
+    const [size, unit] = units.find(([size]) => nanoseconds >= size) ?? [1e9, 's'];
+
+    return `${Number((nanoseconds / size).toFixed(1))} ${unit}`;
+}
+
+function dateText(microseconds) {
+    const date = new Date(microseconds / 1000).toJSON();
+
+    return date ? date.replace('T', ' ').replace(/\..*/, ' UTC') : 'an unknown time';
+}
+
+function addressText(address, offset = 0) {
+    return `0x${(BigInt(address) + BigInt(offset)).toString(16).padStart(12, '0')}`;
+}
