@@ -6,6 +6,8 @@ static const struct nmt_format formats[] = {
     {"text", "text/plain; charset=utf-8", false, nmt_text_report, nmt_text_diff},
     {"json", "application/json", false, nmt_json_report, nmt_json_diff},
     {"html", "text/html; charset=utf-8", false, nmt_html_report, nmt_html_diff},
+    {"pprof", "application/octet-stream", true, nmt_pprof_report, nmt_pprof_diff},
+    {"folded", "text/plain; charset=utf-8", false, nmt_folded_report, nmt_folded_diff},
     {"openmetrics", "application/openmetrics-text; version=1.0.0; charset=utf-8", false,
      nmt_openmetrics_report, NULL},
 };

@@ -24,6 +24,8 @@ extern const char *const nmt_weight_names[];
 
 /* Never NMT_WEIGHT_USUAL. */
 enum nmt_weight nmt_weight_resolve(enum nmt_weight weight, const struct nmt_snapshot *snapshot);
+/* The same, for a column that both sides have. */
+enum nmt_weight nmt_weight_resolve_diff(enum nmt_weight weight, const struct nmt_diff *diff);
 uint64_t nmt_weight_of(enum nmt_weight resolved, const struct nmt_usage *usage);
 
 struct nmt_report_options {

@@ -13,6 +13,13 @@ enum nmt_weight nmt_weight_resolve(enum nmt_weight weight, const struct nmt_snap
                : NMT_WEIGHT_MALLOC;
 }
 
+enum nmt_weight nmt_weight_resolve_diff(enum nmt_weight weight, const struct nmt_diff *diff)
+{
+    enum nmt_weight old = nmt_weight_resolve(weight, diff->sides[NMT_OLD]);
+
+    return old == nmt_weight_resolve(weight, diff->sides[NMT_NEW]) ? old : NMT_WEIGHT_RESIDENT;
+}
+
 uint64_t nmt_weight_of(enum nmt_weight resolved, const struct nmt_usage *usage)
 {
     const uint64_t columns[] = {[NMT_WEIGHT_MALLOC] = usage->malloc.bytes,

@@ -1,0 +1,8 @@
+PPROF_CODE := $(BUILD)/generated/pprof.pb-c
+
+$(PPROF_CODE).c $(PPROF_CODE).h &: user/export/pprof.proto
+	@mkdir -p $(@D)
+	protoc-c --proto_path=$(<D) --c_out=$(@D) $<
+
+# Everything that compiles C waits for the skeleton, and so for this too.
+$(SKELETON): | $(PPROF_CODE).c
