@@ -4,6 +4,7 @@
 #include "export/report.h"
 
 nmt_report_writer nmt_pprof_report, nmt_folded_report, nmt_openmetrics_report;
+nmt_report_writer nmt_jfr_report, nmt_perfetto_report;
 nmt_diff_writer nmt_pprof_diff, nmt_folded_diff;
 
 /* Whether its malloc figures were measured. A trace that fell back to pages keeps what it had. */

@@ -8,6 +8,8 @@ static const struct nmt_format formats[] = {
     {"html", "text/html; charset=utf-8", false, nmt_html_report, nmt_html_diff},
     {"pprof", "application/octet-stream", true, nmt_pprof_report, nmt_pprof_diff},
     {"folded", "text/plain; charset=utf-8", false, nmt_folded_report, nmt_folded_diff},
+    {"jfr", "application/octet-stream", true, nmt_jfr_report, NULL},
+    {"perfetto", "application/json", false, nmt_perfetto_report, NULL},
     {"openmetrics", "application/openmetrics-text; version=1.0.0; charset=utf-8", false,
      nmt_openmetrics_report, NULL},
 };
