@@ -211,6 +211,13 @@ static void code_heap(struct nmt_codec *codec, struct nmt_heap_info *heap)
         nmt_codec_u64(codec, fields[i]);
 }
 
+static void code_jvm(struct nmt_codec *codec, struct nmt_jvm_info *jvm)
+{
+    nmt_codec_optional_string(codec, &jvm->version);
+    nmt_codec_u64(codec, &jvm->undecided);
+    nmt_codec_u64(codec, &jvm->repeated);
+}
+
 /* Each table comes after those that it refers to. */
 static void code_process(struct nmt_codec *codec, struct nmt_process_info *process)
 {
@@ -229,6 +236,7 @@ static void code_process(struct nmt_codec *codec, struct nmt_process_info *proce
     code_usage(codec, &process->total);
     code_kernel(codec, &process->kernel);
     code_heap(codec, &process->heap);
+    code_jvm(codec, &process->jvm);
     nmt_codec_array(codec, process->warnings, code_text, process);
     nmt_codec_array(codec, process->allocators, code_text, process);
     nmt_codec_array(codec, process->modules, code_module, process);
@@ -240,6 +248,8 @@ static void code_process(struct nmt_codec *codec, struct nmt_process_info *proce
     nmt_codec_array(codec, process->regions, code_region, process);
     nmt_codec_array(codec, process->threads, code_group, process);
     nmt_codec_array(codec, process->sizes, code_group, process);
+    nmt_codec_array(codec, process->arenas, code_group, process);
+    nmt_codec_array(codec, process->outside_nmt, code_group, process);
     nmt_codec_array(codec, process->timeline.rows, code_group, process);
     nmt_codec_array(codec, process->timeline.intervals, code_interval, process);
     nmt_codec_array(codec, process->timeline.events, code_timed, process);

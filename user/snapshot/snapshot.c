@@ -49,6 +49,8 @@ struct nmt_process_info *nmt_process_info_new(void)
     process->regions = g_array_new(FALSE, TRUE, sizeof(struct nmt_region_info));
     process->threads = g_array_new(FALSE, TRUE, sizeof(struct nmt_group_info));
     process->sizes = g_array_new(FALSE, TRUE, sizeof(struct nmt_group_info));
+    process->arenas = g_array_new(FALSE, TRUE, sizeof(struct nmt_group_info));
+    process->outside_nmt = g_array_new(FALSE, TRUE, sizeof(struct nmt_group_info));
     process->timeline = nmt_timeline_new();
     process->strings = g_string_chunk_new(STRING_CHUNK_BYTES);
     return process;
@@ -62,10 +64,11 @@ struct nmt_process_info *nmt_process_info_ref(struct nmt_process_info *process)
 static void clear_process(void *data)
 {
     struct nmt_process_info *process = data;
-    GArray *tables[] = {process->warnings, process->allocators,   process->modules,
-                        process->frames,   process->stack_frames, process->categories,
-                        process->sites,    process->parts,        process->regions,
-                        process->threads,  process->sizes};
+    GArray *tables[] = {process->warnings,   process->allocators,   process->modules,
+                        process->frames,     process->stack_frames, process->categories,
+                        process->sites,      process->parts,        process->regions,
+                        process->threads,    process->sizes,        process->arenas,
+                        process->outside_nmt};
 
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         g_array_unref(tables[i]);

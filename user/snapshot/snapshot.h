@@ -97,6 +97,13 @@ struct nmt_heap_info {
     uint64_t mmapped;
 };
 
+/* The rest means nothing unless the process has a `version`. */
+struct nmt_jvm_info {
+    const char *version; /* optional; empty if it could not be read */
+    uint64_t undecided;  /* resident bytes that NMT may or may not count, such as Before Attach */
+    uint64_t repeated;   /* what RSS counts for further views of heap pages, and no category does */
+};
+
 struct nmt_process_info {
     uint32_t pid;
     const char *comm;
@@ -112,6 +119,7 @@ struct nmt_process_info {
     struct nmt_usage total;
     struct nmt_kernel_info kernel;
     struct nmt_heap_info heap;
+    struct nmt_jvm_info jvm;
     GArray *warnings;     /* const char * */
     GArray *allocators;   /* const char *: those that were probed */
     GArray *modules;      /* struct nmt_module_info */
@@ -123,6 +131,9 @@ struct nmt_process_info {
     GArray *regions;      /* struct nmt_region_info, by address */
     GArray *threads;      /* struct nmt_group_info */
     GArray *sizes;        /* struct nmt_group_info */
+    /* For a JVM, and both of struct nmt_group_info. */
+    GArray *arenas;      /* by category: the malloc bytes that its arenas hold, and their count */
+    GArray *outside_nmt; /* what NMT cannot see, largest first */
     struct nmt_timeline timeline;
     GStringChunk *strings;
 };
