@@ -13,14 +13,16 @@ function processColumns(report) {
         COLUMN_TITLES[column], process => process.total[column],
         (_, process) => isMeasured(process, column) ? usageCell(column, process.total)
                                                     : element('span.faint', 'not measured'));
+    const optional = (title, key) => report.processes.some(key) && numberColumn(
+        title, key, bytes => bytes ? sizeText(bytes) : '');
 
     return [
         {...numberColumn('PID', process => process.pid, String), ascending: true},
         textColumn('Process', process => process.comm),
         textColumn('State', process => processState(report, process)),
         usage('resident'),
-        !report.isDiff && numberColumn('PSS', process => process.pss, sizeText),
-        !report.isDiff && numberColumn('Grown', process => process.grown, sizeText),
+        optional('PSS', process => process.pss),
+        optional('Grown', process => process.grown),
         report.processes.some(process => process.hasMalloc) && usage('malloc'),
         usage('committed'),
     ].filter(Boolean);

@@ -70,7 +70,7 @@ function tiles(process) {
 
 function readings(process) {
     const size = (name, bytes) => bytes > 0 && [name, sizeText(bytes)];
-    const limit = process.cgroupLimit ? sizeText(process.cgroupLimit) : 'no limit';
+    const limit = process.cgroupLimit ? ` of ${sizeText(process.cgroupLimit)}` : '';
     const pairs = [
         process.wasRead && ['Threads', countText(process.threadCount)],
         size('Kernel\'s RSS', process.rss),
@@ -81,7 +81,7 @@ function readings(process) {
         process.allocators.length > 0 && ['Allocators', process.allocators.join(', ')],
         process.hasHeap && ['glibc heap', `${sizeText(process.heapInUse)} in use, ` +
             `${sizeText(process.heapFreeResident)} free but resident, ${counted(process.arenas, 'arena')}`],
-        process.cgroup && ['cgroup', `${sizeText(process.cgroupUsage)} of ${limit}, in ${process.cgroup}`],
+        process.cgroup && ['cgroup', `${sizeText(process.cgroupUsage)}${limit} used in ${process.cgroup}`],
         process.lostStacks > 0 && ['Lost stacks', countText(process.lostStacks)],
     ];
 
