@@ -76,6 +76,17 @@ static struct writer begin(const struct nmt_snapshot *snapshot, enum nmt_weight 
 }
 
 /* The frames are all named here, so pprof need not look for the binaries. */
+static uint64_t add_mapping(struct nmt_profile *profile, const struct nmt_module_info *module,
+                            uint64_t end)
+{
+    return nmt_profile_mapping(
+        profile, NMT_PPROF(Mapping, mapping, .start = module->bias, .end = end,
+                           .path_text = nmt_profile_text(profile, module->path),
+                           .build_id_text = nmt_profile_text(profile, module->build_id),
+                           .has_functions = true, .has_files = true, .has_lines = true,
+                           .has_inlines = true));
+}
+
 static uint64_t *add_mappings(struct nmt_profile *profile, const struct nmt_process_info *process)
 {
     g_autofree uint64_t *ends = g_new0(uint64_t, process->modules->len + 1);
@@ -90,14 +101,12 @@ static uint64_t *add_mappings(struct nmt_profile *profile, const struct nmt_proc
     for (guint ref = 1; ref <= process->modules->len; ref++) {
         const struct nmt_module_info *module = nmt_process_module(process, ref);
 
-        if (ends[ref])
-            ids[ref] = nmt_profile_mapping(
-                profile, NMT_PPROF(Mapping, mapping, .start = module->bias, .end = ends[ref],
-                                   .path_text = nmt_profile_text(profile, module->path),
-                                   .build_id_text = nmt_profile_text(profile, module->build_id),
-                                   .has_functions = true, .has_files = true, .has_lines = true,
-                                   .has_inlines = true));
+        if (ends[ref] || ref == 1)
+            ids[ref] = add_mapping(profile, module, MAX(ends[ref], module->bias + 1));
     }
+    /* pprof takes the first mapping for the program, and complains if there is none. */
+    if (!process->modules->len)
+        add_mapping(profile, &(struct nmt_module_info){.path = process->comm}, 1);
     return ids;
 }
 
