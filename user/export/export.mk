@@ -6,3 +6,7 @@ $(PPROF_CODE).c $(PPROF_CODE).h &: user/export/pprof.proto
 
 # Everything that compiles C waits for the skeleton, and so for this too.
 $(SKELETON): | $(PPROF_CODE).c
+
+# The input of tests/bench/exports.py.
+$(BUILD)/exports-snapshot: $(BUILD)/tests/bench/exports_snapshot.o $(LIBRARY_SOURCES:%.c=$(BUILD)/%.o)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
