@@ -24,14 +24,14 @@ SKELETON := $(BUILD)/generated/nmtrace.skel.h
 all: $(BUILD)/nmtrace
 
 # Folders with generated or embedded parts bring their own rules.
-include $(wildcard user/*/*.mk)
+include $(wildcard user/*/*.mk scripts/*.mk)
 
 $(BUILD)/nmtrace: $(CLI_SOURCES:%.c=$(BUILD)/%.o) $(LIBRARY_SOURCES:%.c=$(BUILD)/%.o)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
 
 $(BUILD)/%.o: %.c | $(SKELETON)
 	@mkdir -p $(@D)
-	$(CC) $(SOURCE_FLAGS) $(WARNINGS) $(CFLAGS) -fstack-protector-strong -MD -MP -c -o $@ $<
+	$(CC) $(SOURCE_FLAGS) $(WARNINGS) $(CFLAGS) -fstack-protector-strong -fPIC -fvisibility=hidden -MD -MP -c -o $@ $<
 
 $(BUILD)/sanitized/%.o: %.c | $(SKELETON)
 	@mkdir -p $(@D)

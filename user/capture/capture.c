@@ -10,11 +10,13 @@
 
 #include "base/files.h"
 #include "capture/features.h"
+#include "capture/spool.h"
 #include "capture/uprobe_multi.h"
 
 #include "nmtrace.skel.h"
 
 #define INITIAL_PID_NAMESPACE 0xeffffffcU
+#define SPOOLER_PAUSE_MICROSECONDS 500
 
 enum mapping_hooks {
     HOOKS_NONE,
@@ -29,6 +31,10 @@ struct nmt_capture {
     GPtrArray *links;
     enum mapping_hooks hooks;
     bool multi;
+    struct nmt_spool spool;
+    GThread *spooler;
+    bool is_diverted;
+    int spooling; /* atomic */
     nmt_event_handler *handler;
     void *data;
 };
@@ -79,6 +85,7 @@ static void configure(struct nmt_capture *capture, const struct nmt_capture_opti
     bpf->rodata->ring_bytes = options->ring_bytes;
     bpf->rodata->use_memo = options->memo;
     bpf->rodata->follow = options->follow;
+    bpf->rodata->strangers = options->strangers;
     bpf_map__set_max_entries(bpf->maps.ring, options->ring_bytes);
     bpf_program__set_expected_attach_type(bpf->progs.multi_entry, NMT_ATTACH_UPROBE_MULTI);
     bpf_program__set_expected_attach_type(bpf->progs.multi_return, NMT_ATTACH_UPROBE_MULTI);
@@ -132,12 +139,27 @@ static int on_record(void *data, void *record, size_t size)
     return capture->handler(capture->data, record, size) ? 0 : -EINTR;
 }
 
+static int spool_record(void *data, void *record, size_t size)
+{
+    struct nmt_capture *capture = data;
+
+    return nmt_spool_add(&capture->spool, record, size) && g_atomic_int_get(&capture->spooling)
+               ? 0
+               : -EINTR;
+}
+
+static int route_record(void *data, void *record, size_t size)
+{
+    return ((const struct nmt_capture *)data)->is_diverted ? spool_record(data, record, size)
+                                                           : on_record(data, record, size);
+}
+
 static bool open_ring(struct nmt_capture *capture, GError **error)
 {
     int map = bpf_map__fd(capture->bpf->maps.ring);
     struct epoll_event edge = {.events = EPOLLIN | EPOLLET};
 
-    capture->ring = ring_buffer__new(map, on_record, capture, NULL);
+    capture->ring = ring_buffer__new(map, route_record, capture, NULL);
     capture->wakeups = epoll_create1(EPOLL_CLOEXEC);
     return (capture->ring && epoll_ctl(capture->wakeups, EPOLL_CTL_ADD, map, &edge) == 0) ||
            nmt_fail_errno(error, "cannot map the ring buffer");
@@ -175,6 +197,7 @@ void nmt_capture_free(struct nmt_capture *capture)
     if (!capture)
         return;
     ring_buffer__free(capture->ring);
+    nmt_spool_clear(&capture->spool);
     nmt_fd_close(&capture->wakeups);
     unload(capture);
     g_ptr_array_unref(capture->links);
@@ -214,6 +237,12 @@ void nmt_capture_remove_process(struct nmt_capture *capture, pid_t pid)
     /* A live entry is that of a new child, which was given the same pid. */
     if (process_state(capture, pid).exited)
         bpf_map_delete_elem(bpf_map__fd(capture->bpf->maps.processes), &pid);
+}
+
+void nmt_capture_drop_process(struct nmt_capture *capture, pid_t pid)
+{
+    bpf_map_delete_elem(bpf_map__fd(capture->bpf->maps.processes), &pid);
+    __atomic_add_fetch(&capture->bpf->data->generation, 1, __ATOMIC_SEQ_CST);
 }
 
 uint64_t nmt_capture_lost_events(const struct nmt_capture *capture, pid_t pid)
@@ -265,10 +294,42 @@ void nmt_capture_stop(struct nmt_capture *capture)
     __atomic_store_n(&capture->bpf->bss->stopped, 1, __ATOMIC_SEQ_CST);
 }
 
+static bool consume(struct nmt_capture *capture)
+{
+    size_t size;
+
+    for (void *record; (record = nmt_spool_next(&capture->spool, &size));)
+        if (on_record(capture, record, size) != 0)
+            return false;
+    return ring_buffer__consume(capture->ring) >= 0;
+}
+
+static void *spool(void *data)
+{
+    struct nmt_capture *capture = data;
+
+    while (g_atomic_int_get(&capture->spooling) && ring_buffer__consume(capture->ring) >= 0)
+        g_usleep(SPOOLER_PAUSE_MICROSECONDS);
+    return NULL;
+}
+
+void nmt_capture_spool_begin(struct nmt_capture *capture)
+{
+    capture->spooling = capture->is_diverted = true;
+    capture->spooler = g_thread_new("spool", spool, capture);
+}
+
+void nmt_capture_spool_end(struct nmt_capture *capture)
+{
+    g_atomic_int_set(&capture->spooling, false);
+    g_thread_join(capture->spooler);
+    capture->is_diverted = false;
+}
+
 bool nmt_capture_consume(struct nmt_capture *capture)
 {
     __atomic_store_n(&capture->bpf->bss->consumer_asleep, 0, __ATOMIC_SEQ_CST);
-    return ring_buffer__consume(capture->ring) >= 0;
+    return consume(capture);
 }
 
 int nmt_capture_sleep(struct nmt_capture *capture)
@@ -278,8 +339,8 @@ int nmt_capture_sleep(struct nmt_capture *capture)
     epoll_wait(capture->wakeups, &stale, 1, 0);
     __atomic_store_n(&capture->bpf->bss->consumer_asleep, 1, __ATOMIC_SEQ_CST);
     /* An event from just before the flag was set woke nobody, and one since has used it up. */
-    bool may_sleep = ring_buffer__consume(capture->ring) >= 0 &&
-                     __atomic_load_n(&capture->bpf->bss->consumer_asleep, __ATOMIC_SEQ_CST);
+    bool may_sleep =
+        consume(capture) && __atomic_load_n(&capture->bpf->bss->consumer_asleep, __ATOMIC_SEQ_CST);
     return may_sleep ? capture->wakeups : -1;
 }
 

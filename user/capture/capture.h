@@ -7,12 +7,16 @@
 #include "records.h"
 #include "unwind/memo.h"
 
+/* As a pid: the probes patch the file in every process on the host. */
+#define NMT_EVERY_PROCESS (-1)
+
 struct nmt_capture_options {
     uint32_t ring_bytes; /* a power of two */
     uint32_t stack_bytes;
     bool kernel_mappings;
     bool faults; /* load what nmt_capture_sample_faults needs */
     bool follow;
+    enum nmt_strangers strangers;
     bool memo;
     bool perf_uprobes; /* also where uprobe-multi would work */
 };
@@ -31,7 +35,10 @@ const char *nmt_capture_mapping_hooks(const struct nmt_capture *capture);
 
 /* A `held` process is our own child: it is ignored until it execs, and may then be stopped. */
 bool nmt_capture_add_process(struct nmt_capture *capture, pid_t pid, bool held, GError **error);
+/* After its exit event. */
 void nmt_capture_remove_process(struct nmt_capture *capture, pid_t pid);
+/* For one that lives on, or whose exit went unseen. */
+void nmt_capture_drop_process(struct nmt_capture *capture, pid_t pid);
 uint64_t nmt_capture_lost_events(const struct nmt_capture *capture, pid_t pid);
 /* Calls that the kernel did not run our hooks for; they may have been any process's. */
 uint64_t nmt_capture_missed_hooks(const struct nmt_capture *capture);
@@ -46,6 +53,13 @@ void nmt_capture_stop(struct nmt_capture *capture);
 
 /* Passes events to the handler until the ring is empty, which it returns true for. */
 bool nmt_capture_consume(struct nmt_capture *capture);
+
+/*
+ * Between these two, another thread empties the ring into memory, so that long work loses no
+ * events; the next consume passes them on first. Not for use inside the handler.
+ */
+void nmt_capture_spool_begin(struct nmt_capture *capture);
+void nmt_capture_spool_end(struct nmt_capture *capture);
 
 /* Asks to be woken by the next urgent event, and returns the descriptor to poll; -1 if one waits.
  */

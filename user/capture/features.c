@@ -134,3 +134,12 @@ bool nmt_features_seccomp_breaks_return_probes(void)
     return trial_in_child(true) != TRIAL_REACHED_KERNEL &&
            trial_in_child(false) != TRIAL_NO_SUCH_CALL;
 }
+
+bool nmt_features_shadow_stacks_break_return_probes(void)
+{
+    g_autofree char *processors = NULL;
+
+    /* The system call for return probes was added to fix that. */
+    return g_file_get_contents("/proc/cpuinfo", &processors, NULL, NULL) &&
+           strstr(processors, " user_shstk") && trial_in_child(false) == TRIAL_NO_SUCH_CALL;
+}

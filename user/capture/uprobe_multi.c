@@ -5,6 +5,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "capture/capture.h"
+
 struct link_request {
     uint32_t program, target, attach_type, link_flags;
     uint64_t path, offsets, semaphores, cookies;
@@ -21,7 +23,7 @@ int nmt_uprobe_multi_link(int program, const char *path, const uint64_t *offsets
                                    .cookies = (uintptr_t)cookies,
                                    .count = count,
                                    .return_probes = return_probes,
-                                   .pid = (uint32_t)pid};
+                                   .pid = pid == NMT_EVERY_PROCESS ? 0 : (uint32_t)pid};
 
     if (!pid) {
         errno = ESRCH;

@@ -78,7 +78,7 @@ struct nmt_uprobes *nmt_uprobes_attach(struct nmt_uprobe_programs programs, int 
                                        const GArray *probes, struct nmt_probe_scope scope,
                                        GError **error)
 {
-    if (scope.pid <= 0 || scope.thread <= 0) {
+    if (!scope.pid || !scope.thread) {
         nmt_fail(error, ESRCH, "it has no thread left");
         return NULL;
     }

@@ -4,11 +4,13 @@
 #include "capture/capture.h"
 #include "capture/plan.h"
 
-/* Probes are scoped to the address space of one thread, and never attached without one. */
+/* Probes are scoped to the address space of one thread, unless they are for NMT_EVERY_PROCESS. */
 struct nmt_probe_scope {
     pid_t pid;
     pid_t thread; /* a live one; a multi link can only use the first */
 };
+
+#define NMT_PROBE_EVERYWHERE ((struct nmt_probe_scope){NMT_EVERY_PROCESS, NMT_EVERY_PROCESS})
 
 /* The probes of one binary in one process. The kernel removes them if the tracer dies. */
 struct nmt_uprobes;

@@ -73,7 +73,8 @@ bool nmt_deliver_snapshot(const struct nmt_settings *settings, const struct nmt_
 bool nmt_deliver_diff(const struct nmt_settings *settings, const struct nmt_diff *diff)
 {
     if (!settings->format->write_diff) {
-        nmt_say("a diff cannot be shown as %s; use text, json or html", settings->format->name);
+        nmt_say("a diff cannot be shown as %s; use text, json, html, pprof or folded",
+                settings->format->name);
         return false;
     }
     signal(SIGXFSZ, SIG_IGN);

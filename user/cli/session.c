@@ -17,7 +17,10 @@ static bool ends_trace(uint32_t signal)
 
 static void say_warning(pid_t pid, const char *warning)
 {
-    nmt_say("warning: process %d: %s", pid, warning);
+    if (pid)
+        nmt_say("warning: process %d: %s", pid, warning);
+    else
+        nmt_say("warning: %s", warning);
 }
 
 void nmt_session_begin(struct nmt_session *session, struct nmt_settings *settings,
@@ -134,7 +137,7 @@ bool nmt_session_finish(struct nmt_session *session, FILE *usual)
     nmt_say_status(NULL);
     setpriority(PRIO_PROCESS, 0, 0);
 
-    struct nmt_snapshot *snapshot = nmt_tracer_snapshot(session->tracer);
+    struct nmt_snapshot *snapshot = nmt_tracer_query(session->tracer, 0, NMT_QUERY_ALL);
     /* A pager may keep the report waiting for a long time, and the hooks should not stay for it. */
     GThread *unloading = g_thread_new("unload", unload, g_steal_pointer(&session->tracer));
     bool delivered = nmt_deliver_snapshot(session->settings, snapshot, usual);

@@ -1,6 +1,7 @@
 #include "base/clock.h"
 #include "export/findings.h"
-#include "export/json_parts.h"
+#include "export/json_system.h"
+#include "export/json_timeline.h"
 
 static json_t *kernel_figures(const struct nmt_kernel_info *kernel)
 {
@@ -12,8 +13,8 @@ static json_t *kernel_figures(const struct nmt_kernel_info *kernel)
         cgroup =
             json_pack("{ss sI so?}", "path", kernel->cgroup, "usage", kernel->cgroup_usage, "limit",
                       kernel->cgroup_limit ? json_integer((json_int_t)kernel->cgroup_limit) : NULL);
-    return json_pack("{sf sI sI sI sI sI so?}", "age", nmt_clock_seconds(kernel->age), "vm_size",
-                     kernel->vm_size, "rss", kernel->rss, "swap", kernel->swap,
+    return json_pack("{sf sI sI sI sI sI sI so?}", "age", nmt_clock_seconds(kernel->age), "vm_size",
+                     kernel->vm_size, "rss", kernel->rss, "pss", kernel->pss, "swap", kernel->swap,
                      "transparent_huge_pages", kernel->transparent_huge, "hugetlb", kernel->hugetlb,
                      "cgroup", cgroup);
 }
@@ -93,6 +94,9 @@ static json_t *summary(const struct nmt_snapshot *snapshot, const struct nmt_pro
             "total", nmt_json_with_usage(json_object(), &process->total), "reading",
             kernel_figures(&process->kernel), "threads", thread_figures(process), "glibc_heap",
             heap_figures(&process->heap), "categories", categories(process)));
+    json_object_update_new(object,
+                           json_pack("{sf sI sb}", "began", nmt_clock_seconds(process->began),
+                                     "grown", process->grown, "oom_killed", process->oom_killed));
     if (options->grouping != NMT_BY_NOTHING)
         json_object_update_new(object, groups(process, options->grouping));
     return object;
@@ -168,7 +172,9 @@ static void write_process(FILE *stream, const struct nmt_snapshot *snapshot,
             region_members(process, &g_array_index(process->regions, struct nmt_region_info, i)));
         fputc('}', stream);
     }
-    fputs("]}", stream);
+    fputs("],\n", stream);
+    nmt_json_write_timeline(stream, process, frame_cache);
+    fputc('}', stream);
 }
 
 void nmt_json_report(FILE *stream, const struct nmt_snapshot *snapshot,
@@ -176,6 +182,8 @@ void nmt_json_report(FILE *stream, const struct nmt_snapshot *snapshot,
 {
     fputc('{', stream);
     nmt_json_members(stream, nmt_json_document(snapshot));
+    fputs(", ", stream);
+    nmt_json_members(stream, nmt_json_system(snapshot));
     fputs(", \"processes\": [", stream);
     for (guint i = 0; i < snapshot->processes->len; i++) {
         nmt_json_separate(stream, i);

@@ -3,7 +3,8 @@
 #include "base/arithmetic.h"
 #include "base/clock.h"
 #include "export/findings.h"
-#include "export/text_rows.h"
+#include "export/text_system.h"
+#include "export/text_timeline.h"
 
 static struct nmt_label scaled(const struct nmt_text *text, uint64_t bytes)
 {
@@ -11,7 +12,7 @@ static struct nmt_label scaled(const struct nmt_text *text, uint64_t bytes)
 }
 
 static void put_preamble(const struct nmt_text *text, const struct nmt_snapshot *snapshot,
-                         const struct nmt_process_info *process)
+                         const struct nmt_process_info *process, GHashTable *said)
 {
     nmt_text_heading(text, process);
     if (snapshot->level == NMT_LEVEL_INSPECT)
@@ -28,7 +29,8 @@ static void put_preamble(const struct nmt_text *text, const struct nmt_snapshot 
         fputs("\nIt has exited. These are its tables then.", text->stream);
     fputc('\n', text->stream);
     for (guint i = 0; i < process->warnings->len; i++)
-        nmt_text_warning(text, g_array_index(process->warnings, const char *, i));
+        if (!g_hash_table_contains(said, g_array_index(process->warnings, const char *, i)))
+            nmt_text_warning(text, g_array_index(process->warnings, const char *, i));
 }
 
 static void put_kernel_figures(const struct nmt_text *text, const struct nmt_kernel_info *kernel)
@@ -221,11 +223,19 @@ void nmt_text_report(FILE *stream, const struct nmt_snapshot *snapshot,
                      const struct nmt_report_options *options)
 {
     const struct nmt_text text = {stream, options->scale};
+    g_autoptr(GHashTable) said = nmt_text_shared_warnings(snapshot);
+
+    if (snapshot->is_system)
+        nmt_text_system(&text, snapshot);
 
     for (guint i = 0; i < snapshot->processes->len; i++) {
         const struct nmt_process_info *process = snapshot->processes->pdata[i];
 
-        put_preamble(&text, snapshot, process);
+        put_preamble(&text, snapshot, process, said);
+        if (options->timeline) {
+            nmt_text_timeline(&text, snapshot, process, options->detail);
+            continue;
+        }
         nmt_text_total(&text, &process->total, NULL);
         put_kernel_figures(&text, &process->kernel);
         put_heap_figures(&text, &process->heap);

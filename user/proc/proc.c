@@ -168,6 +168,22 @@ int nmt_proc_open_view(const struct nmt_proc *proc)
     return view;
 }
 
+static uint64_t resident_in(int directory)
+{
+    g_autofree char *sizes = nmt_proc_read(directory, "statm");
+    const char *second = sizes ? strchr(sizes, ' ') : NULL;
+
+    return second ? g_ascii_strtoull(second, NULL, 10) * (uint64_t)getpagesize() : 0;
+}
+
+uint64_t nmt_proc_resident(const struct nmt_proc *proc)
+{
+    uint64_t resident = resident_in(proc->directory);
+    NMT_AUTOCLOSE int view = resident ? -1 : nmt_proc_open_view(proc);
+
+    return resident ? resident : resident_in(view);
+}
+
 char *nmt_proc_comm(const struct nmt_proc *proc)
 {
     char *comm = nmt_proc_read(proc->directory, "comm");

@@ -37,6 +37,9 @@ char *nmt_proc_read(int directory, const char *name);
 /* The number after `label` at the start of a line, as in status files; or 0. */
 uint64_t nmt_proc_field(const char *text, const char *label);
 
+/* Its RSS as the kernel's counters have it: cheap, and good to some hundred KiB. */
+uint64_t nmt_proc_resident(const struct nmt_proc *proc);
+
 /* New strings; empty if they cannot be read. The arguments are joined by spaces. */
 char *nmt_proc_comm(const struct nmt_proc *proc);
 char *nmt_proc_cmdline(const struct nmt_proc *proc);

@@ -1,5 +1,7 @@
 #include "snapshot/timeline.h"
 
+#include "snapshot/snapshot.h"
+
 struct nmt_timeline nmt_timeline_new(void)
 {
     return (struct nmt_timeline){g_array_new(FALSE, TRUE, sizeof(struct nmt_interval_info)),
@@ -22,6 +24,21 @@ void nmt_timeline_add(struct nmt_timeline *timeline, const struct nmt_interval_i
     copy.first_row = timeline->rows->len;
     g_array_append_val(timeline->intervals, copy);
     g_array_append_vals(timeline->rows, rows, copy.row_count);
+}
+
+void nmt_timeline_copy(struct nmt_timeline *timeline, GStringChunk *strings,
+                       const struct nmt_timeline *source, guint index)
+{
+    const struct nmt_interval_info *interval = nmt_timeline_interval(source, index);
+    guint first = timeline->rows->len;
+
+    nmt_timeline_add(timeline, interval,
+                     interval->row_count ? nmt_interval_row(source, interval, 0) : NULL);
+    for (guint i = first; i < timeline->rows->len; i++) {
+        struct nmt_group_info *row = &g_array_index(timeline->rows, struct nmt_group_info, i);
+
+        row->name = nmt_snapshot_string(strings, row->name);
+    }
 }
 
 static void add_traffic(struct nmt_traffic *sum, const struct nmt_traffic *part)

@@ -66,6 +66,10 @@ nmt_interval_row(const struct nmt_timeline *timeline, const struct nmt_interval_
 void nmt_timeline_add(struct nmt_timeline *timeline, const struct nmt_interval_info *interval,
                       const struct nmt_group_info *rows);
 
+/* Appends an interval of another timeline, with its rows' names copied into `strings`. */
+void nmt_timeline_copy(struct nmt_timeline *timeline, GStringChunk *strings,
+                       const struct nmt_timeline *source, guint index);
+
 /* Merges neighbours, so that at most `most` are left. Peaks and activity survive. */
 void nmt_timeline_thin(struct nmt_timeline *timeline, guint most);
 

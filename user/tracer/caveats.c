@@ -17,10 +17,22 @@ G_GNUC_PRINTF(2, 3) static void add(struct nmt_process_info *info, const char *f
     g_array_append_val(info->warnings, kept);
 }
 
+static uint64_t untracked_allocations(const struct nmt_process *process)
+{
+    return g_array_index(process->account->categories, struct nmt_tally, NMT_CATEGORY_UNTRACKED)
+        .malloc.allocations;
+}
+
+bool nmt_caveats_is_exact(const struct nmt_process *process)
+{
+    return !process->inexact && !process->context->inexact && !process->lost_events &&
+           !untracked_allocations(process) && process->context->options.level != NMT_LEVEL_PAGES;
+}
+
 static void add_losses(const struct nmt_process *process, struct nmt_process_info *info)
 {
     const struct nmt_trace_options *options = &process->context->options;
-    uint64_t untracked = nmt_process_fixed_usage(info, NMT_CATEGORY_UNTRACKED)->malloc.allocations;
+    uint64_t untracked = untracked_allocations(process);
     uint64_t merged = 0;
     uint64_t cut = 0;
 
@@ -44,7 +56,7 @@ static void add_losses(const struct nmt_process *process, struct nmt_process_inf
     if (info->lost_stacks)
         add(info,
             "%" PRIu64 " events lost their stack and are classified by their caller alone; the "
-                       "totals do not suffer",
+            "totals do not suffer",
             info->lost_stacks);
     if (untracked)
         add(info,
@@ -54,17 +66,17 @@ static void add_losses(const struct nmt_process *process, struct nmt_process_inf
     if (merged)
         add(info,
             "call stacks past the limit of %" PRIu64 " (--max-sites) are merged into sites without "
-                                                     "frames; totals and categories do not suffer",
+            "frames; totals and categories do not suffer",
             options->max_sites);
-    info->exact =
-        !process->inexact && !info->lost_events && !untracked && options->level != NMT_LEVEL_PAGES;
+    info->exact = nmt_caveats_is_exact(process);
 }
 
 static void add_heap_state(const struct nmt_process *process, struct nmt_process_info *info)
 {
     static const char *const reasons[NMT_HEAP_STATE_COUNT] = {
         [NMT_HEAP_UNKNOWN] = "no glibc heap of a known layout was found",
-        [NMT_HEAP_TORN] = "glibc's heap was torn in reading, is corrupt, or has too many free chunks",
+        [NMT_HEAP_TORN] =
+            "glibc's heap was torn in reading, is corrupt, or has too many free chunks",
         [NMT_HEAP_SWAPPED] = "part of glibc's heap is in swap, and reading it would bring it back"};
     uint64_t old = nmt_process_fixed_usage(info, NMT_CATEGORY_BEFORE_ATTACH)->resident;
     bool other_allocator = process->allocators->len > 1;
@@ -83,10 +95,17 @@ static void add_heap_state(const struct nmt_process *process, struct nmt_process
 
 void nmt_caveats_add(const struct nmt_process *process, struct nmt_process_info *info)
 {
-    enum nmt_level level = process->context->options.level;
+    const struct nmt_context *context = process->context;
+    enum nmt_level level = context->options.level;
 
     for (guint i = 0; i < process->warnings->len; i++)
         add(info, "%s", (const char *)process->warnings->pdata[i]);
+    for (guint i = 0; i < context->warnings->len; i++)
+        add(info, "%s", (const char *)context->warnings->pdata[i]);
+    if (context->forgotten)
+        add(info,
+            "%" PRIu64 " child processes are left out: the tables of 1000 that exited are kept",
+            context->forgotten);
     add_losses(process, info);
     add_heap_state(process, info);
     if (!process->reading)

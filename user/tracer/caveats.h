@@ -6,3 +6,5 @@
 
 /* Sets info->exact and info->warnings, once the rest of `info` is filled in. */
 void nmt_caveats_add(const struct nmt_process *process, struct nmt_process_info *info);
+
+bool nmt_caveats_is_exact(const struct nmt_process *process);

@@ -4,7 +4,9 @@
 #include <sys/types.h>
 
 #include "base/arithmetic.h"
+#include "base/clock.h"
 #include "classify/classifier.h"
+#include "proc/filter.h"
 #include "tracer/images.h"
 #include "unwind/memo.h"
 
@@ -17,19 +19,27 @@ struct nmt_trace_options {
     uint64_t max_blocks; /* these two for each process */
     uint64_t max_sites;
     double max_overhead; /* percent of one core; 0 only warns */
+    uint64_t interval;   /* of the timeline */
+    uint64_t stall_threshold;
+    uint64_t rss_alarm;       /* 0 for none */
+    struct nmt_filter filter; /* for a trace of the system; borrowed */
+    bool hands_out_ticks;     /* see nmt_tracer_take_tick */
     bool frame_pointers;
     bool follow;
     bool libc_mappings;
     bool perf_uprobes;
     bool avoid_return_probes;
     bool no_memo;
-    /* Optional. Hears each warning as it arises; the snapshot has them all too. */
+    /* Optional. Hears each warning as it arises, with pid 0 for the whole trace. Snapshots have
+     * them too. */
     void (*warn)(pid_t pid, const char *warning);
 };
 
 #define NMT_DEFAULT_TRACE_OPTIONS                                                                  \
     ((struct nmt_trace_options){.level = NMT_LEVEL_DETAIL,                                         \
                                 .depth = 64,                                                       \
+                                .interval = NMT_SECOND,                                            \
+                                .stall_threshold = NMT_MILLISECOND,                                \
                                 .stack_bytes = 128 * NMT_KIB,                                      \
                                 .ring_bytes = 32 * NMT_MIB,                                        \
                                 .max_blocks = 50000000,                                            \
@@ -41,11 +51,18 @@ struct nmt_context {
     struct nmt_images *images;
     struct nmt_memo *memo; /* NULL without a kernel to remember for */
     uint64_t started;
+    int64_t started_wall; /* microseconds since the epoch */
+    bool is_system;
+    bool inexact;        /* for every process */
+    GPtrArray *warnings; /* that hold for every process */
+    uint64_t forgotten;  /* exited children whose tables there was no room to keep */
 };
 
 void nmt_context_init(struct nmt_context *context, const struct nmt_trace_options *options,
                       uint64_t now);
 void nmt_context_clear(struct nmt_context *context);
+
+void nmt_context_warn(struct nmt_context *context, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* Seconds into the trace. */
 double nmt_context_elapsed(const struct nmt_context *context, uint64_t time);

@@ -5,6 +5,7 @@
 
 #include "base/units.h"
 #include "tracer/caveats.h"
+#include "tracer/freeze_journal.h"
 #include "tracer/reconcile.h"
 #include "tracer/symbolise.h"
 
@@ -15,6 +16,7 @@ struct freezer {
     struct nmt_symboliser symboliser;
     uint32_t *category_index; /* by category */
     uint32_t *site_ref;       /* by site id; 0 until it is copied */
+    bool with_sites;
 };
 
 struct ranked_category {
@@ -81,7 +83,8 @@ static uint32_t copy_site(struct freezer *freezer, uint32_t id)
         nmt_stacks_get(freezer->process->resolver->stacks, site->key.stack);
     uint32_t category = freezer->category_index[site->key.category];
 
-    if (freezer->site_ref[id] || !category || (!stack->depth && stack->end != NMT_END_SITE_LIMIT))
+    if (!freezer->with_sites || freezer->site_ref[id] || !category ||
+        (!stack->depth && stack->end != NMT_END_SITE_LIMIT))
         return freezer->site_ref[id];
     const struct nmt_ledger_site *row =
         &g_array_index(freezer->ledger->sites, struct nmt_ledger_site, id);
@@ -199,28 +202,32 @@ static void copy_groups(const struct freezer *freezer)
                   freezer->ledger->sizes[class]);
 }
 
-static void copy_reading(const struct freezer *freezer, const struct nmt_reading *reading,
-                         uint64_t now)
+static void copy_kernel_figures(struct nmt_process_info *info, const struct nmt_reading *reading,
+                                uint64_t now)
 {
-    struct nmt_kernel_info *kernel = &freezer->info->kernel;
-    const struct nmt_glibc_heap *heap = &reading->heap;
+    struct nmt_kernel_info *kernel = &info->kernel;
 
-    *kernel = (struct nmt_kernel_info){
-        .known = true,
-        .age = nmt_excess(now, reading->started),
-        .threads = reading->threads,
-        .cgroup = nmt_snapshot_string(freezer->info->strings, reading->cgroup.path),
-        .cgroup_usage = reading->cgroup.usage,
-        .cgroup_limit = reading->cgroup.limit};
+    *kernel =
+        (struct nmt_kernel_info){.known = true,
+                                 .age = nmt_excess(now, reading->started),
+                                 .threads = reading->threads,
+                                 .cgroup = nmt_snapshot_string(info->strings, reading->cgroup.path),
+                                 .cgroup_usage = reading->cgroup.usage,
+                                 .cgroup_limit = reading->cgroup.limit};
     for (guint i = 0; i < reading->vmas->len; i++) {
         const struct nmt_vma *vma = &g_array_index(reading->vmas, struct nmt_vma, i);
 
         kernel->vm_size += vma->end - vma->start;
         kernel->rss += vma->resident;
+        kernel->pss += vma->proportional;
         kernel->swap += vma->swap;
         kernel->transparent_huge += vma->transparent_huge;
         kernel->hugetlb += vma->hugetlb;
     }
+}
+
+static void copy_heap(const struct freezer *freezer, const struct nmt_glibc_heap *heap)
+{
     freezer->info->heap = (struct nmt_heap_info){heap->state,
                                                  heap->arena_count,
                                                  heap->in_use,
@@ -229,27 +236,67 @@ static void copy_reading(const struct freezer *freezer, const struct nmt_reading
                                                  heap->mmapped};
 }
 
-struct nmt_process_info *nmt_freeze_process(struct nmt_process *process, uint64_t now)
+static struct nmt_process_info *identify(const struct nmt_process *process, uint64_t now)
+{
+    struct nmt_process_info *info = nmt_process_info_new();
+
+    info->pid = (uint32_t)process->pid;
+    info->comm = nmt_snapshot_string(info->strings, process->comm);
+    info->began = nmt_excess(process->began, process->context->started);
+    info->exited = process->exited_at;
+    info->oom_killed = process->oom_killed;
+    info->lost_events = process->lost_events;
+    info->lost_stacks = process->lost_stacks;
+    if (process->reading)
+        copy_kernel_figures(info, process->reading, now);
+    return info;
+}
+
+static uint64_t grown(const struct nmt_process *process, uint64_t touched)
+{
+    return process->context->options.level == NMT_LEVEL_PAGES
+               ? touched
+               : process->account->total.malloc.bytes;
+}
+
+struct nmt_process_info *nmt_freeze_interval(struct nmt_process *process, uint64_t now)
+{
+    struct nmt_process_info *info = identify(process, now);
+    struct nmt_symboliser symboliser = process->journal->fresh_entries
+                                           ? nmt_symboliser_begin(process->resolver, info)
+                                           : (struct nmt_symboliser){.info = info};
+
+    info->grown = grown(process, process->journal->touched);
+    info->exact = nmt_caveats_is_exact(process);
+    if (process->exited_at)
+        nmt_caveats_add(process, info);
+    nmt_freeze_journal(process->journal, &symboliser, true);
+    if (symboliser.resolver)
+        nmt_symboliser_end(&symboliser);
+    return info;
+}
+
+struct nmt_process_info *nmt_freeze_parts(struct nmt_process *process, uint64_t now, unsigned parts)
 {
     if (process->exited_at)
         now = process->exited_at;
     nmt_account_advance(process->account, now);
 
-    struct nmt_process_info *info = nmt_process_info_new();
+    struct nmt_process_info *info = identify(process, now);
     struct nmt_ledger *ledger = nmt_reconcile_ledger(process, now);
     g_autofree uint32_t *category_index = g_new0(uint32_t, ledger->categories->len);
     g_autofree uint32_t *site_ref = g_new0(uint32_t, ledger->sites->len);
-    struct freezer freezer = {process,        ledger,
-                              info,           nmt_symboliser_begin(process->resolver, info),
-                              category_index, site_ref};
+    struct freezer freezer = {process,
+                              ledger,
+                              info,
+                              nmt_symboliser_begin(process->resolver, info),
+                              category_index,
+                              site_ref,
+                              parts & NMT_FREEZE_SITES};
 
-    info->pid = (uint32_t)process->pid;
-    info->comm = nmt_snapshot_string(info->strings, process->comm);
     info->cmdline = nmt_snapshot_string(info->strings, process->cmdline);
-    info->exited = process->exited_at;
     info->has_start = process->resident_at_start;
-    info->lost_events = process->lost_events;
-    info->lost_stacks = process->lost_stacks;
+    info->grown = grown(process, ledger->touched);
     info->total = ledger->total;
     for (guint i = 0; i < process->allocators->len; i++)
         g_array_append_vals(info->allocators, &process->allocators->pdata[i], 1);
@@ -260,7 +307,9 @@ struct nmt_process_info *nmt_freeze_process(struct nmt_process *process, uint64_
     copy_regions(&freezer);
     copy_groups(&freezer);
     if (process->reading)
-        copy_reading(&freezer, process->reading, now);
+        copy_heap(&freezer, &process->reading->heap);
+    if (parts & NMT_FREEZE_TIMELINE)
+        nmt_freeze_journal(process->journal, &freezer.symboliser, false);
     nmt_caveats_add(process, info);
     nmt_symboliser_end(&freezer.symboliser);
     nmt_ledger_free(ledger);
@@ -274,9 +323,10 @@ struct nmt_snapshot *nmt_freeze_begin(const struct nmt_context *context, uint64_
 
     uname(&system);
     snapshot->level = context->options.level;
-    snapshot->time = g_get_real_time();
+    snapshot->is_system = context->is_system;
+    snapshot->started = context->started_wall;
     snapshot->duration = nmt_excess(now, context->started);
-    snapshot->started = snapshot->time - (int64_t)snapshot->duration / 1000;
+    snapshot->time = g_get_real_time();
     snapshot->host = nmt_snapshot_string(snapshot->strings, system.nodename);
     snapshot->kernel = nmt_snapshot_string(snapshot->strings, system.release);
     return snapshot;

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "capture/features.h"
+#include "tracer/shared_probes.h"
 
 #define MAX_CACHED_PLANS 1024
 
@@ -14,11 +15,14 @@ struct nmt_prober {
     struct nmt_plan_options options;
     GHashTable *plans[2]; /* by image; the second for our own child, which also has _exit probed */
     GThreadPool *remover;
+    GHashTable *shared; /* NULL unless probes are for every process */
 };
 
 struct attachment {
     struct nmt_image *image;
     struct nmt_uprobes *uprobes;
+    struct nmt_shared_probes *shared; /* instead */
+    uint64_t live_since;
     pid_t thread; /* whose exit would silence it, or 0 */
 };
 
@@ -30,12 +34,14 @@ struct nmt_probes {
 };
 
 struct nmt_prober *nmt_prober_new(struct nmt_uprobe_programs programs,
-                                  struct nmt_plan_options options)
+                                  struct nmt_plan_options options, bool everywhere)
 {
     struct nmt_prober *prober = g_new(struct nmt_prober, 1);
 
-    *prober = (struct nmt_prober){
-        .programs = programs, .options = options, .remover = nmt_uprobes_remover_new()};
+    *prober = (struct nmt_prober){.programs = programs,
+                                  .options = options,
+                                  .remover = nmt_uprobes_remover_new(),
+                                  .shared = everywhere ? nmt_shared_probes_table_new() : NULL};
     for (size_t i = 0; i < G_N_ELEMENTS(prober->plans); i++)
         prober->plans[i] = g_hash_table_new_full(NULL, NULL, (GDestroyNotify)nmt_image_unref,
                                                  (GDestroyNotify)nmt_plan_free);
@@ -49,6 +55,7 @@ void nmt_prober_free(struct nmt_prober *prober)
     g_thread_pool_free(prober->remover, FALSE, TRUE);
     for (size_t i = 0; i < G_N_ELEMENTS(prober->plans); i++)
         g_hash_table_unref(prober->plans[i]);
+    g_clear_pointer(&prober->shared, g_hash_table_unref);
     g_free(prober);
 }
 
@@ -92,7 +99,10 @@ static struct attachment *attachment_at(const struct nmt_probes *probes, guint i
 
 static void detach(struct nmt_probes *probes, guint index)
 {
-    nmt_uprobes_remove(attachment_at(probes, index)->uprobes, probes->prober->remover);
+    if (attachment_at(probes, index)->shared)
+        nmt_shared_probes_release(attachment_at(probes, index)->shared, probes->prober->remover);
+    else
+        nmt_uprobes_remove(attachment_at(probes, index)->uprobes, probes->prober->remover);
     nmt_image_unref(attachment_at(probes, index)->image);
     g_array_remove_index(probes->attachments, index);
 }
@@ -112,31 +122,60 @@ void nmt_probes_free(struct nmt_probes *probes)
     g_free(probes);
 }
 
+static bool is_same_file(const struct nmt_image *one, const struct nmt_image *other)
+{
+    return one && one->file->status.st_dev == other->file->status.st_dev &&
+           one->file->status.st_ino == other->file->status.st_ino;
+}
+
 static bool is_attached(const struct nmt_probes *probes, const struct nmt_image *image)
 {
-    for (guint i = 0; i < probes->attachments->len; i++) {
-        const struct stat *file = &attachment_at(probes, i)->image->file->status;
-
-        if (file->st_dev == image->file->status.st_dev &&
-            file->st_ino == image->file->status.st_ino)
+    for (guint i = 0; i < probes->attachments->len; i++)
+        if (is_same_file(attachment_at(probes, i)->image, image))
             return true;
-    }
     return false;
+}
+
+static bool attach_to_process(const struct nmt_prober *prober, const struct nmt_process *process,
+                              const GArray *plan, pid_t avoided, struct attachment *attachment,
+                              GError **error)
+{
+    struct nmt_probe_scope scope = {
+        process->pid, process->proc ? nmt_proc_live_thread(process->proc, avoided) : 0};
+
+    attachment->uprobes =
+        nmt_uprobes_attach(prober->programs, attachment->image->file->fd, plan, scope, error);
+    if (!attachment->uprobes)
+        return false;
+    bool lasting =
+        nmt_uprobes_are_multi(attachment->uprobes) && nmt_features_multi_outlives_first_thread();
+    attachment->thread = lasting ? 0 : scope.thread;
+    attachment->live_since = nmt_clock_now();
+    return true;
+}
+
+static bool attach_everywhere(const struct nmt_prober *prober, const GArray *plan,
+                              struct attachment *attachment, GError **error)
+{
+    attachment->shared =
+        nmt_shared_probes_acquire(prober->shared, prober->programs, attachment->image, plan, error);
+    if (attachment->shared)
+        attachment->live_since = attachment->shared->live_since;
+    return attachment->shared;
 }
 
 static bool attach(struct nmt_probes *probes, struct nmt_process *process, struct nmt_image *image,
                    pid_t avoided, GError **error)
 {
     const GArray *plan = plan_for(probes, image)->probes;
-    struct nmt_probe_scope scope = {
-        process->pid, process->proc ? nmt_proc_live_thread(process->proc, avoided) : 0};
+    struct attachment attachment = {.image = image};
     g_autoptr(GError) cause = NULL;
 
     if (!plan->len)
         return true;
-    struct nmt_uprobes *uprobes =
-        nmt_uprobes_attach(probes->prober->programs, image->file->fd, plan, scope, &cause);
-    if (!uprobes) {
+    if (probes->prober->shared
+            ? !attach_everywhere(probes->prober, plan, &attachment, &cause)
+            : !attach_to_process(probes->prober, process, plan, avoided, &attachment, &cause)) {
         process->inexact = true;
         nmt_process_warn(process, "%s is not traced: %s", image->name,
                          cause->code == ESRCH ? "the process ended before its probes were live"
@@ -144,8 +183,7 @@ static bool attach(struct nmt_probes *probes, struct nmt_process *process, struc
         return cause->code == ESRCH ||
                nmt_fail(error, cause->code, "cannot probe %s: %s", image->path, cause->message);
     }
-    bool lasting = nmt_uprobes_are_multi(uprobes) && nmt_features_multi_outlives_first_thread();
-    struct attachment attachment = {nmt_image_ref(image), uprobes, lasting ? 0 : scope.thread};
+    nmt_image_ref(image);
     g_array_append_val(probes->attachments, attachment);
     return true;
 }
@@ -185,7 +223,9 @@ bool nmt_probes_update(struct nmt_probes *probes, struct nmt_process *process, u
         take_note(process, image, plan_for(probes, image));
         if (!is_attached(probes, image))
             attached_all &= attach(probes, process, image, 0, attached_all ? error : NULL);
-        if (mapped_at && probes->attachments->len > before && plan_for(probes, image)->has_malloc)
+        if (mapped_at && probes->attachments->len > before &&
+            attachment_at(probes, before)->live_since > mapped_at &&
+            plan_for(probes, image)->has_malloc)
             nmt_process_warn(process,
                              "%s was loaded at %.1f s and ran for %.0f ms before its probes were "
                              "live; calls in that gap are missing",
@@ -201,6 +241,8 @@ void nmt_probes_inherit(struct nmt_probes *probes, const struct nmt_probes *pare
 {
     for (guint i = 0; i < parent->attachments->len; i++)
         attach(probes, child, attachment_at(parent, i)->image, 0, NULL);
+    if (probes->prober->shared)
+        return;
     probes->live_since = nmt_clock_now();
     if (probes->attachments->len)
         nmt_process_warn(child,
@@ -243,7 +285,7 @@ void nmt_probes_execed(struct nmt_probes *probes, struct nmt_process *process, b
                        uint64_t execed_at)
 {
     for (guint i = probes->attachments->len; i-- > 0;)
-        if (by_other_thread ||
+        if ((by_other_thread && !probes->prober->shared) ||
             (attachment_at(probes, i)->thread && attachment_at(probes, i)->thread != process->pid))
             detach(probes, i);
     if (probes->live_since > execed_at && probes->attachments->len)
@@ -251,4 +293,20 @@ void nmt_probes_execed(struct nmt_probes *probes, struct nmt_process *process, b
                          "it ran for %.0f ms after its exec before its probes were live; calls in "
                          "that gap are missing",
                          nmt_clock_seconds(probes->live_since - execed_at) * 1000);
+}
+
+static bool maps(const struct nmt_process *process, const struct nmt_image *image)
+{
+    for (guint i = 0; i < process->code->len; i++)
+        if (is_same_file(g_array_index(process->code, struct nmt_code_range, i).module->image,
+                         image))
+            return true;
+    return false;
+}
+
+void nmt_probes_drop_unmapped(struct nmt_probes *probes, const struct nmt_process *process)
+{
+    for (guint i = probes->attachments->len; probes->prober->shared && i-- > 0;)
+        if (!maps(process, attachment_at(probes, i)->image))
+            detach(probes, i);
 }

@@ -8,8 +8,9 @@
 /* What all processes share: the programs, each binary's plan, and the threads that detach. */
 struct nmt_prober;
 
+/* With `everywhere`, each file is probed once, in every process on the host. */
 struct nmt_prober *nmt_prober_new(struct nmt_uprobe_programs programs,
-                                  struct nmt_plan_options options);
+                                  struct nmt_plan_options options, bool everywhere);
 /* Waits until every probe that was given up is gone. */
 void nmt_prober_free(struct nmt_prober *prober);
 
@@ -39,6 +40,9 @@ void nmt_probes_thread_exited(struct nmt_probes *probes, struct nmt_process *pro
 /* Drops the probes that an exec has cut off from the process. */
 void nmt_probes_execed(struct nmt_probes *probes, struct nmt_process *process, bool by_other_thread,
                        uint64_t execed_at);
+
+/* Once the new program has been read: gives up the shared probes of files that it does not map. */
+void nmt_probes_drop_unmapped(struct nmt_probes *probes, const struct nmt_process *process);
 
 /* After nmt_prober_stop_heap: leaves only the probes that the new plans have. */
 void nmt_probes_replan(struct nmt_probes *probes, struct nmt_process *process);

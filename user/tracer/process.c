@@ -7,6 +7,7 @@
 #include "base/spans.h"
 #include "tracer/mappings.h"
 #include "tracer/modules.h"
+#include "tracer/timing.h"
 
 #define MAX_WARNINGS 50
 
@@ -18,7 +19,8 @@ static void free_thread(void *data)
     g_free(thread);
 }
 
-static struct nmt_process *create(struct nmt_context *context, pid_t pid, struct nmt_proc *proc)
+static struct nmt_process *create(struct nmt_context *context, pid_t pid, struct nmt_proc *proc,
+                                  uint64_t now)
 {
     struct nmt_process *process = g_new(struct nmt_process, 1);
     NMT_AUTOCLOSE int view = proc ? nmt_proc_open_view(proc) : -1;
@@ -26,6 +28,9 @@ static struct nmt_process *create(struct nmt_context *context, pid_t pid, struct
     *process = (struct nmt_process){
         .context = context,
         .pid = pid,
+        .began = now,
+        .journal = nmt_journal_new(context, now),
+        .quiet = context->is_system,
         .proc = proc ? nmt_proc_ref(proc) : NULL,
         .root = openat(view, "root", O_PATH | O_DIRECTORY | O_CLOEXEC),
         .threads = g_hash_table_new_full(NULL, NULL, NULL, free_thread),
@@ -39,7 +44,7 @@ static struct nmt_process *create(struct nmt_context *context, pid_t pid, struct
 struct nmt_process *nmt_process_new(struct nmt_context *context, pid_t pid, struct nmt_proc *proc,
                                     uint64_t now)
 {
-    struct nmt_process *process = create(context, pid, proc);
+    struct nmt_process *process = create(context, pid, proc, now);
 
     process->comm = proc ? nmt_proc_comm(proc) : g_strdup("");
     process->cmdline = proc ? nmt_proc_cmdline(proc) : g_strdup("");
@@ -50,13 +55,14 @@ struct nmt_process *nmt_process_new(struct nmt_context *context, pid_t pid, stru
 }
 
 struct nmt_process *nmt_process_fork(const struct nmt_process *parent, pid_t pid,
-                                     struct nmt_proc *proc)
+                                     struct nmt_proc *proc, uint64_t now)
 {
-    struct nmt_process *child = create(parent->context, pid, proc);
+    struct nmt_process *child = create(parent->context, pid, proc, now);
 
     child->comm = g_strdup(parent->comm);
     child->cmdline = g_strdup(parent->cmdline);
     child->account = nmt_account_copy(parent->account);
+    nmt_account_restart_peaks(child->account);
     child->resolver = nmt_resolver_ref(parent->resolver);
     child->code = g_array_copy(parent->code);
     g_ptr_array_extend(child->allocators, parent->allocators, NULL, NULL);
@@ -88,6 +94,7 @@ void nmt_process_free(struct nmt_process *process)
     g_hash_table_unref(process->threads);
     g_array_unref(process->code);
     nmt_resolver_unref(process->resolver);
+    nmt_journal_free(process->journal);
     nmt_account_free(process->account);
     g_free(process->cmdline);
     g_free(process->comm);
@@ -195,8 +202,22 @@ static void allocate(struct nmt_process *process, const struct nmt_event *event,
         allocation.site = nmt_account_site_id(
             process->account,
             (struct nmt_site_key){stack, placement.category, NMT_SITE_MALLOC, placement.origin});
+        nmt_timing_note_allocation(process, event, &allocation);
     }
     nmt_account_allocate(process->account, &allocation);
+}
+
+static void change_mappings(struct nmt_process *process, const struct nmt_event *event, size_t size)
+{
+    struct nmt_thread *thread = thread_of(process, event->tid);
+    struct nmt_timing_before before = nmt_timing_before_mapping(process, event);
+    uint32_t stack = stack_of(process, event, size);
+
+    if (event->type == NMT_EVENT_MUNMAP || event->type == NMT_EVENT_MADVISE)
+        nmt_mappings_release(process, event);
+    else
+        nmt_mappings_acquire(process, event, thread, stack);
+    nmt_timing_note_mapping(process, event, thread, stack, before);
 }
 
 void nmt_process_handle(struct nmt_process *process, const struct nmt_event *event, size_t size)
@@ -217,12 +238,12 @@ void nmt_process_handle(struct nmt_process *process, const struct nmt_event *eve
         break;
     case NMT_EVENT_MUNMAP:
     case NMT_EVENT_MADVISE:
-        nmt_mappings_release(process, event);
-        break;
     case NMT_EVENT_MMAP:
     case NMT_EVENT_MREMAP:
     case NMT_EVENT_MPROTECT:
     case NMT_EVENT_BRK:
+        change_mappings(process, event, size);
+        break;
     case NMT_EVENT_FAULT:
         nmt_mappings_acquire(process, event, thread_of(process, event->tid),
                              stack_of(process, event, size));

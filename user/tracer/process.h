@@ -5,6 +5,7 @@
 #pragma once
 
 #include "account/account.h"
+#include "tracer/journal.h"
 #include "tracer/reading.h"
 #include "tracer/resolver.h"
 
@@ -25,6 +26,7 @@ struct nmt_process {
     char *cmdline;
 
     struct nmt_account *account;
+    struct nmt_journal *journal;
     struct nmt_resolver *resolver;
     GArray *code;
     GHashTable *threads;   /* struct nmt_thread, by tid */
@@ -44,7 +46,9 @@ struct nmt_process {
     bool inexact;
     uint64_t lost_events;
     uint64_t lost_stacks;
+    uint64_t began;
     uint64_t exited_at; /* 0 while it lives */
+    bool oom_killed;
 };
 
 /* Takes its own reference to `proc`. */
@@ -52,7 +56,7 @@ struct nmt_process *nmt_process_new(struct nmt_context *context, pid_t pid, stru
                                     uint64_t now);
 /* The child of a fork, with a copy of the parent's tables. */
 struct nmt_process *nmt_process_fork(const struct nmt_process *parent, pid_t pid,
-                                     struct nmt_proc *proc);
+                                     struct nmt_proc *proc, uint64_t now);
 void nmt_process_free(struct nmt_process *process);
 
 /* Accounts for any event but those that begin or end a process. */

@@ -1,16 +1,15 @@
 #include "tracer/targets.h"
 
 #include <errno.h>
-#include <signal.h>
-#include <string.h>
-#include <sys/wait.h>
 
-#include "base/clock.h"
-#include "proc/launch.h"
 #include "tracer/freeze.h"
 #include "tracer/reconcile.h"
 
-#define MAX_EXITED 1000
+#define MAX_EXITED_CHILDREN 1000
+#define MAX_EXITED_IN_SYSTEM 256
+#define MAX_ALARMS 16
+/* The share of a core that closing ledgers for the timeline may take is one in this. */
+#define LEDGER_PAUSE_FACTOR 100
 
 static void free_target(void *data)
 {
@@ -18,24 +17,33 @@ static void free_target(void *data)
 
     nmt_probes_free(target->probes);
     nmt_process_free(target->process);
-    g_clear_pointer(&target->frozen, nmt_process_info_unref);
     g_free(target);
 }
 
 void nmt_targets_init(struct nmt_targets *targets, struct nmt_context *context,
                       struct nmt_capture *capture, struct nmt_prober *prober)
 {
-    *targets = (struct nmt_targets){.context = context,
-                                    .capture = capture,
-                                    .prober = prober,
-                                    .all = g_ptr_array_new_with_free_func(free_target),
-                                    .live = g_hash_table_new(NULL, NULL)};
+    *targets = (struct nmt_targets){
+        .context = context,
+        .capture = capture,
+        .prober = prober,
+        .live = g_ptr_array_new_with_free_func(free_target),
+        .by_pid = g_hash_table_new(NULL, NULL),
+        .intervals = g_ptr_array_new_with_free_func((GDestroyNotify)nmt_process_info_unref),
+        .strangers = g_array_new(FALSE, FALSE, sizeof(pid_t))};
+    nmt_exits_init(&targets->exits,
+                   context->is_system ? MAX_EXITED_IN_SYSTEM : MAX_EXITED_CHILDREN);
 }
 
 void nmt_targets_clear(struct nmt_targets *targets)
 {
-    g_clear_pointer(&targets->live, g_hash_table_unref);
-    g_clear_pointer(&targets->all, g_ptr_array_unref);
+    g_clear_pointer(&targets->by_pid, g_hash_table_unref);
+    g_clear_pointer(&targets->live, g_ptr_array_unref);
+    g_clear_pointer(&targets->first_exited, nmt_process_info_unref);
+    g_clear_pointer(&targets->intervals, g_ptr_array_unref);
+    g_clear_pointer(&targets->strangers, g_array_unref);
+    g_queue_clear_full(&targets->alarms, g_free);
+    nmt_exits_clear(&targets->exits);
 }
 
 static struct nmt_target *enlist(struct nmt_targets *targets, struct nmt_process *process,
@@ -47,10 +55,17 @@ static struct nmt_target *enlist(struct nmt_targets *targets, struct nmt_process
                                   .process = process,
                                   .probes = nmt_probes_new(targets->prober, own_child),
                                   .own_child = own_child,
-                                  .dormant = own_child};
-    g_ptr_array_add(targets->all, target);
-    g_hash_table_insert(targets->live, GINT_TO_POINTER(target->pid), target);
+                                  .dormant = own_child,
+                                  .needs_ledger = true,
+                                  .needs_interval = true};
+    g_ptr_array_add(targets->live, target);
+    g_hash_table_insert(targets->by_pid, GINT_TO_POINTER(target->pid), target);
     return target;
+}
+
+struct nmt_target *nmt_targets_enlist(struct nmt_targets *targets, struct nmt_process *process)
+{
+    return enlist(targets, process, false);
 }
 
 bool nmt_targets_add(struct nmt_targets *targets, struct nmt_proc *proc, bool own_child,
@@ -62,14 +77,19 @@ bool nmt_targets_add(struct nmt_targets *targets, struct nmt_proc *proc, bool ow
         return false;
     struct nmt_target *target = enlist(
         targets, nmt_process_new(targets->context, proc->pid, proc, nmt_clock_now()), own_child);
+    if (!targets->context->is_system)
+        targets->first_pid = proc->pid;
     if (own_child)
         return true;
 
     /* The hooks are live already, so what changes during the reading is replayed over it. */
     target->process->predates_trace = true;
+    target->rss = nmt_proc_resident(proc);
     if (!nmt_reconcile_begin(target->process, &cause) && cause->code != ESRCH &&
-        cause->code != ENOENT)
+        cause->code != ENOENT) {
+        nmt_process_warn(target->process, "%s", cause->message);
         return nmt_fail(error, cause->code, "process %d: %s", proc->pid, cause->message);
+    }
     return nmt_probes_update(target->probes, target->process, 0, error);
 }
 
@@ -79,150 +99,76 @@ void nmt_targets_count_losses(const struct nmt_targets *targets, const struct nm
         nmt_excess(nmt_capture_lost_events(targets->capture, target->pid), target->lost_before);
 }
 
-static void forget_oldest_child(struct nmt_targets *targets)
-{
-    for (guint i = 1; i < targets->all->len; i++) {
-        if (((const struct nmt_target *)targets->all->pdata[i])->frozen) {
-            g_ptr_array_remove_index(targets->all, i);
-            targets->forgotten++;
-            return;
-        }
-    }
-}
-
-void nmt_targets_end(struct nmt_targets *targets, struct nmt_target *target, uint64_t time)
-{
-    nmt_targets_count_losses(targets, target);
-    nmt_capture_remove_process(targets->capture, target->pid);
-    g_hash_table_remove(targets->live, GINT_TO_POINTER(target->pid));
-    targets->last_used = NULL;
-    if (target->dormant && !target->own_child) {
-        g_ptr_array_remove(targets->all, target);
-        return;
-    }
-    g_clear_pointer(&target->probes, nmt_probes_free);
-    target->process->exited_at = time;
-    target->frozen = nmt_freeze_process(target->process, time);
-    g_clear_pointer(&target->process, nmt_process_free);
-    if (targets->all->len - g_hash_table_size(targets->live) > MAX_EXITED)
-        forget_oldest_child(targets);
-}
-
-static void on_exit_event(struct nmt_targets *targets, struct nmt_target *target,
-                          const struct nmt_event *event)
-{
-    int status = (int)event->detail;
-    double elapsed = nmt_context_elapsed(targets->context, event->time);
-
-    if (WIFSIGNALED(status))
-        nmt_process_warn(target->process, "it was killed by signal %d (%s) at %.1f s",
-                         WTERMSIG(status), g_strsignal(WTERMSIG(status)), elapsed);
-    else if (!target->own_child && target == targets->all->pdata[0])
-        nmt_process_warn(target->process,
-                         "it exited with status %d at %.1f s, which ended its trace",
-                         WEXITSTATUS(status), elapsed);
-    nmt_targets_end(targets, target, event->time);
-}
-
-static void on_fork(struct nmt_targets *targets, const struct nmt_target *parent,
-                    const struct nmt_event *event)
-{
-    pid_t pid = (pid_t)event->detail;
-    struct nmt_target *previous = g_hash_table_lookup(targets->live, GINT_TO_POINTER(pid));
-    struct nmt_proc *proc = nmt_proc_open(pid, NULL);
-    bool borrows_memory = event->flags & NMT_FLAG_SHARES_MEMORY;
-
-    if (previous)
-        nmt_targets_end(targets, previous, event->time);
-    nmt_targets_count_losses(targets, parent);
-    struct nmt_target *child =
-        enlist(targets,
-               borrows_memory ? nmt_process_new(targets->context, pid, proc, event->time)
-                              : nmt_process_fork(parent->process, pid, proc),
-               false);
-    child->dormant = borrows_memory;
-    /* Every child has its gap to report, and there may be thousands. */
-    child->process->quiet = true;
-    nmt_probes_inherit(child->probes, parent->probes, child->process, event->time);
-    nmt_proc_unref(proc);
-}
-
-static void on_exec(struct nmt_targets *targets, struct nmt_target *target,
-                    const struct nmt_event *event)
-{
-    struct nmt_process *old = target->process;
-    struct nmt_process *process =
-        nmt_process_new(targets->context, target->pid, old->proc, event->time);
-    g_autoptr(GError) error = NULL;
-
-    target->process = process;
-    process->quiet = old->quiet;
-    /* Only if nothing has happened since can earlier losses be told from this program's. */
-    if (event->flags & NMT_FLAG_HELD)
-        target->lost_before = nmt_capture_lost_events(targets->capture, target->pid);
-    if (old->predates_trace && target == targets->all->pdata[0])
-        nmt_process_warn(process,
-                         "it called exec at %.1f s; these are the tables of the new program",
-                         nmt_context_elapsed(targets->context, event->time));
-    target->dormant = false;
-    target->ticket = target->next_reading = 0;
-    nmt_process_free(old);
-    nmt_probes_execed(target->probes, process, event->detail, event->time);
-    if (!nmt_reconcile_begin(process, &error)) {
-        process->inexact = true;
-        nmt_process_warn(process, "the new program's own mappings are missing, because %s",
-                         error->message);
-    }
-}
-
-/* Held at _exit, the process can give a last reading that is as good as exact. */
-static void on_exiting(struct nmt_target *target)
+static void close_ledger(struct nmt_target *target, uint64_t now)
 {
     struct nmt_process *process = target->process;
+    uint64_t started = nmt_clock_now();
+    struct nmt_ledger *ledger = nmt_reconcile_ledger(process, now);
 
-    target->ticket = 0;
-    nmt_reconcile_expect(process);
-    nmt_reconcile(process, nmt_reading_take(process->proc, nmt_reconcile_parts(process), NULL));
+    nmt_journal_take_ledger(process->journal, process->account, ledger);
+    nmt_ledger_free(ledger);
+    target->needs_ledger = false;
+    target->next_ledger = started + (nmt_clock_now() - started) * LEDGER_PAUSE_FACTOR;
 }
 
-static struct nmt_target *find(struct nmt_targets *targets, pid_t pid)
+void nmt_targets_close_interval(struct nmt_targets *targets, struct nmt_target *target,
+                                uint64_t now)
 {
-    if (!targets->last_used || targets->last_used->pid != pid)
-        targets->last_used = g_hash_table_lookup(targets->live, GINT_TO_POINTER(pid));
-    return targets->last_used;
+    struct nmt_process *process = target->process;
+    const struct nmt_journal *journal = process->journal;
+
+    if (target->needs_ledger && now >= target->next_ledger)
+        close_ledger(target, now);
+    nmt_targets_count_losses(targets, target);
+    nmt_journal_close_interval(process->journal, process->account, now);
+    target->needs_interval = target->needs_ledger;
+
+    /* A system starts thousands that end within one interval; the history has those. */
+    bool is_fleeting = targets->context->is_system && process->exited_at && !process->oom_killed &&
+                       journal->timeline.intervals->len == 1;
+    if (targets->context->options.hands_out_ticks && !is_fleeting)
+        g_ptr_array_add(targets->intervals, nmt_freeze_interval(process, now));
 }
 
-void nmt_targets_handle(struct nmt_targets *targets, const struct nmt_event *event, size_t size)
+static void delist(struct nmt_targets *targets, struct nmt_target *target)
 {
-    struct nmt_target *target = find(targets, (pid_t)event->pid);
-    bool held = event->flags & NMT_FLAG_HELD;
+    if (target->pid == targets->first_pid)
+        targets->first_pid = 0;
+    targets->lost_events += target->process->lost_events;
+    targets->lost_stacks += target->process->lost_stacks;
+    g_hash_table_remove(targets->by_pid, GINT_TO_POINTER(target->pid));
+    targets->last_used = NULL;
+    g_ptr_array_remove(targets->live, target);
+}
 
-    if (!target)
-        return;
-    switch (event->type) {
-    case NMT_EVENT_EXIT:
-        on_exit_event(targets, target, event);
-        return;
-    case NMT_EVENT_FORK:
-        on_fork(targets, target, event);
-        break;
-    case NMT_EVENT_EXEC:
-        on_exec(targets, target, event);
-        break;
-    case NMT_EVENT_EXITING:
-        if (held)
-            on_exiting(target);
-        break;
-    case NMT_EVENT_THREAD_EXIT:
-        nmt_probes_thread_exited(target->probes, target->process, (pid_t)event->tid, event->time);
-        G_GNUC_FALLTHROUGH;
-    default:
-        nmt_process_handle(target->process, event, size);
+void nmt_targets_drop(struct nmt_targets *targets, struct nmt_target *target)
+{
+    nmt_capture_drop_process(targets->capture, target->pid);
+    delist(targets, target);
+}
+
+void nmt_targets_end(struct nmt_targets *targets, struct nmt_target *target, uint64_t time,
+                     uint64_t peak_rss)
+{
+    if (!target->dormant || target->own_child) {
+        nmt_probes_clear(target->probes);
+        target->process->exited_at = time;
+        nmt_targets_close_interval(targets, target, time);
+
+        struct nmt_process_info *frozen = nmt_freeze_process(target->process, time);
+        if (target->pid == targets->first_pid)
+            targets->first_exited = frozen;
+        else if (!nmt_exits_add(&targets->exits, frozen, peak_rss) && !targets->context->is_system)
+            targets->context->forgotten++;
     }
-    if (target->process->new_images->len)
-        nmt_probes_update(target->probes, target->process, held ? 0 : event->time, NULL);
-    if (held) {
-        nmt_launch_resume(target->pid);
-        targets->holds_ended++;
-    }
+    nmt_capture_remove_process(targets->capture, target->pid);
+    delist(targets, target);
+}
+
+void nmt_targets_raise_alarm(struct nmt_targets *targets, pid_t pid, enum nmt_alarm_cause cause)
+{
+    struct nmt_alarm alarm = {pid, cause};
+
+    if (targets->alarms.length < MAX_ALARMS)
+        g_queue_push_tail(&targets->alarms, g_memdup2(&alarm, sizeof(alarm)));
 }

@@ -59,8 +59,9 @@ static void a_report_has_its_fixed_members_in_bytes_whatever_the_scale(void)
         {PROCESS "regions/0/resident", "135168"},
     };
     AUTO_SNAPSHOT *sample = sample_snapshot(NULL);
-    const char *report = freed_later(render(
-        AS_JSON, NULL, sample, (struct nmt_report_options){NMT_GIB, false, false, NMT_BY_NOTHING}));
+    const char *report = freed_later(
+        render(AS_JSON, NULL, sample,
+               (struct nmt_report_options){.scale = NMT_GIB, .grouping = NMT_BY_NOTHING}));
 
     FOR_EACH (member, members)
         expect_member(report, *member);

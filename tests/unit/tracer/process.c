@@ -251,7 +251,7 @@ static void a_forked_child_starts_with_a_copy_and_goes_its_own_way(void)
     SEND(&trace, MMAP(0, 4, RW, PRIVATE));
     SEND(&trace, EVENT(ALLOC, .address = 16, .size = 100));
     struct nmt_process *parent = trace.process;
-    trace.process = nmt_process_fork(parent, PID + 1, NULL);
+    trace.process = nmt_process_fork(parent, PID + 1, NULL, trace.now);
     assert_int_equal(malloc_bytes_in(&trace, "app"), 100);
     SEND(&trace, EVENT(FREE, .address = 16));
     SEND(&trace, EVENT(ALLOC, .address = 32, .size = 300));
@@ -265,7 +265,7 @@ static void a_forked_child_starts_with_a_copy_and_goes_its_own_way(void)
     assert_string_equal(regions_of(&trace), "app 0+4:4");
 
     parent->lost_events = 1;
-    trace.process = nmt_process_fork(parent, PID + 2, NULL);
+    trace.process = nmt_process_fork(parent, PID + 2, NULL, trace.now);
     nmt_process_free(parent);
     assert_false(freeze(&trace)->exact);
     end(&trace);
@@ -321,5 +321,6 @@ int main(void)
                      a_block_that_an_inner_call_reported_is_not_counted_again,
                      a_forked_child_starts_with_a_copy_and_goes_its_own_way,
                      a_frame_keeps_the_module_that_was_there_at_its_event,
-                     a_block_that_realloc_keeps_enlarging_is_growing, a_mapping_that_mremap_keeps_enlarging_is_growing);
+                     a_block_that_realloc_keeps_enlarging_is_growing,
+                     a_mapping_that_mremap_keeps_enlarging_is_growing);
 }

@@ -1,0 +1,128 @@
+#include "tracer/reconcile.h"
+#include "tracer/state.h"
+
+/* A process that dies unasked keeps its last reading, so readings are frequent while cheap. */
+#define MIN_READING_INTERVAL (200 * NMT_MILLISECOND)
+#define READING_PAUSE_FACTOR 100
+/* An idle process's share of shared pages changes as others come and go. */
+#define MAX_IDLE_READING_AGE (600 * NMT_SECOND)
+#define ALARM_INTERVAL (50 * NMT_MILLISECOND)
+#define EXIT_EVENT_PATIENCE (200 * NMT_MILLISECOND)
+
+static bool is_readable(const struct nmt_target *target)
+{
+    return !target->dormant && target->process->proc;
+}
+
+static void request_reading(struct nmt_tracer *tracer, struct nmt_target *target)
+{
+    target->ticket = ++tracer->last_ticket;
+    target->needs_reading = false;
+    tracer->readings_under_way++;
+    nmt_reconcile_expect(target->process);
+    nmt_sampler_request(tracer->sampler, target->process->proc,
+                        nmt_reconcile_parts(target->process), target->ticket);
+}
+
+static void apply_readings(struct nmt_tracer *tracer)
+{
+    for (struct nmt_sample *sample; (sample = nmt_sampler_take(tracer->sampler));
+         nmt_sample_free(sample)) {
+        uint64_t cost = sample->reading ? sample->reading->finished - sample->reading->started : 0;
+
+        /* The tables must have caught up with the reading before the two are compared. */
+        nmt_tracer_drain(tracer);
+        tracer->readings_under_way--;
+        tracer->next_reading = nmt_clock_now() + cost * READING_PAUSE_FACTOR;
+        struct nmt_target *target = nmt_targets_find(&tracer->targets, sample->proc->pid);
+        if (!target || target->ticket != sample->ticket)
+            continue;
+
+        target->ticket = 0;
+        target->next_reading = nmt_clock_now() + MIN_READING_INTERVAL;
+        target->needs_ledger = target->needs_interval = true;
+        nmt_reconcile(target->process, g_steal_pointer(&sample->reading));
+        nmt_probes_update(target->probes, target->process, nmt_clock_now(), NULL);
+    }
+}
+
+/* Touching pages that are already mapped makes no event at levels detail and summary. */
+static void look_at_rss(struct nmt_tracer *tracer, struct nmt_target *target)
+{
+    uint64_t alarm = tracer->context.options.rss_alarm;
+    uint64_t rss = nmt_proc_resident(target->process->proc);
+
+    target->needs_reading |= rss != target->rss;
+    target->rss = rss;
+    if (alarm && rss > alarm && !target->over_rss_alarm)
+        nmt_targets_raise_alarm(&tracer->targets, target->pid, NMT_ALARM_RSS);
+    /* One that hovers around the limit sets it off once. */
+    target->over_rss_alarm = alarm && rss > (target->over_rss_alarm ? alarm - alarm / 10 : alarm);
+}
+
+static void patrol(struct nmt_tracer *tracer, struct nmt_target *target, uint64_t now)
+{
+    const struct nmt_process *process = target->process;
+
+    if (process->proc && !nmt_proc_has_exited(process->proc)) {
+        if (is_readable(target))
+            look_at_rss(tracer, target);
+        target->needs_reading |= !tracer->context.is_system || !process->reading ||
+                                 now > process->reading->started + MAX_IDLE_READING_AGE;
+    } else if (!target->dead_since) {
+        target->dead_since = now;
+    } else if (now - target->dead_since > EXIT_EVENT_PATIENCE) {
+        pid_t pid = target->pid;
+
+        nmt_targets_end(&tracer->targets, target, target->dead_since, 0);
+        nmt_capture_drop_process(tracer->capture, pid);
+    }
+}
+
+static void check_alarms(struct nmt_tracer *tracer, uint64_t now)
+{
+    if (!tracer->context.options.rss_alarm || now < tracer->next_alarm_check)
+        return;
+    for (guint i = 0; i < tracer->targets.live->len; i++) {
+        struct nmt_target *target = tracer->targets.live->pdata[i];
+
+        if (target->needs_reading && is_readable(target))
+            look_at_rss(tracer, target);
+    }
+    tracer->next_alarm_check =
+        now + MAX(ALARM_INTERVAL, (nmt_clock_now() - now) * READING_PAUSE_FACTOR);
+}
+
+void nmt_refresh_tend(struct nmt_tracer *tracer, uint64_t now)
+{
+    const GPtrArray *live = tracer->targets.live;
+
+    if (live->len)
+        patrol(tracer, live->pdata[tracer->patrol_turn++ % live->len], now);
+    check_alarms(tracer, now);
+    for (guint tried = 0;
+         tried < live->len && !tracer->readings_under_way && now >= tracer->next_reading; tried++) {
+        struct nmt_target *target = live->pdata[tracer->reading_turn++ % live->len];
+
+        if (target->needs_reading && now >= target->next_reading && is_readable(target))
+            request_reading(tracer, target);
+    }
+    apply_readings(tracer);
+}
+
+void nmt_refresh_now(struct nmt_tracer *tracer, pid_t pid, bool only_changed)
+{
+    nmt_tracer_drain(tracer);
+    for (guint i = 0; i < tracer->targets.live->len; i++) {
+        struct nmt_target *target = tracer->targets.live->pdata[i];
+
+        if ((!pid || target->pid == pid) && is_readable(target) &&
+            (!only_changed || target->needs_reading))
+            request_reading(tracer, target);
+    }
+    while (tracer->readings_under_way) {
+        nmt_tracer_wait(tracer, -1, 1);
+        nmt_tracer_drain(tracer);
+        apply_readings(tracer);
+    }
+}
