@@ -98,6 +98,8 @@ static void write_process(FILE *stream, const struct nmt_diff *diff,
         g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, g_free),
         g_ptr_array_new()};
     const struct nmt_process_info *latest = nmt_diff_process(process);
+    g_autofree char *pid =
+        g_strdup_printf(" (%u%s)", latest->pid, latest->exited ? ", exited" : "");
     bool is_named = false;
     bool is_exact = true;
 
@@ -109,8 +111,6 @@ static void write_process(FILE *stream, const struct nmt_diff *diff,
         }
     }
     /* The format has no place for a warning but a frame. */
-    g_autofree char *pid =
-        g_strdup_printf(" (%u%s)", latest->pid, latest->exited ? ", exited" : "");
     g_autofree char *root = g_strconcat(escaped(&folder, nmt_text_printable(latest->comm)),
                                         is_named ? pid : "", is_exact ? "" : " (inexact)", NULL);
     for (guint i = 0; i < folder.lines->len; i++)
