@@ -1,3 +1,4 @@
+#include "api/bridge.h"
 #include "cli/commands.h"
 #include "cli/deliver.h"
 
@@ -5,21 +6,23 @@ static const struct nmt_syntax syntax = {"OLD NEW",
                                          "Show the signed changes between two snapshots.", 2,
                                          NMT_OPTIONS_REPORT, NMT_EXIT_USAGE};
 
+static struct nmtrace_snapshot *load(const struct nmt_settings *settings, enum nmt_side side)
+{
+    return nmt_api_wrap(nmt_deliver_load(settings, settings->operands[side]), NMTRACE_ALL);
+}
+
 int nmt_command_diff(int argc, char **argv)
 {
     struct nmt_settings settings;
-    bool done = false;
+    struct nmtrace_diff *diff = NULL;
 
     nmt_settings_parse(&settings, &syntax, argc, argv);
-    struct nmt_snapshot *old = nmt_deliver_load(&settings, settings.operands[0]);
-    struct nmt_snapshot *new = old ? nmt_deliver_load(&settings, settings.operands[1]) : NULL;
-    if (new) {
-        struct nmt_diff *diff = nmt_diff_new(old, new);
-
-        done = nmt_deliver_diff(&settings, diff);
-        nmt_diff_free(diff);
-    }
-    nmt_snapshot_free(new);
-    nmt_snapshot_free(old);
+    struct nmtrace_snapshot *old = load(&settings, NMT_OLD);
+    struct nmtrace_snapshot *new = old ? load(&settings, NMT_NEW) : NULL;
+    bool done =
+        nmtrace_diff_new(old, new, &diff) == 0 && nmt_deliver_diff(&settings, diff->changes);
+    nmtrace_diff_free(diff);
+    nmtrace_snapshot_free(new);
+    nmtrace_snapshot_free(old);
     return done ? 0 : NMT_EXIT_FAILED;
 }

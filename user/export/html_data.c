@@ -298,9 +298,10 @@ static void put_exits(struct nmt_html_table *root, const struct nmt_snapshot *sn
     nmt_html_close(&table);
 }
 
-/* One snapshot, or the old and the new. The last decides what the usual weight is. */
+/* One snapshot, or the old and the new. */
 static void put_heading(struct nmt_html_table *root, const struct nmt_snapshot *const *snapshots,
-                        size_t count, const struct nmt_report_options *options)
+                        size_t count, enum nmt_weight weight,
+                        const struct nmt_report_options *options)
 {
     struct nmt_html_table table = nmt_html_open(root, "snapshots");
 
@@ -313,8 +314,7 @@ static void put_heading(struct nmt_html_table *root, const struct nmt_snapshot *
         nmt_html_text(&table, "kernel", snapshots[i]->kernel);
     }
     nmt_html_close(&table);
-    nmt_html_text(root, "weight",
-                  nmt_weight_names[nmt_weight_resolve(options->weight, snapshots[count - 1])]);
+    nmt_html_text(root, "weight", nmt_weight_names[weight]);
     nmt_html_text(root, "grouping", nmt_grouping_names[options->grouping]);
     nmt_html_flag(root, "leaksFirst", options->leaks);
     nmt_html_flag(root, "inBytes", options->scale == 1);
@@ -326,7 +326,7 @@ void nmt_html_report_data(FILE *stream, const struct nmt_snapshot *snapshot,
     struct nmt_html_document document;
     struct nmt_html_table root = nmt_html_begin(&document, stream);
 
-    put_heading(&root, &snapshot, 1, options);
+    put_heading(&root, &snapshot, 1, nmt_weight_resolve(options->weight, snapshot), options);
     put_exits(&root, snapshot);
     struct nmt_html_table table = nmt_html_open(&root, "processes");
     for (guint i = 0; i < snapshot->processes->len; i++) {
@@ -394,7 +394,8 @@ void nmt_html_diff_data(FILE *stream, const struct nmt_diff *diff,
     struct nmt_html_document document;
     struct nmt_html_table root = nmt_html_begin(&document, stream);
 
-    put_heading(&root, diff->sides, NMT_SIDES, options);
+    put_heading(&root, diff->sides, NMT_SIDES, nmt_weight_resolve_diff(options->weight, diff),
+                options);
     struct nmt_html_table table = nmt_html_open(&root, "processes");
     for (guint i = 0; i < diff->processes->len; i++) {
         const struct nmt_process_diff *process =
