@@ -140,6 +140,23 @@ def test_a_category_leads_to_its_sites_and_the_map_to_its_regions(page, tmp_path
     assert [row["Address"] for row in page.rows("map")] == [start]
 
 
+def test_categories_over_time_and_timed_events(page, tmp_path):
+    (tables,) = show_trace(page, tmp_path, workload("growth", "leaky", 2, 0, 8))
+    page.choose("timeline", "Show", "Live malloc")
+    assert page.text("#timeline .legend").startswith("growth")
+    earlier, last = (page.point("timeline", x, 100).splitlines() for x in (0.07, 0.99))
+    assert number(earlier[0]) < number(last[0])
+    assert last[1:4] == ["Live malloc", f"{tables['total']['malloc']['bytes']:,} B", "growth"]
+    assert 8 * 2**20 < number(earlier[2]) < number(last[2])
+    assert page.pixel("timeline", 0.9, 150)[3] == 255 and page.pixel("timeline", 0.9, 2)[3] == 0
+
+    page.choose("events", "Kind", "commit")
+    page.click("#events th button", "Size")
+    assert number(page.rows("events")[0]["Size"]) == 8 * 2**20 + 4096
+    page.click("#events tbody tr")
+    assert "fill_once" in page.text("#events .stack")
+
+
 def test_diff(page, tmp_path):
     run(workload("stacks", "two_callers"), "-o", tmp_path / "old.nmt")
     run(workload("stacks", "paths", 64, 0), "-o", tmp_path / "new.nmt")

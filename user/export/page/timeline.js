@@ -39,7 +39,8 @@ const TIME_STEPS = [0.01, 0.1, 0.2, 0.5, 1, 2, 5, 10, 30, 60, 120, 300, 600, 180
 class TimeChart {
     constructor({process, palette}) {
         Object.assign(this, {process, palette, intervals: process.intervals});
-        this.start = this.intervals[0].start;
+        // Nothing is known before the first interval's end, but a lone interval needs a width.
+        this.start = this.intervals[0][this.intervals.length > 1 ? 'end' : 'start'];
         this.end = Math.max(this.intervals.at(-1).end, this.start + 1);
         this.picture = new Picture('Categories over time', () => CHART.height,
                                    context => this.paint(context));
@@ -68,7 +69,8 @@ class TimeChart {
     // A value is that at its interval's end, and holds until the next interval starts.
     trace(context, values) {
         this.intervals.forEach((interval, index) => {
-            context.lineTo(this.x(interval.start), this.y(values[Math.max(0, index - 1)]));
+            context.lineTo(this.x(Math.max(interval.start, this.start)),
+                           this.y(values[Math.max(0, index - 1)]));
             context.lineTo(this.x(interval.end), this.y(values[index]));
         });
     }
