@@ -147,6 +147,9 @@ __noinline int report_allocation(struct thread *thread, __u64 result, __u32 flag
     thread->event.size = call->size;
     thread->event.old_address = call->block;
     thread->event.entered = entered;
+    thread->event.tag = thread->block_tag;
+    thread->event.tagged_size = thread->tagged_size;
+    thread->block_tag = 0;
     if (!result)
         return send_event(thread);
     if (!call->registers[NMT_REG_IP])
@@ -155,19 +158,25 @@ __noinline int report_allocation(struct thread *thread, __u64 result, __u32 flag
     return send_event_with_stack(thread, NMT_STACK_AT_CALLER);
 }
 
+/* Code can be shared with a function that has a return probe, which then follows and reports. */
+static __always_inline int knows_caller(const struct thread *thread, const struct call *call)
+{
+    return call->registers[NMT_REG_IP] || thread->stack.registers[NMT_REG_IP];
+}
+
 /* A probed function returned `result` to a caller whose stack pointer is `sp`. */
 __noinline int leave_allocation(struct thread *thread, __u64 sp, __u64 result)
 {
     if (!thread)
         return 0;
     if (thread->call.entered && thread->call.registers[NMT_REG_SP] == sp)
-        return report_allocation(thread, result, 0);
+        return knows_caller(thread, &thread->call) && report_allocation(thread, result, 0);
     if (!any_call_parked || inside_allocator(thread, sp))
         return 0;
 
     struct call_key key = {.pid = thread->pid, .sp = sp};
     const struct call *parked = bpf_map_lookup_elem(&parked_calls, &key);
-    if (!parked)
+    if (!parked || !knows_caller(thread, parked))
         return 0;
     park_call(thread);
     bpf_probe_read_kernel(&thread->call, sizeof(thread->call), parked);

@@ -79,7 +79,8 @@ __noinline int send_event(struct thread *thread)
         return 0;
     __u64 used = ring_used_lately(thread);
     __u32 type = thread->event.type;
-    __u64 size = type == NMT_EVENT_FREE ? NMT_FREE_RECORD_SIZE : sizeof(struct nmt_event);
+    __u64 size = type == NMT_EVENT_FREE || type == NMT_EVENT_ARENA ? NMT_FREE_RECORD_SIZE
+                                                                   : sizeof(struct nmt_event);
     /* The last sixteenth is kept for mappings and process events, which naming depends on. */
     int fits = type > NMT_EVENT_RELEASE || used < ring_bytes - ring_bytes / 16;
     int urgent = type >= NMT_EVENT_THREAD_EXIT || used > ring_bytes / 8;

@@ -78,7 +78,7 @@ __noinline int compare_memo_node(struct thread *thread)
             value = stack->registers[word->offset & (NMT_REG_COUNT - 1)];
         } else {
             __u64 address = stack->registers[NMT_REG_SP] + word->offset;
-            
+
             if (address - thread->window_base >= thread->window_length &&
                 !load_window(thread, address, word->reach))
                 return give_up(stack);
@@ -170,10 +170,17 @@ __noinline int send_event_with_stack(struct thread *thread, __u32 class)
 {
     if (!thread)
         return 0;
+    /* The note is for HotSpot's own mmap, and not for one that malloc makes on the way there. */
+    if (thread->event.type == NMT_EVENT_MMAP && !(thread->event.flags & NMT_FLAG_IN_ALLOCATOR)) {
+        thread->event.tag = thread->mapping_tag;
+        thread->mapping_tag = 0;
+    }
     thread->event.caller = thread->stack.registers[NMT_REG_IP];
     if (class == NMT_STACK_AT_CALLER)
         thread->event.flags |= NMT_FLAG_AT_CALLER;
-    if (!recognise_stack(thread, class) && ring_used() < ring_bytes / 2) {
+    /* Mappings are few, and without its stack a large one can land in the wrong category. */
+    __u64 limit = thread->event.type == NMT_EVENT_MMAP ? ring_bytes / 4 * 3 : ring_bytes / 2;
+    if (!recognise_stack(thread, class) && ring_used() < limit) {
         measure_stack(thread);
         if (send_stack_copy(thread))
             return 1;

@@ -67,6 +67,10 @@ struct thread {
     __u64 named;
     struct call call;
     struct mapping_call mapping;
+    /* What HotSpot has said of the malloc and the mmap that it is about to call. */
+    __u64 tagged_size;
+    __u8 block_tag;
+    __u8 mapping_tag;
 
     /* Scratch for the event being built. */
     union nmt_probe_cookie probe;
@@ -118,7 +122,8 @@ __noinline int pid_in_namespace(__u64 address)
 
 static __always_inline __u32 process_id(struct task_struct *task)
 {
-    return pid_namespace ? pid_in_namespace((__u64)BPF_CORE_READ(task, group_leader, thread_pid)) : task->tgid;
+    return pid_namespace ? pid_in_namespace((__u64)BPF_CORE_READ(task, group_leader, thread_pid))
+                         : task->tgid;
 }
 
 static __always_inline __u32 thread_id(struct task_struct *task)
@@ -183,7 +188,8 @@ static __always_inline struct thread *traced_thread(void)
 
     if (thread && thread->generation == generation && !stopped)
         return thread;
-    return refresh_thread() ? bpf_task_storage_get(&threads, bpf_get_current_task_btf(), 0, 0) : NULL;
+    return refresh_thread() ? bpf_task_storage_get(&threads, bpf_get_current_task_btf(), 0, 0)
+                            : NULL;
 }
 
 /* Spelled out per register: a program's context may only be read at constant offsets. */

@@ -1,6 +1,7 @@
 /* The two programs behind every uprobe. The cookie says what the probed function does. */
 #pragma once
 
+#include "hotspot.bpf.h"
 #include "mappings.bpf.h"
 
 static __always_inline void count_trap(struct thread *thread, int stepped)
@@ -74,10 +75,13 @@ static __always_inline void enter_function(struct thread *thread)
         report_and_hold(thread, NMT_EVENT_EXITING);
         break;
     case NMT_PROBE_RETURN_INSTRUCTION:
-        leave_function(thread, thread->stack.registers[NMT_REG_SP] + sizeof(long), thread->arguments[thread->probe.flags & NMT_PROBE_RESULT_IN_FIRST ? 1 : 7]);
+        /* Unlike a return probe, this one is not at the caller. */
+        thread->stack.registers[NMT_REG_IP] = 0;
+        leave_function(thread, thread->stack.registers[NMT_REG_SP] + sizeof(long),
+                       thread->arguments[thread->probe.flags & NMT_PROBE_RESULT_IN_FIRST ? 1 : 7]);
         break;
     default:
-        break;
+        enter_hotspot(thread);
     }
 }
 

@@ -13,10 +13,13 @@
 #define NMT_FAULT_SAMPLE_PERIOD 16
 
 enum nmt_event_type {
-    NMT_EVENT_FREE,        /* address; the record ends there */
-    NMT_EVENT_ALLOC,       /* address, size; old_address if it replaces a block */
-    NMT_EVENT_RELEASE,     /* old_address: a realloc that only freed */
+    NMT_EVENT_FREE,    /* address; the record ends there */
+    NMT_EVENT_ALLOC,   /* address, size; old_address if it replaces a block */
+    NMT_EVENT_ARENA,   /* address: a HotSpot arena is about to take a chunk, or without a tag to end
+                        */
+    NMT_EVENT_RELEASE, /* old_address: a realloc that only freed */
     NMT_EVENT_BULK_FREE,   /* the allocator dropped blocks without naming them */
+    NMT_EVENT_CODE_FREED,  /* HotSpot frees the nmethod at address, or with 0 some methods */
     NMT_EVENT_MMAP,        /* address, size, detail = prot, map_flags, file_offset */
     NMT_EVENT_MUNMAP,      /* address, size */
     NMT_EVENT_MREMAP,      /* address, size, old_address, old_size, map_flags */
@@ -49,7 +52,8 @@ enum nmt_event_flag {
 
 /* Pids and tids are those of the tracer's PID namespace; times are CLOCK_MONOTONIC ns. */
 struct nmt_event {
-    __u16 type;
+    __u8 type;
+    __u8 tag; /* HotSpot's for this block, mapping or arena, plus one; else 0 */
     __u16 flags;
     __u32 pid;
     __u32 tid;
@@ -67,6 +71,7 @@ struct nmt_event {
     union {
         __u64 old_size;
         __u64 file_offset;
+        __u64 tagged_size; /* what HotSpot was asked for along with the tag, or 0 */
     };
     __u32 map_flags;
     __u32 released_pages; /* by how much a mapping call lowered RSS */
@@ -150,6 +155,9 @@ struct nmt_stack_copy {
 
 struct nmt_traced_process {
     __u64 lost_events;
+    __u64
+        code_freed_at; /* the times of the last NMT_EVENT_CODE_FREED with an address, and without */
+    __u64 methods_freed_at;
     __u32 memo_root; /* renewed whenever code is mapped, which drops what was remembered */
     __u32 releases;  /* calls that gave pages back, so that a new first fault is reported */
     __u32 dormant;   /* it runs on borrowed memory or our own code until it execs */
@@ -172,7 +180,13 @@ enum nmt_probe_action {
     NMT_PROBE_LIBRARIES,
     NMT_PROBE_EXITING,
     NMT_PROBE_RETURN_INSTRUCTION,
-    NMT_PROBE_CALIBRATE
+    NMT_PROBE_CALIBRATE,
+    /* In HotSpot. The block argument is the arena or nmethod. */
+    NMT_PROBE_TAG_BLOCK,
+    NMT_PROBE_TAG_MAPPING,
+    NMT_PROBE_ARENA,
+    NMT_PROBE_ARENA_END,
+    NMT_PROBE_CODE_FREED
 };
 
 enum nmt_probe_flag {
@@ -194,7 +208,10 @@ union nmt_probe_cookie {
         __u8 action;
         __u8 flags;
         __u8 size_argument;
-        __u8 count_argument;
+        union {
+            __u8 count_argument;
+            __u8 tag_argument;
+        };
         __u8 block_argument;
         __u8 unused;
         __u16 syscall;

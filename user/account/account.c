@@ -42,7 +42,8 @@ static void observe_region(const struct nmt_region *region, int sign, void *data
 
     tallies_of(account, region->site, tallies);
     for (int i = 0; i < TALLIES_PER_SITE; i++) {
-        tallies[i]->reserved += sign > 0 ? region->end - region->start : region->start - region->end;
+        tallies[i]->reserved +=
+            sign > 0 ? region->end - region->start : region->start - region->end;
         tallies[i]->committed += sign > 0 ? size : -size;
     }
     if (sign > 0)
@@ -72,6 +73,7 @@ struct nmt_account *nmt_account_new(uint64_t now, uint64_t max_blocks)
     account->threads = new_table(sizeof(struct nmt_thread_row), 1);
     account->spare_threads = new_table(sizeof(uint32_t), 0);
     account->shrunk = new_table(sizeof(uint32_t), 0);
+    account->diversions = new_table(sizeof(uint16_t), 0);
     account->blocks = nmt_blocks_new();
     account->regions = nmt_regions_new(observe_region, account);
     account->page_samples = g_tree_new_full(compare_samples, NULL, g_free, NULL);
@@ -83,6 +85,15 @@ struct nmt_account *nmt_account_new(uint64_t now, uint64_t max_blocks)
 static void overwrite(GArray *table, const GArray *source)
 {
     g_array_append_vals(g_array_set_size(table, 0), source->data, source->len);
+}
+
+static void keep_loan(void *address, void *loan, void *data)
+{
+    struct nmt_account *account = data;
+
+    if (!account->loans)
+        account->loans = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    g_hash_table_insert(account->loans, address, g_memdup2(loan, sizeof(struct nmt_loan)));
 }
 
 struct nmt_account *nmt_account_copy(const struct nmt_account *account)
@@ -100,6 +111,9 @@ struct nmt_account *nmt_account_copy(const struct nmt_account *account)
     overwrite(copy->first_site_of_stack, account->first_site_of_stack);
     overwrite(copy->threads, account->threads);
     overwrite(copy->spare_threads, account->spare_threads);
+    overwrite(copy->diversions, account->diversions);
+    if (account->loans)
+        g_hash_table_foreach(account->loans, keep_loan, copy);
     copy->total = account->total;
     copy->epochs = account->epochs;
     nmt_blocks_free(copy->blocks);
@@ -123,6 +137,8 @@ void nmt_account_free(struct nmt_account *account)
     nmt_blocks_free(account->blocks);
     nmt_regions_free(account->regions);
     g_array_unref(account->shrunk);
+    g_array_unref(account->diversions);
+    g_clear_pointer(&account->loans, g_hash_table_unref);
     g_tree_unref(account->page_samples);
     g_free(account);
 }
@@ -159,6 +175,9 @@ void nmt_account_restart_peaks(struct nmt_account *account)
 
 uint32_t nmt_account_site_id(struct nmt_account *account, struct nmt_site_key key)
 {
+    if (key.category < account->diversions->len && key.origin == NMT_ORIGIN_BUILTIN &&
+        g_array_index(account->diversions, uint16_t, key.category))
+        key.category = g_array_index(account->diversions, uint16_t, key.category);
     if (key.stack >= account->first_site_of_stack->len)
         g_array_set_size(account->first_site_of_stack, key.stack + 1);
     uint32_t *first = &g_array_index(account->first_site_of_stack, uint32_t, key.stack);
@@ -175,6 +194,22 @@ uint32_t nmt_account_site_id(struct nmt_account *account, struct nmt_site_key ke
     *first = account->sites->len;
     g_array_append_val(account->sites, site);
     return *first;
+}
+
+void nmt_account_divert(struct nmt_account *account, uint16_t from, uint16_t to)
+{
+    g_array_set_size(account->categories, MAX(account->categories->len, MAX(from, to) + 1U));
+    /* A user's rule may have taken the name first; then there is nowhere to move to. */
+    for (uint32_t id = 1; id < account->sites->len; id++)
+        if (nmt_account_site(account, id)->key.category == to)
+            return;
+    g_array_set_size(account->diversions, MAX(account->diversions->len, from + 1U));
+    g_array_index(account->diversions, uint16_t, from) = to;
+    *category_tally(account, to) = *category_tally(account, from);
+    *category_tally(account, from) = (struct nmt_tally){0};
+    for (uint32_t id = 1; id < account->sites->len; id++)
+        if (nmt_account_site(account, id)->key.category == from)
+            nmt_account_site(account, id)->key.category = to;
 }
 
 static struct nmt_thread_row *thread_row(const struct nmt_account *account, uint32_t row)
@@ -230,14 +265,27 @@ static void settle(struct nmt_account *account, uint32_t site)
     }
 }
 
-static void count_in(struct nmt_malloc_usage *usage, uint64_t size)
+static void take_peak(struct nmt_malloc_usage *usage)
 {
-    usage->bytes += size;
-    usage->count++;
     if (usage->bytes >= usage->peak_bytes) {
         usage->peak_bytes = usage->bytes;
         usage->peak_count = usage->count;
     }
+}
+
+static void take_recent_peak(struct nmt_tally *tally)
+{
+    if (tally->malloc.bytes >= tally->recent_bytes) {
+        tally->recent_bytes = tally->malloc.bytes;
+        tally->recent_count = tally->malloc.count;
+    }
+}
+
+static void count_in(struct nmt_malloc_usage *usage, uint64_t size)
+{
+    usage->bytes += size;
+    usage->count++;
+    take_peak(usage);
 }
 
 static void count_out(struct nmt_malloc_usage *usage, uint64_t size)
@@ -263,10 +311,82 @@ static void change_held(struct nmt_account *account, uint32_t holder, uint64_t c
         tallies[i]->held += change;
 }
 
+/* `change` is what the borrower gains, and wraps around for what it gives back. */
+static void shift_bytes(struct nmt_account *account, uint32_t lender, uint32_t borrower,
+                        uint64_t change)
+{
+    struct nmt_tally *from[TALLIES_PER_SITE];
+    struct nmt_tally *to[TALLIES_PER_SITE];
+
+    tallies_of(account, lender, from);
+    tallies_of(account, borrower, to);
+    for (int i = 0; i < TALLIES_PER_SITE; i++) {
+        from[i]->malloc.bytes -= change;
+        to[i]->malloc.bytes += change;
+        to[i]->borrowed += change;
+    }
+}
+
+static void take_site_peaks(struct nmt_account *account, uint32_t site)
+{
+    struct nmt_tally *tallies[TALLIES_PER_SITE];
+
+    tallies_of(account, site, tallies);
+    for (int i = 0; i < TALLIES_PER_SITE; i++) {
+        take_peak(&tallies[i]->malloc);
+        take_recent_peak(tallies[i]);
+    }
+}
+
+static void end_loan(struct nmt_account *account, const struct nmt_block *block)
+{
+    const struct nmt_loan *loan = nmt_account_loan(account, block->address);
+
+    if (!loan)
+        return;
+    shift_bytes(account, block->site, loan->site, -loan->bytes);
+    lower_floor(account, loan->site);
+    g_hash_table_remove(account->loans, GSIZE_TO_POINTER(block->address));
+}
+
+void nmt_account_lend(struct nmt_account *account, const struct nmt_block *block, uint32_t site,
+                      uint64_t bytes)
+{
+    const struct nmt_loan *earlier = nmt_account_loan(account, block->address);
+    struct nmt_loan loan = {site, MIN(bytes, block->size)};
+
+    if (earlier && earlier->site == loan.site && earlier->bytes == loan.bytes)
+        return;
+    end_loan(account, block);
+    shift_bytes(account, block->site, site, loan.bytes);
+    keep_loan(GSIZE_TO_POINTER(block->address), &loan, account);
+    nmt_account_site(account, site)->ever += loan.bytes;
+    take_site_peaks(account, site);
+    take_site_peaks(account, block->site);
+    lower_floor(account, block->site);
+}
+
+void nmt_account_recall_loans(struct nmt_account *account, GHashTable *kept)
+{
+    g_autoptr(GList) addresses = account->loans ? g_hash_table_get_keys(account->loans) : NULL;
+
+    for (const GList *next = addresses; next; next = next->next) {
+        const struct nmt_block *block =
+            nmt_blocks_find(account->blocks, GPOINTER_TO_SIZE(next->data));
+
+        if (!g_hash_table_contains(kept, next->data)) {
+            end_loan(account, block);
+            take_site_peaks(account, block->site);
+        }
+    }
+}
+
 static void uncount_block(struct nmt_account *account, const struct nmt_block *block)
 {
     struct nmt_tally *tallies[TALLIES_PER_SITE];
 
+    if (account->loans)
+        end_loan(account, block);
     tallies_of(account, block->site, tallies);
     for (int i = 0; i < TALLIES_PER_SITE; i++)
         count_out(&tallies[i]->malloc, block->size);
@@ -307,10 +427,7 @@ static void add_block(struct nmt_account *account, const struct nmt_allocation *
     tallies_of(account, block.site, tallies);
     for (int i = 0; i < TALLIES_PER_SITE; i++) {
         count_in(&tallies[i]->malloc, block.size);
-        if (tallies[i]->malloc.bytes >= tallies[i]->recent_bytes) {
-            tallies[i]->recent_bytes = tallies[i]->malloc.bytes;
-            tallies[i]->recent_count = tallies[i]->malloc.count;
-        }
+        take_recent_peak(tallies[i]);
     }
     count_call(&tallies[0]->malloc, block.size);
     count_call(&tallies[1]->malloc, block.size);

@@ -21,6 +21,7 @@ struct nmt_tally {
     uint64_t committed; /* both with the blocks inside */
     uint64_t held;      /* those blocks */
     uint64_t peak_committed;
+    uint64_t borrowed; /* the malloc bytes that are on loan to it */
     /* The peaks since nmt_account_restart_peaks. */
     uint64_t recent_bytes;
     uint64_t recent_count;
@@ -56,6 +57,13 @@ struct nmt_page_sample {
     bool sampled; /* else it only stands in where its 2 MiB has no sampled page */
 };
 
+/* Part of a block's bytes, counted at another site. The block itself stays in the count of its own.
+ */
+struct nmt_loan {
+    uint32_t site;
+    uint64_t bytes;
+};
+
 struct nmt_account {
     struct nmt_tally total;
     GArray *categories; /* struct nmt_tally, by category */
@@ -66,10 +74,13 @@ struct nmt_account {
     struct nmt_blocks *blocks;
     struct nmt_regions *regions;
     GTree *page_samples; /* keys are struct nmt_page_sample */
+    GHashTable *loans;   /* struct nmt_loan, by the block's address; NULL before the first */
+    GArray *diversions;  /* uint16_t by category: where its built-in sites go instead, or 0 */
     struct nmt_epochs epochs;
     uint64_t max_blocks;
     uint32_t unsettled_holder;
-    GArray *shrunk; /* ids of the sites that lost regions in the last event, and may have got them back */
+    GArray *shrunk; /* ids of the sites that lost regions in the last event, and may have got them
+                       back */
 };
 
 struct nmt_allocation {
@@ -95,6 +106,9 @@ void nmt_account_restart_peaks(struct nmt_account *account);
 /* The site's id, made if it is new. */
 uint32_t nmt_account_site_id(struct nmt_account *account, struct nmt_site_key key);
 
+/* Moves all of a category to one that is still empty, and sends its later built-in sites there. */
+void nmt_account_divert(struct nmt_account *account, uint16_t from, uint16_t to);
+
 static inline struct nmt_site *nmt_account_site(const struct nmt_account *account, uint32_t id)
 {
     return &g_array_index(account->sites, struct nmt_site, id);
@@ -110,6 +124,18 @@ void nmt_account_retire_thread(struct nmt_account *account, uint32_t row);
 void nmt_account_allocate(struct nmt_account *account, const struct nmt_allocation *allocation);
 /* An unknown address is ignored: its block is older than the trace. */
 void nmt_account_release(struct nmt_account *account, uint64_t address);
+
+/* Replaces any earlier loan from that block. It ends when the block is freed. */
+void nmt_account_lend(struct nmt_account *account, const struct nmt_block *block, uint32_t site,
+                      uint64_t bytes);
+/* Ends the loans from all blocks whose address is not in the set `kept`. */
+void nmt_account_recall_loans(struct nmt_account *account, GHashTable *kept);
+
+static inline const struct nmt_loan *nmt_account_loan(const struct nmt_account *account,
+                                                      uint64_t address)
+{
+    return account->loans ? g_hash_table_lookup(account->loans, GSIZE_TO_POINTER(address)) : NULL;
+}
 
 /*
  * As nmt_regions_map and nmt_regions_edit, and they take the peaks. That of an allocator's own

@@ -99,8 +99,12 @@ static void place_block(const struct nmt_block *block, void *data)
         &closing->ledger->sizes[block->size > 1 ? g_bit_storage((uint64_t)block->size - 1) : 0];
     uint64_t resident = take_from_holders(closing, block);
     uint64_t age = nmt_excess(closing->facts->now, block->born);
+    const struct nmt_loan *loan = nmt_account_loan(closing->account, block->address);
+    uint64_t lent = loan ? MIN(resident, loan->bytes) : 0;
 
-    site->usage.resident += resident;
+    if (loan)
+        site_row(closing, loan->site)->usage.resident += lent;
+    site->usage.resident += resident - lent;
     site->oldest_age = MAX(site->oldest_age, age);
     site->age_sum += (double)age;
     sized->resident += resident;

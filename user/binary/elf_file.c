@@ -112,15 +112,22 @@ Elf_Scn *nmt_elf_file_section(const struct nmt_elf_file *file, const char *name)
     return NULL;
 }
 
-static const GElf_Phdr *code_segment(const struct nmt_elf_file *file, uint64_t address)
+static const GElf_Phdr *segment_at(const struct nmt_elf_file *file, uint64_t address)
 {
     for (guint i = 0; i < file->segments->len; i++) {
         const GElf_Phdr *segment = &g_array_index(file->segments, GElf_Phdr, i);
 
-        if (segment->p_flags & PF_X && address - segment->p_vaddr < segment->p_filesz)
+        if (address - segment->p_vaddr < segment->p_filesz)
             return segment;
     }
     return NULL;
+}
+
+static const GElf_Phdr *code_segment(const struct nmt_elf_file *file, uint64_t address)
+{
+    const GElf_Phdr *segment = segment_at(file, address);
+
+    return segment && segment->p_flags & PF_X ? segment : NULL;
 }
 
 bool nmt_elf_file_code_offset(const struct nmt_elf_file *file, uint64_t address, uint64_t *offset)
@@ -132,17 +139,31 @@ bool nmt_elf_file_code_offset(const struct nmt_elf_file *file, uint64_t address,
     return segment && *offset < (uint64_t)file->status.st_size;
 }
 
-size_t nmt_elf_file_read_code(const struct nmt_elf_file *file, uint64_t address, void *buffer,
-                              size_t size)
+static size_t read_segment(const struct nmt_elf_file *file, const GElf_Phdr *segment,
+                           uint64_t address, void *buffer, size_t size)
 {
-    const GElf_Phdr *segment = code_segment(file, address);
-
     if (!segment)
         return 0;
     uint64_t within = address - segment->p_vaddr;
     ssize_t count = pread(file->fd, buffer, MIN(size, segment->p_filesz - within),
                           (off_t)(segment->p_offset + within));
     return count < 0 ? 0 : (size_t)count;
+}
+
+size_t nmt_elf_file_read_code(const struct nmt_elf_file *file, uint64_t address, void *buffer,
+                              size_t size)
+{
+    return read_segment(file, code_segment(file, address), address, buffer, size);
+}
+
+size_t nmt_elf_file_read_constant(const struct nmt_elf_file *file, uint64_t address, void *buffer,
+                                  size_t size)
+{
+    const GElf_Phdr *segment = segment_at(file, address);
+
+    return segment && !(segment->p_flags & PF_W)
+               ? read_segment(file, segment, address, buffer, size)
+               : 0;
 }
 
 bool nmt_elf_file_bias(const struct nmt_elf_file *file, uint64_t start, uint64_t end,
@@ -165,6 +186,22 @@ static Elf_Data *section_data(Elf_Scn *section, GElf_Shdr *header)
     return section && gelf_getshdr(section, header) && nmt_elf_section_is_sane(section)
                ? elf_getdata(section, NULL)
                : NULL;
+}
+
+uint64_t nmt_elf_file_read_pointer(const struct nmt_elf_file *file, uint64_t address)
+{
+    uint64_t pointer = 0;
+    GElf_Shdr header;
+    GElf_Rela relocation;
+
+    /* Some linkers leave the value in place, and others only in the relocation. */
+    read_segment(file, segment_at(file, address), address, &pointer, sizeof(pointer));
+    Elf_Data *data =
+        pointer ? NULL : section_data(nmt_elf_file_section(file, ".rela.dyn"), &header);
+    for (int i = 0; data && gelf_getrela(data, i, &relocation); i++)
+        if (relocation.r_offset == address && GELF_R_TYPE(relocation.r_info) == R_X86_64_RELATIVE)
+            return (uint64_t)relocation.r_addend;
+    return pointer;
 }
 
 const char *nmt_elf_file_soname(const struct nmt_elf_file *file)

@@ -36,6 +36,13 @@ Elf_Scn *nmt_elf_file_section(const struct nmt_elf_file *file, const char *name)
 size_t nmt_elf_file_read_code(const struct nmt_elf_file *file, uint64_t address, void *buffer,
                               size_t size);
 
+/* The same for any segment that is not writable. */
+size_t nmt_elf_file_read_constant(const struct nmt_elf_file *file, uint64_t address, void *buffer,
+                                  size_t size);
+
+/* The pointer into the file itself that the dynamic linker leaves at `address`, or 0. */
+uint64_t nmt_elf_file_read_pointer(const struct nmt_elf_file *file, uint64_t address);
+
 /* Where the code at `address` lies in the file. */
 bool nmt_elf_file_code_offset(const struct nmt_elf_file *file, uint64_t address, uint64_t *offset);
 

@@ -58,6 +58,17 @@ static void read_symbols(struct nmt_image *image)
     nmt_symbols_seal(image->symbols);
 }
 
+GArray *nmt_image_objects(const struct nmt_image *image)
+{
+    GArray *objects = nmt_symbols_new();
+
+    nmt_symbols_add_objects(objects, image->file->elf);
+    if (image->parts->debug_file)
+        nmt_symbols_add_objects(objects, image->parts->debug_file->elf);
+    nmt_symbols_add_objects(objects, image->parts->mini_elf);
+    return objects;
+}
+
 /*
  * Without the section, libdw goes by the program headers. For that it loads the whole file, after
  * which libelf never frees the sections that it had read.

@@ -25,6 +25,9 @@ struct nmt_image *nmt_image_open(int fd, const char *path, int root, GError **er
 struct nmt_image *nmt_image_ref(struct nmt_image *image);
 void nmt_image_unref(struct nmt_image *image);
 
+/* A new GArray of struct nmt_symbol: its variables, in no order. */
+GArray *nmt_image_objects(const struct nmt_image *image);
+
 /* From CFI, else from the code. `after_call` says that the address is a return address. */
 struct nmt_unwind_rule nmt_image_unwind_rule(struct nmt_image *image, uint64_t address,
                                              bool after_call);

@@ -16,12 +16,12 @@ GArray *nmt_symbols_new(void)
     return g_array_new(FALSE, FALSE, sizeof(struct nmt_symbol));
 }
 
-static void add_table(GArray *symbols, Elf *elf, Elf_Data *table, size_t names)
+static void add_table(GArray *symbols, Elf *elf, Elf_Data *table, size_t names, int type)
 {
     GElf_Sym entry;
 
     for (int i = 0; gelf_getsym(table, i, &entry); i++) {
-        if (GELF_ST_TYPE(entry.st_info) != STT_FUNC || entry.st_shndx == SHN_UNDEF)
+        if (GELF_ST_TYPE(entry.st_info) != type || entry.st_shndx == SHN_UNDEF)
             continue;
         struct nmt_symbol symbol = {.address = entry.st_value,
                                     .name = elf_strptr(elf, names, entry.st_name),
@@ -32,7 +32,7 @@ static void add_table(GArray *symbols, Elf *elf, Elf_Data *table, size_t names)
     }
 }
 
-void nmt_symbols_add(GArray *symbols, Elf *elf)
+static void add_tables(GArray *symbols, Elf *elf, int type)
 {
     uint32_t types_seen = 0;
     GElf_Shdr header;
@@ -46,8 +46,18 @@ void nmt_symbols_add(GArray *symbols, Elf *elf)
         types_seen |= 1U << header.sh_type;
         Elf_Data *table = elf_getdata(section, NULL);
         if (table)
-            add_table(symbols, elf, table, header.sh_link);
+            add_table(symbols, elf, table, header.sh_link, type);
     }
+}
+
+void nmt_symbols_add(GArray *symbols, Elf *elf)
+{
+    add_tables(symbols, elf, STT_FUNC);
+}
+
+void nmt_symbols_add_objects(GArray *symbols, Elf *elf)
+{
+    add_tables(symbols, elf, STT_OBJECT);
 }
 
 /* Among aliases the best name sorts last, where a search for the address ends. */

@@ -16,6 +16,8 @@ struct nmt_symbol {
 /* A GArray of struct nmt_symbol. Add every table, then seal it before any lookup by address. */
 GArray *nmt_symbols_new(void);
 void nmt_symbols_add(GArray *symbols, Elf *elf);
+/* The same for variables, which belong in an array of their own. */
+void nmt_symbols_add_objects(GArray *symbols, Elf *elf);
 void nmt_symbols_seal(GArray *symbols);
 
 /* The function that covers `address`, under its most public name. Never just the nearest one. */

@@ -344,21 +344,30 @@ int nmt_capture_sleep(struct nmt_capture *capture)
     return may_sleep ? capture->wakeups : -1;
 }
 
-static bool insert_memo_node(void *map, const struct nmt_memo_key *key,
-                             const struct nmt_memo_node *node)
+static int memo_map(const struct nmt_capture *capture)
 {
-    return bpf_map_update_elem(bpf_map__fd(map), key, node, BPF_NOEXIST) == 0;
+    return bpf_map__fd(capture->bpf->maps.stack_memo);
 }
 
-static void erase_memo_node(void *map, const struct nmt_memo_key *key)
+static bool insert_memo_node(void *data, const struct nmt_memo_key *key,
+                             const struct nmt_memo_node *node)
 {
-    bpf_map_delete_elem(bpf_map__fd(map), key);
+    return bpf_map_update_elem(memo_map(data), key, node, BPF_NOEXIST) == 0;
+}
+
+static void erase_memo_node(void *data, const struct nmt_memo_key *key)
+{
+    bpf_map_delete_elem(memo_map(data), key);
+}
+
+static struct nmt_traced_process tell_process_state(void *data, pid_t pid)
+{
+    return process_state(data, pid);
 }
 
 struct nmt_memo_store nmt_capture_memo_store(struct nmt_capture *capture)
 {
-    return (struct nmt_memo_store){insert_memo_node, erase_memo_node,
-                                   capture->bpf->maps.stack_memo};
+    return (struct nmt_memo_store){insert_memo_node, erase_memo_node, capture, tell_process_state};
 }
 
 struct nmt_uprobe_programs nmt_capture_uprobe_programs(const struct nmt_capture *capture)

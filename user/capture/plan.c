@@ -2,6 +2,7 @@
 
 #include "binary/probe_spot.h"
 #include "capture/allocators.h"
+#include "runtime/hotspot_binary.h"
 
 #define ALL_ARGUMENTS (NMT_ARGUMENT_BIT(NMT_ARGUMENT_COUNT + 1) - 2)
 
@@ -58,7 +59,8 @@ static bool returns_first_argument(const struct planner *planner, const struct n
     const char *name = nmt_elf_file_slot_symbol(planner->image->file, call->slot);
 
     return name && !call->conditional &&
-           (g_str_has_suffix(name, "memset") || g_str_has_suffix(name, "memcpy") || g_str_has_suffix(name, "memmove"));
+           (g_str_has_suffix(name, "memset") || g_str_has_suffix(name, "memcpy") ||
+            g_str_has_suffix(name, "memmove"));
 }
 
 /* Returns false, having added nothing, unless every way out can be probed. */
@@ -165,6 +167,20 @@ static void add_allocators(const struct planner *planner, const struct nmt_alloc
                 planner->image->name, allocators->hidden));
 }
 
+static void add_hotspot(const struct planner *planner)
+{
+    struct nmt_hotspot_binary *binary = nmt_hotspot_binary_new(planner->image);
+
+    for (guint i = 0; i < binary->hooks->len; i++) {
+        const struct nmt_hotspot_hook *hook =
+            &g_array_index(binary->hooks, struct nmt_hotspot_hook, i);
+
+        add_function(planner, hook->symbol, hook->meaning, false);
+    }
+    planner->plan->has_tags = binary->hooks->len;
+    nmt_hotspot_binary_free(binary);
+}
+
 static int attach_rank(const struct nmt_probe *probe)
 {
     if (probe->return_probe || probe->cookie.action == NMT_PROBE_RETURN_INSTRUCTION)
@@ -204,6 +220,8 @@ struct nmt_plan *nmt_plan_new(struct nmt_image *image, const struct nmt_plan_opt
                                                .syscall = mapping_wrappers[i].syscall});
         nmt_allocators_clear(&allocators);
     }
+    if (options->heap && nmt_hotspot_recognise(image) == NMT_JVM_HOTSPOT)
+        add_hotspot(&planner);
     if (options->libc_mappings)
         add_named(&planner, "_dl_debug_state",
                   (union nmt_probe_cookie){.action = NMT_PROBE_LIBRARIES});

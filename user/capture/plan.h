@@ -23,6 +23,7 @@ struct nmt_plan {
     GPtrArray *allocators; /* static strings */
     GPtrArray *warnings;
     bool has_malloc;
+    bool has_tags;   /* it is a JVM that says what its memory is for */
     bool incomplete; /* some allocator calls will go unseen */
 };
 

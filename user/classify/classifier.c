@@ -8,6 +8,7 @@
 #define MAX_CATEGORIES 30000
 #define KEY(name) (1U << NMT_KEY_##name)
 #define WRAPPER UINT16_MAX
+#define JVM_GROUPS 16
 
 struct rule_set {
     GArray *rules;
@@ -17,6 +18,8 @@ struct rule_set {
 
 struct nmt_classifier {
     struct rule_set sets[NMT_RULE_SET_COUNT];
+    struct rule_set jvm; /* read on first use; its categories are indices of jvm_categories */
+    uint16_t jvm_categories[JVM_GROUPS];
     GPtrArray *names;
     GHashTable *ids;
 };
@@ -89,6 +92,8 @@ void nmt_classifier_free(struct nmt_classifier *classifier)
         g_array_unref(classifier->sets[i].rules);
         g_array_unref(classifier->sets[i].categories);
     }
+    g_clear_pointer(&classifier->jvm.rules, g_array_unref);
+    g_clear_pointer(&classifier->jvm.categories, g_array_unref);
     g_hash_table_unref(classifier->ids);
     g_ptr_array_unref(classifier->names);
     g_free(classifier);
@@ -97,6 +102,14 @@ void nmt_classifier_free(struct nmt_classifier *classifier)
 const char *nmt_classifier_category_name(const struct nmt_classifier *classifier, uint16_t category)
 {
     return classifier->names->pdata[category];
+}
+
+uint16_t nmt_classifier_runtime_category(struct nmt_classifier *classifier, const char *name)
+{
+    uint16_t id = category_id(classifier, name);
+
+    return id < NMT_CATEGORY_FIXED_COUNT && id != NMT_CATEGORY_THREAD ? NMT_CATEGORY_UNKNOWN_CODE
+                                                                      : id;
 }
 
 bool nmt_classifier_wants_inlined(const struct nmt_classifier *classifier)
@@ -205,6 +218,41 @@ struct nmt_frame_class nmt_classify_frame(struct nmt_classifier *classifier,
     return class;
 }
 
+static void adopt_jvm_rules(struct nmt_classifier *classifier)
+{
+    struct rule_set *set = &classifier->jvm;
+    uint16_t group = 0;
+
+    set->rules = nmt_rules_hotspot();
+    set->categories = g_array_new(FALSE, FALSE, sizeof(uint16_t));
+    for (guint i = 0; i < set->rules->len; i++) {
+        uint16_t id =
+            category_id(classifier, g_array_index(set->rules, struct nmt_rule, i).category);
+
+        group += id != classifier->jvm_categories[group];
+        g_assert(group < JVM_GROUPS);
+        classifier->jvm_categories[group] = id;
+        g_array_append_val(set->categories, group);
+    }
+}
+
+void nmt_classify_jvm_frame(struct nmt_classifier *classifier, const char *symbol,
+                            struct nmt_frame_class *class)
+{
+    g_autofree char *bare = symbol ? nmt_symbol_demangle(symbol, false) : NULL;
+
+    if (!classifier->jvm.rules)
+        adopt_jvm_rules(classifier);
+    class->in_jvm = true;
+    class->jvm_group = (uint8_t)first_match(
+        &classifier->jvm, &(struct subject){.texts[NMT_KEY_FUNCTION] = {bare}}, false);
+}
+
+uint16_t nmt_classify_jvm_mapping(const struct nmt_classifier *classifier, union nmt_verdict stack)
+{
+    return classifier->jvm_categories[stack.jvm_group];
+}
+
 struct nmt_matches nmt_classify_thread(const struct nmt_classifier *classifier, const char *name)
 {
     return match(classifier, &(struct subject){.texts[NMT_KEY_THREAD] = {name}});
@@ -220,10 +268,22 @@ struct nmt_matches nmt_classify_mapping(const struct nmt_classifier *classifier,
                 [NMT_KEY_MAPPING] = {nmt_mapping_kind_names[kind]}, [NMT_KEY_PATH] = {path}}});
 }
 
+static void follow_jvm(union nmt_verdict *verdict, const struct nmt_frame_class *frame)
+{
+    verdict->past_jvm |= !frame->in_jvm && (verdict->in_jvm || !frame->in_c_library);
+    if (verdict->past_jvm || !frame->in_jvm)
+        return;
+    verdict->in_jvm = true;
+    if (!verdict->jvm_group)
+        verdict->jvm_group = frame->jvm_group;
+}
+
 void nmt_verdict_add(union nmt_verdict *verdict, const struct nmt_frame_class *frame)
 {
+    follow_jvm(verdict, frame);
+    /* The JVM's own memory is not that of whichever library called into it. */
     for (unsigned set = 0; set < NMT_RULE_SET_COUNT; set++)
-        if (!verdict->matches.category[set])
+        if (!verdict->matches.category[set] && !(set == NMT_BUILTIN_RULES && verdict->in_jvm))
             verdict->matches.category[set] = frame->matches.category[set];
     if (!verdict->owner_category || (!verdict->owner_found && !frame->wrapper)) {
         verdict->owner_category = frame->owner_category;
@@ -242,7 +302,7 @@ bool nmt_verdict_is_final(const struct nmt_classifier *classifier, union nmt_ver
     if (user_keys & (KEY(FUNCTION) | KEY(MODULE)) ||
         (user_keys & KEY(OWNER) && !verdict.owner_found))
         return false;
-    return verdict.matches.category[NMT_BUILTIN_RULES];
+    return verdict.matches.category[NMT_BUILTIN_RULES] || (verdict.in_jvm && verdict.owner_found);
 }
 
 struct nmt_placement nmt_classify(struct nmt_matches mapping, union nmt_verdict stack,

@@ -28,5 +28,6 @@ struct nmt_rule {
 GArray *nmt_rules_parse(const char *text, size_t length, const char *name, GError **error);
 GArray *nmt_rules_load(const char *path, GError **error);
 GArray *nmt_rules_builtin(void);
+GArray *nmt_rules_hotspot(void);
 
 bool nmt_rule_matches(const struct nmt_rule *rule, const char *text);

@@ -49,21 +49,46 @@ static bool notable(const struct review *review, uint64_t resident, double least
            percent(resident, review->process->total.resident) >= least_percent;
 }
 
+static void append_function(GString *text, const char *separator, const char *function)
+{
+    bool cut = g_utf8_strlen(function, -1) > MAX_FUNCTION_CHARACTERS;
+    g_autofree char *head = cut ? g_utf8_substring(function, 0, MAX_FUNCTION_CHARACTERS) : NULL;
+
+    g_string_append_printf(text, "%s%s%s", text->len ? separator : "", cut ? head : function,
+                           cut ? "..." : "");
+}
+
+/* A Java method that is not the JDK's own, nor a stub. */
+static bool is_application_method(const struct nmt_process_info *process,
+                                  const struct nmt_frame_info *frame)
+{
+    static const char *const platform[] = {"java.", "javax.", "jdk.", "sun.", "com.sun.", "<"};
+    const struct nmt_module_info *module = nmt_process_module(process, frame->module_ref);
+
+    if (!frame->function || !module || !g_str_equal(module->name, NMT_JAVA_MODULE))
+        return false;
+    for (size_t i = 0; i < G_N_ELEMENTS(platform); i++)
+        if (g_str_has_prefix(frame->function, platform[i]))
+            return false;
+    return true;
+}
+
 static char *describe_stack(const struct nmt_process_info *process,
                             const struct nmt_site_info *site)
 {
     GString *text = g_string_new(NULL);
+    bool has_application = false;
 
-    for (uint32_t depth = 0, named = 0; depth < site->frame_count && named < MAX_NAMED_FRAMES;
-         depth++) {
-        const char *function = nmt_site_frame(process, site, depth)->function;
+    for (uint32_t depth = 0, named = 0; depth < site->frame_count; depth++) {
+        const struct nmt_frame_info *frame = nmt_site_frame(process, site, depth);
+        bool is_application = is_application_method(process, frame);
 
-        if (!function)
+        if (!frame->function)
             continue;
-        bool cut = g_utf8_strlen(function, -1) > MAX_FUNCTION_CHARACTERS;
-        g_autofree char *head = cut ? g_utf8_substring(function, 0, MAX_FUNCTION_CHARACTERS) : NULL;
-        g_string_append_printf(text, "%s%s%s", named++ ? " < " : "", cut ? head : function,
-                               cut ? "..." : "");
+        if (named < MAX_NAMED_FRAMES || (is_application && !has_application))
+            append_function(text, named > MAX_NAMED_FRAMES ? " < ... < " : " < ", frame->function);
+        named++;
+        has_application |= is_application;
     }
     return g_string_free(text->len ? text : g_string_assign(text, "an unnamed site"), FALSE);
 }
@@ -169,6 +194,20 @@ static void find_large_rows(const struct review *review)
              amount(review, unexplained).text);
 }
 
+static void find_outside_nmt(const struct review *review)
+{
+    const struct nmt_process_info *process = review->process;
+    uint64_t outside = nmt_process_outside_nmt(process).resident;
+
+    if (!notable(review, outside, 25))
+        return;
+    const struct nmt_group_info *top =
+        &g_array_index(process->outside_nmt, struct nmt_group_info, 0);
+    find(review, "Not visible to NMT: %s resident, %.0f%% of RSS. The largest part is %s, with %s.",
+         amount(review, outside).text, percent(outside, process->total.resident), top->name,
+         amount(review, top->usage.resident).text);
+}
+
 static void find_pressure(const struct review *review)
 {
     const struct nmt_kernel_info *kernel = &review->process->kernel;
@@ -188,6 +227,7 @@ char **nmt_findings(const struct nmt_snapshot *snapshot, const struct nmt_proces
 
     find_pressure(&review);
     find_growing_sites(&review);
+    find_outside_nmt(&review);
     find_retention(&review);
     find_growing_category(&review);
     find_large_rows(&review);

@@ -48,7 +48,12 @@ static json_t *categories(const struct nmt_process_info *process)
         const struct nmt_category_info *category = nmt_process_category(process, i);
         json_t *object =
             nmt_json_with_usage(json_pack("{ss}", "name", category->name), &category->usage);
+        const struct nmt_malloc_usage *arenas = nmt_process_arenas(process, category->name);
 
+        if (arenas)
+            json_object_set_new(
+                object, "arenas",
+                json_pack("{sI sI}", "bytes", arenas->bytes, "count", arenas->count));
         json_object_set_new(object, "resident_at_start",
                             process->has_start
                                 ? json_integer((json_int_t)category->resident_at_start)
@@ -58,22 +63,47 @@ static json_t *categories(const struct nmt_process_info *process)
     return array;
 }
 
-static json_t *groups(const struct nmt_process_info *process, enum nmt_grouping grouping)
+static json_t *without_peaks(json_t *object, const struct nmt_usage *usage)
 {
-    g_autoptr(GArray) rows = nmt_view_groups(process, grouping);
+    nmt_json_with_usage(object, usage);
+    json_object_update_new(
+        json_object_get(object, "malloc"),
+        json_pack("{sn sn sn sn}", "peak_bytes", "peak_count", "allocations", "allocated_bytes"));
+    json_object_set_new(json_object_get(object, "mmap"), "peak_committed", json_null());
+    return object;
+}
+
+static json_t *group_rows(const GArray *rows)
+{
     json_t *array = json_array();
 
     for (guint i = 0; i < rows->len; i++) {
         const struct nmt_group_info *group = &g_array_index(rows, struct nmt_group_info, i);
-        json_t *object = nmt_json_with_usage(json_pack("{ss}", "name", group->name), &group->usage);
 
-        json_object_update_new(json_object_get(object, "malloc"),
-                               json_pack("{sn sn sn sn}", "peak_bytes", "peak_count", "allocations",
-                                         "allocated_bytes"));
-        json_object_set_new(json_object_get(object, "mmap"), "peak_committed", json_null());
-        json_array_append_new(array, object);
+        json_array_append_new(array,
+                              without_peaks(json_pack("{ss}", "name", group->name), &group->usage));
     }
-    return json_pack("{ss so}", "by", nmt_grouping_names[grouping], "groups", array);
+    return array;
+}
+
+static json_t *groups(const struct nmt_process_info *process, enum nmt_grouping grouping)
+{
+    g_autoptr(GArray) rows = nmt_view_groups(process, grouping);
+
+    return json_pack("{ss so}", "by", nmt_grouping_names[grouping], "groups", group_rows(rows));
+}
+
+static json_t *jvm_figures(const struct nmt_process_info *process)
+{
+    struct nmt_usage outside = nmt_process_outside_nmt(process);
+
+    if (!process->jvm.version)
+        return json_null();
+    return json_pack(
+        "{ss? so sI sI}", "version", *process->jvm.version ? process->jvm.version : NULL,
+        "not_visible_to_nmt",
+        without_peaks(json_pack("{so}", "parts", group_rows(process->outside_nmt)), &outside),
+        "undecided_resident", process->jvm.undecided, "repeated_resident", process->jvm.repeated);
 }
 
 static json_t *summary(const struct nmt_snapshot *snapshot, const struct nmt_process_info *process,
@@ -97,6 +127,7 @@ static json_t *summary(const struct nmt_snapshot *snapshot, const struct nmt_pro
     json_object_update_new(object,
                            json_pack("{sf sI sb}", "began", nmt_clock_seconds(process->began),
                                      "grown", process->grown, "oom_killed", process->oom_killed));
+    json_object_set_new(object, "jvm", jvm_figures(process));
     if (options->grouping != NMT_BY_NOTHING)
         json_object_update_new(object, groups(process, options->grouping));
     return object;

@@ -133,7 +133,7 @@ bool nmt_text_shows(const struct nmt_text *text, const struct nmt_usage *usage)
 
 static bool has_blocks(const struct nmt_usage *usage)
 {
-    return usage && (usage->malloc.count || usage->malloc.peak_count);
+    return usage && (usage->malloc.count || usage->malloc.peak_count || usage->malloc.peak_bytes);
 }
 
 static bool has_mappings(const struct nmt_usage *usage)

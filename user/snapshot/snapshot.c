@@ -116,6 +116,29 @@ struct nmt_usage nmt_process_stack_usage(const struct nmt_process_info *process)
     return usage;
 }
 
+struct nmt_usage nmt_process_outside_nmt(const struct nmt_process_info *process)
+{
+    struct nmt_usage sum = {0};
+
+    for (guint i = 0; i < process->outside_nmt->len; i++)
+        nmt_usage_add(&sum, &g_array_index(process->outside_nmt, struct nmt_group_info, i).usage,
+                      +1);
+    return sum;
+}
+
+const struct nmt_malloc_usage *nmt_process_arenas(const struct nmt_process_info *process,
+                                                  const char *category)
+{
+    for (guint i = 0; i < process->arenas->len; i++) {
+        const struct nmt_group_info *row =
+            &g_array_index(process->arenas, struct nmt_group_info, i);
+
+        if (g_str_equal(row->name, category))
+            return &row->usage.malloc;
+    }
+    return NULL;
+}
+
 void nmt_usage_add(struct nmt_usage *sum, const struct nmt_usage *part, int sign)
 {
     uint64_t factor = (uint64_t)(int64_t)sign;

@@ -11,6 +11,9 @@
 #include "base/usage.h"
 #include "snapshot/timeline.h"
 
+/* The module of Java frames, whose offset is a bytecode index, and of the JVM's stubs. */
+#define NMT_JAVA_MODULE "[java]"
+
 struct nmt_module_info {
     const char *path;
     const char *name;
@@ -218,6 +221,13 @@ const struct nmt_usage *nmt_process_fixed_usage(const struct nmt_process_info *p
 
 /* The reserved, committed and resident bytes of all thread stacks. */
 struct nmt_usage nmt_process_stack_usage(const struct nmt_process_info *process);
+
+/* The sum of a JVM's `outside_nmt`, without peaks. */
+struct nmt_usage nmt_process_outside_nmt(const struct nmt_process_info *process);
+
+/* A category's row in a JVM's `arenas`, or NULL. */
+const struct nmt_malloc_usage *nmt_process_arenas(const struct nmt_process_info *process,
+                                                  const char *category);
 
 /* Adds or takes away all but the peaks, which do not add up. */
 void nmt_usage_add(struct nmt_usage *sum, const struct nmt_usage *part, int sign);

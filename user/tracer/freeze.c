@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "tracer/caveats.h"
 #include "tracer/freeze_journal.h"
+#include "tracer/jvm_freeze.h"
 #include "tracer/reconcile.h"
 #include "tracer/symbolise.h"
 
@@ -35,8 +36,8 @@ static int compare_categories(const void *one, const void *other)
 
 static bool was_used(const struct nmt_usage *usage)
 {
-    return usage->resident || usage->malloc.allocations || usage->mmap.reserved ||
-           usage->mmap.peak_committed;
+    return usage->resident || usage->malloc.allocations || usage->malloc.peak_bytes ||
+           usage->mmap.reserved || usage->mmap.peak_committed;
 }
 
 static void copy_categories(struct freezer *freezer)
@@ -311,6 +312,7 @@ struct nmt_process_info *nmt_freeze_parts(struct nmt_process *process, uint64_t 
     if (parts & NMT_FREEZE_TIMELINE)
         nmt_freeze_journal(process->journal, &freezer.symboliser, false);
     nmt_caveats_add(process, info);
+    nmt_jvm_freeze(process, ledger, info);
     nmt_symboliser_end(&freezer.symboliser);
     nmt_ledger_free(ledger);
     return info;

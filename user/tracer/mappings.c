@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include "tracer/jvm.h"
 #include "tracer/modules.h"
 
 #define PROT_ACCESS (PROT_READ | PROT_WRITE | PROT_EXEC)
@@ -35,6 +36,16 @@ uint32_t nmt_mappings_site(struct nmt_process *process, enum nmt_mapping_kind ki
     return nmt_account_site_id(
         process->account,
         (struct nmt_site_key){stack, placement.category, NMT_SITE_MMAP, placement.origin});
+}
+
+static uint32_t site_of(const struct call *call, enum nmt_mapping_kind kind, const char *path)
+{
+    uint32_t site =
+        nmt_mappings_site(call->process, kind, path, call->stack, call->thread->matches);
+
+    return call->process->jvm && kind != NMT_MAPPING_ALLOCATOR && kind != NMT_MAPPING_ELF
+               ? nmt_jvm_mapping_site(call->process, call->event, site)
+               : site;
 }
 
 static enum nmt_mapping_kind anonymous_kind(const struct call *call)
@@ -90,8 +101,7 @@ static void unmap(struct nmt_process *process, uint64_t start, uint64_t end, uin
 
 static void map(const struct call *call, enum nmt_mapping_kind kind, char *path)
 {
-    uint32_t site =
-        nmt_mappings_site(call->process, kind, path, call->stack, call->thread->matches);
+    uint32_t site = site_of(call, kind, path);
 
     note_change(call->process, call->start, call->end);
     nmt_code_map_set(call->process->code, call->start, call->end, NULL);
@@ -116,8 +126,7 @@ static void protect_region(struct nmt_region *region, const void *data)
         /* What is committed now does not predate the trace, although its addresses may. */
         if (region->kind == NMT_MAPPING_PREEXISTING) {
             region->kind = anonymous_kind(call);
-            region->site = nmt_mappings_site(call->process, region->kind, region->path, call->stack,
-                                             call->thread->matches);
+            region->site = site_of(call, region->kind, region->path);
         }
         struct nmt_site_key key = nmt_account_site(account, region->site)->key;
         key.stack = call->stack;
@@ -148,14 +157,25 @@ static void protect(const struct call *call)
     nmt_account_edit(call->process->account, call->start, call->end, protect_region, call);
 }
 
+static bool can_be_committed(const struct call *call, const struct nmt_region *region)
+{
+    const struct nmt_jvm *jvm = call->process->jvm;
+
+    /* HotSpot also commits what is committed already, such as the guard pages of a stack. */
+    if (jvm && (region->kind == NMT_MAPPING_STACK ||
+                (region->kind == NMT_MAPPING_ANONYMOUS && nmt_jvm_nmt_counts(jvm, region->site))))
+        return true;
+    return is_private_anonymous(region->kind) && region->kind != NMT_MAPPING_UNEXPLAINED &&
+           !(region->prot && call->prot);
+}
+
 /* As in NMT, MAP_FIXED inside a reservation commits or uncommits it, and leaves it its owner. */
 static bool only_commits(const struct call *call)
 {
     for (uint64_t next = call->start; next < call->end;) {
         const struct nmt_region *region = nmt_regions_at(call->process->account->regions, next);
 
-        if (!region || !is_private_anonymous(region->kind) ||
-            region->kind == NMT_MAPPING_UNEXPLAINED || (region->prot && call->prot))
+        if (!region || !can_be_committed(call, region))
             return false;
         next = region->end;
     }
@@ -272,7 +292,13 @@ static void on_brk(struct call *call)
         map(call, anonymous_kind(call), path);
 }
 
-/* Heap goes to whoever touched it. Code, files and stacks stay in the row of their mapping. */
+static bool keeps_its_pages(const struct nmt_process *process, const struct nmt_region *region)
+{
+    return !is_private_anonymous(region->kind) ||
+           (process->jvm && nmt_jvm_nmt_counts(process->jvm, region->site));
+}
+
+/* Heap goes to whoever touched it. Code, files, stacks and a JVM's spaces stay in their rows. */
 static void on_fault(const struct call *call)
 {
     struct nmt_account *account = call->process->account;
@@ -282,7 +308,7 @@ static void on_fault(const struct call *call)
         (struct nmt_matches){0}, nmt_resolver_verdict(call->process->resolver, call->stack),
         call->thread->matches);
 
-    if (holder && !is_private_anonymous(holder->kind) &&
+    if (holder && keeps_its_pages(call->process, holder) &&
         (holder->start <= address ||
          (holder->kind == NMT_MAPPING_STACK && holder->start - address < MAX_STACK_GROWTH))) {
         struct nmt_site_key key = nmt_account_site(account, holder->site)->key;

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include "base/files.h"
+#include "tracer/jvm.h"
 
 #define GENERATED_CODE "[generated code]"
 /* A hostile file could otherwise claim the whole address space as its own. */
@@ -50,8 +51,10 @@ const struct nmt_module *nmt_modules_add(struct nmt_process *process, const stru
         nmt_frames_module(process->resolver->frames, image, module_path(mapping), bias);
 
     nmt_code_map_set(process->code, mapping->start, mapping->end, module);
-    if (image)
+    if (image) {
         g_ptr_array_add(process->new_images, image);
+        nmt_jvm_recognise(process, module);
+    }
     return module;
 }
 

@@ -225,7 +225,7 @@ bool nmt_probes_update(struct nmt_probes *probes, struct nmt_process *process, u
             attached_all &= attach(probes, process, image, 0, attached_all ? error : NULL);
         if (mapped_at && probes->attachments->len > before &&
             attachment_at(probes, before)->live_since > mapped_at &&
-            plan_for(probes, image)->has_malloc)
+            (plan_for(probes, image)->has_malloc || plan_for(probes, image)->has_tags))
             nmt_process_warn(process,
                              "%s was loaded at %.1f s and ran for %.0f ms before its probes were "
                              "live; calls in that gap are missing",

@@ -5,6 +5,8 @@
 
 #include "base/files.h"
 #include "base/spans.h"
+#include "tracer/jvm_arenas.h"
+#include "tracer/jvm_spaces.h"
 #include "tracer/mappings.h"
 #include "tracer/modules.h"
 #include "tracer/timing.h"
@@ -66,6 +68,7 @@ struct nmt_process *nmt_process_fork(const struct nmt_process *parent, pid_t pid
     child->resolver = nmt_resolver_ref(parent->resolver);
     child->code = g_array_copy(parent->code);
     g_ptr_array_extend(child->allocators, parent->allocators, NULL, NULL);
+    nmt_jvm_inherit(child, parent->jvm);
     child->has_malloc = parent->has_malloc;
     child->predates_trace = parent->predates_trace;
     child->resident_before = parent->resident_before ? g_array_ref(parent->resident_before) : NULL;
@@ -89,6 +92,7 @@ void nmt_process_free(struct nmt_process *process)
     g_clear_pointer(&process->resident_at_start, g_array_unref);
     g_clear_pointer(&process->changed, g_array_unref);
     nmt_reading_free(process->reading);
+    nmt_jvm_free(process->jvm);
     g_ptr_array_unref(process->allocators);
     g_ptr_array_unref(process->new_images);
     g_hash_table_unref(process->threads);
@@ -202,13 +206,20 @@ static void allocate(struct nmt_process *process, const struct nmt_event *event,
         allocation.site = nmt_account_site_id(
             process->account,
             (struct nmt_site_key){stack, placement.category, NMT_SITE_MALLOC, placement.origin});
+        if (process->jvm)
+            nmt_jvm_tag_block(process, event, &allocation);
         nmt_timing_note_allocation(process, event, &allocation);
     }
     nmt_account_allocate(process->account, &allocation);
+    if (process->jvm)
+        nmt_jvm_arenas_note_block(process, thread, &allocation);
 }
 
 static void change_mappings(struct nmt_process *process, const struct nmt_event *event, size_t size)
 {
+    if (process->jvm)
+        nmt_jvm_spaces_follow_start(process, event->time);
+
     struct nmt_thread *thread = thread_of(process, event->tid);
     struct nmt_timing_before before = nmt_timing_before_mapping(process, event);
     uint32_t stack = stack_of(process, event, size);
@@ -257,6 +268,14 @@ void nmt_process_handle(struct nmt_process *process, const struct nmt_event *eve
     case NMT_EVENT_THREAD_EXIT:
         nmt_account_retire_thread(process->account, thread_of(process, event->tid)->row);
         g_hash_table_remove(process->threads, GUINT_TO_POINTER(event->tid));
+        break;
+    case NMT_EVENT_ARENA:
+        if (process->jvm)
+            nmt_jvm_arenas_handle(process, thread_of(process, event->tid), event);
+        break;
+    case NMT_EVENT_CODE_FREED:
+        if (process->resolver->java)
+            nmt_java_frames_forget(process->resolver->java, event->address);
         break;
     case NMT_EVENT_LIBRARIES:
         nmt_modules_rescan(process);

@@ -15,6 +15,7 @@ struct nmt_thread {
     /* The file that its next mmap event maps. */
     char *path;
     uint64_t inode;
+    uint8_t arena_tag; /* of the JVM's arena that last wanted a chunk */
 };
 
 struct nmt_process {
@@ -33,6 +34,7 @@ struct nmt_process {
     GPtrArray *new_images; /* mapped, and not yet looked at for allocators */
     GPtrArray *allocators; /* static names of those that are probed */
     bool has_malloc;
+    struct nmt_jvm *jvm; /* NULL unless it is a HotSpot JVM */
 
     struct nmt_reading *reading; /* the last one, or NULL */
     GArray *changed;             /* ranges that events have changed while a reading is under way */

@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <sys/mman.h>
 
+#include "tracer/jvm_arenas.h"
+#include "tracer/jvm_spaces.h"
 #include "tracer/mappings.h"
 #include "tracer/modules.h"
 
@@ -179,6 +181,10 @@ void nmt_reconcile(struct nmt_process *process, struct nmt_reading *reading)
         done = vma->end;
     }
     match_range(&survey, NULL, done, UINT64_MAX);
+    if (process->jvm) {
+        nmt_jvm_spaces_place(process, reading);
+        nmt_jvm_arenas_read(process);
+    }
     take_name(&process->comm, &reading->comm);
     take_name(&process->cmdline, &reading->cmdline);
     nmt_reading_free(process->reading);
@@ -258,7 +264,8 @@ struct nmt_ledger *nmt_reconcile_ledger(struct nmt_process *process, uint64_t no
         facts.arena_free = reading->heap.free_spans;
         for (guint i = 0; i < reading->vmas->len; i++)
             facts.unplaced_resident += g_array_index(reading->vmas, struct nmt_vma, i).resident;
-        facts.unplaced_resident -= nmt_spans_measure(reading->resident, 0, UINT64_MAX);
+        facts.unplaced_resident -= nmt_spans_measure(reading->resident, 0, UINT64_MAX) +
+                                   (process->jvm ? process->jvm->repeated : 0);
     }
     return nmt_ledger_new(process->account, &facts);
 }

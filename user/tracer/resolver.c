@@ -5,8 +5,9 @@
 #define MAX_FRAMES (NMT_MAX_DEPTH + NMT_MAX_TRIMMED)
 
 static const char *const system_call_wrappers[] = {
-    "mmap",          "mmap64", "__mmap", "__mmap64", "mremap", "__mremap", "mprotect", "__mprotect",
-    "pkey_mprotect", "brk",    "__brk",  "sbrk",     "__sbrk", "munmap", "__munmap", "madvise", "__madvise", "syscall", NULL};
+    "mmap",       "mmap64",        "__mmap",    "__mmap64", "mremap", "__mremap", "mprotect",
+    "__mprotect", "pkey_mprotect", "brk",       "__brk",    "sbrk",   "__sbrk",   "munmap",
+    "__munmap",   "madvise",       "__madvise", "syscall",  NULL};
 
 /* The frames of one unwind. Those before `first` are trimmed, unless no other follows. */
 struct walk {
@@ -20,9 +21,12 @@ struct nmt_resolver *nmt_resolver_new(struct nmt_context *context)
 {
     struct nmt_resolver *resolver = g_rc_box_new(struct nmt_resolver);
 
-    *resolver = (struct nmt_resolver){context, nmt_frames_new(context->options.frame_pointers),
+    *resolver = (struct nmt_resolver){context,
+                                      nmt_frames_new(context->options.frame_pointers),
                                       nmt_stacks_new(),
-                                      g_array_new(FALSE, TRUE, sizeof(struct nmt_frame_class))};
+                                      g_array_new(FALSE, TRUE, sizeof(struct nmt_frame_class)),
+                                      NULL,
+                                      NULL};
     return resolver;
 }
 
@@ -35,6 +39,7 @@ static void clear_resolver(void *data)
 {
     struct nmt_resolver *resolver = data;
 
+    nmt_java_frames_free(resolver->java);
     g_array_unref(resolver->classes);
     nmt_stacks_free(resolver->stacks);
     nmt_frames_free(resolver->frames);
@@ -43,6 +48,23 @@ static void clear_resolver(void *data)
 void nmt_resolver_unref(struct nmt_resolver *resolver)
 {
     g_rc_box_release_full(resolver, clear_resolver);
+}
+
+static bool in_c_library(const struct nmt_frame *frame)
+{
+    const struct nmt_module *module = frame->module;
+
+    return module && (g_str_has_prefix(module->name, "libc.so") ||
+                      g_str_has_prefix(module->name, "libc-2.") ||
+                      g_str_has_prefix(module->name, "ld-musl") ||
+                      g_str_has_prefix(module->name, "libc.musl"));
+}
+
+static const char *function_of(const struct nmt_frame *frame)
+{
+    if (frame->java)
+        return frame->java->function;
+    return frame->symbol ? frame->symbol->name : NULL;
 }
 
 static struct nmt_frame_class classify(struct nmt_classifier *classifier,
@@ -60,10 +82,9 @@ static struct nmt_frame_class classify(struct nmt_classifier *classifier,
             if (positions[i].function)
                 inlined[named++] = positions[i].function;
     }
-    return nmt_classify_frame(classifier,
-                              &(struct nmt_frame_facts){frame->symbol ? frame->symbol->name : NULL,
-                                                        inlined, module ? module->name : NULL,
-                                                        module ? module->path : NULL});
+    return nmt_classify_frame(classifier, &(struct nmt_frame_facts){function_of(frame), inlined,
+                                                                    module ? module->name : NULL,
+                                                                    module ? module->path : NULL});
 }
 
 static const struct nmt_frame_class *class_of(struct nmt_resolver *resolver,
@@ -74,19 +95,13 @@ static const struct nmt_frame_class *class_of(struct nmt_resolver *resolver,
     struct nmt_frame_class *class =
         &g_array_index(resolver->classes, struct nmt_frame_class, frame->id);
 
-    if (!class->owner_category)
-        *class = classify(resolver->context->classifier, frame);
+    if (class->owner_category)
+        return class;
+    *class = classify(resolver->context->classifier, frame);
+    class->in_c_library = in_c_library(frame);
+    if (frame->module && frame->module == resolver->jvm_module)
+        nmt_classify_jvm_frame(resolver->context->classifier, function_of(frame), class);
     return class;
-}
-
-static bool in_c_library(const struct nmt_frame *frame)
-{
-    const struct nmt_module *module = frame->module;
-
-    return module && (g_str_has_prefix(module->name, "libc.so") ||
-                      g_str_has_prefix(module->name, "libc-2.") ||
-                      g_str_has_prefix(module->name, "ld-musl") ||
-                      g_str_has_prefix(module->name, "libc.musl"));
 }
 
 /* A site begins at whoever asked: not in libc's mmap, nor in the memset that touched a page. */
@@ -181,8 +196,12 @@ uint32_t nmt_resolver_stack(struct nmt_resolver *resolver, const GArray *code,
         return intern(resolver, &walk);
     }
 
+    if (resolver->java)
+        nmt_java_frames_begin(resolver->java, event->time,
+                              resolver->context->options.level != NMT_LEVEL_PAGES);
     unwind(resolver, &unwinder,
-           nmt_unwinder_start(&unwinder, resolver->frames, code, copy, at_caller), event, &walk);
+           nmt_unwinder_start(&unwinder, resolver->frames, resolver->java, code, copy, at_caller),
+           event, &walk);
     if (event->type == NMT_EVENT_FAULT && walk.first < walk.count)
         walk.frames[walk.first] = whole_function(resolver, walk.frames[walk.first]);
     uint32_t id = intern(resolver, &walk);

@@ -12,6 +12,9 @@ struct nmt_resolver {
     struct nmt_frames *frames;
     struct nmt_stacks *stacks;
     GArray *classes; /* struct nmt_frame_class, by frame id */
+    /* NULL unless the process is a HotSpot JVM. */
+    const struct nmt_module *jvm_module;
+    struct nmt_java_frames *java;
 };
 
 struct nmt_resolver *nmt_resolver_new(struct nmt_context *context);

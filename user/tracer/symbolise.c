@@ -49,8 +49,25 @@ static const char *file_string(struct nmt_process_info *info,
     return nmt_snapshot_string(info->strings, relative ? path : position->file);
 }
 
+static struct slice copy_java_frame(struct nmt_process_info *info, const struct nmt_frame *frame)
+{
+    struct nmt_frame_info copy = {.address = frame->address,
+                                  .function =
+                                      nmt_snapshot_string(info->strings, frame->java->function),
+                                  .file = nmt_snapshot_string(info->strings, frame->java->file),
+                                  .offset = frame->java->bci,
+                                  .module_ref = frame->module->index + 1,
+                                  .line = frame->java->file ? frame->java->line : 0};
+
+    g_array_append_val(info->frames, copy);
+    return (struct slice){info->frames->len - 1, 1};
+}
+
 static struct slice copy_frame(struct nmt_process_info *info, const struct nmt_frame *frame)
 {
+    if (frame->java)
+        return copy_java_frame(info, frame);
+
     struct nmt_source_position positions[NMT_MAX_INLINE_DEPTH] = {0};
     const struct nmt_module *module = frame->module;
     unsigned count =

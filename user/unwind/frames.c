@@ -23,7 +23,22 @@ static gboolean same_frame(const void *one, const void *other)
     const struct nmt_frame *a = one;
     const struct nmt_frame *b = other;
 
-    return a->address == b->address && a->module == b->module && a->after_call == b->after_call;
+    if (a->address != b->address || a->module != b->module || a->after_call != b->after_call)
+        return false;
+    /* An unloaded method leaves its addresses to another. Java frames have their own module. */
+    return !a->java || (a->java->bci == b->java->bci && a->java->line == b->java->line &&
+                        g_str_equal(a->java->function, b->java->function) &&
+                        g_strcmp0(a->java->file, b->java->file) == 0);
+}
+
+static void free_frame(void *data)
+{
+    struct nmt_frame *frame = data;
+
+    if (frame->java)
+        nmt_hotspot_position_clear(frame->java);
+    g_free(frame->java);
+    g_free(frame);
 }
 
 static void free_module(void *data)
@@ -41,7 +56,7 @@ struct nmt_frames *nmt_frames_new(bool frame_pointers)
     struct nmt_frames *frames = g_new(struct nmt_frames, 1);
 
     *frames = (struct nmt_frames){g_ptr_array_new_with_free_func(free_module),
-                                  g_ptr_array_new_with_free_func(g_free),
+                                  g_ptr_array_new_with_free_func(free_frame),
                                   g_hash_table_new(hash_frame, same_frame), frame_pointers};
     return frames;
 }
@@ -109,6 +124,7 @@ const struct nmt_frame *nmt_frames_frame(struct nmt_frames *frames, const struct
     key.address = address;
     key.module = module;
     key.after_call = after_call;
+    key.java = NULL;
     struct nmt_frame *frame = g_hash_table_lookup(frames->known, &key);
     if (frame)
         return frame;
@@ -120,6 +136,26 @@ const struct nmt_frame *nmt_frames_frame(struct nmt_frames *frames, const struct
         frame->symbol = nmt_symbols_at(module->image->symbols, nmt_frame_link_address(frame));
     frame->is_main = frame->symbol && g_str_equal(frame->symbol->name, "main");
     frame->rule = find_rule(frames, frame);
+    g_ptr_array_add(frames->frames, frame);
+    g_hash_table_add(frames->known, frame);
+    return frame;
+}
+
+const struct nmt_frame *nmt_frames_java_frame(struct nmt_frames *frames,
+                                              const struct nmt_module *module,
+                                              const struct nmt_hotspot_position *position)
+{
+    struct nmt_hotspot_position copy = *position;
+    struct nmt_frame key = {
+        .address = position->address, .module = module, .id = frames->frames->len, .java = &copy};
+    struct nmt_frame *frame = g_hash_table_lookup(frames->known, &key);
+
+    if (frame)
+        return frame;
+    copy.function = g_strdup(copy.function);
+    copy.file = g_strdup(copy.file);
+    key.java = g_memdup2(&copy, sizeof(copy));
+    frame = g_memdup2(&key, sizeof(key));
     g_ptr_array_add(frames->frames, frame);
     g_hash_table_add(frames->known, frame);
     return frame;

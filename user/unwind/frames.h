@@ -1,6 +1,7 @@
 /* Every module and code address that stacks have passed through, each with its unwind rule. */
 #pragma once
 
+#include "runtime/hotspot_methods.h"
 #include "unwind/code_map.h"
 
 struct nmt_frame {
@@ -9,7 +10,8 @@ struct nmt_frame {
     bool after_call;                 /* a return address: its own instruction is the one before */
     bool is_main;
     uint32_t id;
-    const struct nmt_symbol *symbol; /* or NULL */
+    const struct nmt_symbol *symbol;   /* or NULL */
+    struct nmt_hotspot_position *java; /* or NULL */
     struct nmt_unwind_rule rule;
 };
 
@@ -28,6 +30,11 @@ const struct nmt_module *nmt_frames_module(struct nmt_frames *frames, struct nmt
                                            const char *path, uint64_t bias);
 const struct nmt_frame *nmt_frames_frame(struct nmt_frames *frames, const struct nmt_module *module,
                                          uint64_t address, bool after_call);
+
+/* Copies `position`. The frame has no rule: that is in the step which holds it. */
+const struct nmt_frame *nmt_frames_java_frame(struct nmt_frames *frames,
+                                              const struct nmt_module *module,
+                                              const struct nmt_hotspot_position *position);
 
 /* Whether the frame's symbol, less any version, is one of the NULL-terminated `names`. */
 bool nmt_frame_is_one_of(const struct nmt_frame *frame, const char *const *names);

@@ -52,6 +52,12 @@ void nmt_memo_free(struct nmt_memo *memo)
     g_free(memo);
 }
 
+struct nmt_traced_process nmt_memo_process_state(const struct nmt_memo *memo, pid_t pid)
+{
+    return memo && memo->store.process_state ? memo->store.process_state(memo->store.data, pid)
+                                             : (struct nmt_traced_process){0};
+}
+
 static bool insert(struct nmt_memo *memo, const struct nmt_memo_key *key,
                    const struct nmt_memo_node *node)
 {

@@ -77,8 +77,8 @@ static void start(struct machine *machine)
 {
     machine->frames = nmt_frames_new(false);
     machine->code = nmt_code_map_new();
-    machine->memo =
-        nmt_memo_new((struct nmt_memo_store){map_insert, map_erase, machine}, machine->capacity);
+    machine->memo = nmt_memo_new((struct nmt_memo_store){map_insert, map_erase, machine, NULL},
+                                 machine->capacity);
     machine->map =
         g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, g_free);
     machine->root = 1;
@@ -153,8 +153,8 @@ static uint32_t unwind(const struct machine *machine, const struct stack *stack,
     g_autoptr(GString) text = g_string_new(NULL);
     struct nmt_unwinder unwinder;
 
-    for (const struct nmt_frame *frame =
-             nmt_unwinder_start(&unwinder, machine->frames, machine->code, &stack->copy, true);
+    for (const struct nmt_frame *frame = nmt_unwinder_start(&unwinder, machine->frames, NULL,
+                                                            machine->code, &stack->copy, true);
          frame; frame = nmt_unwinder_next(&unwinder))
         g_string_append_c(text, (char)('a' + frame->id));
     g_string_append_printf(text, " %s", nmt_stack_end_names[unwinder.end]);

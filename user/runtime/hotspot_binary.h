@@ -1,0 +1,41 @@
+/* What the file of a libjvm says by itself: where to probe it, and the names of NMT's tags. */
+#pragma once
+
+#include "binary/image.h"
+
+enum nmt_jvm_kind {
+    NMT_JVM_NONE,
+    NMT_JVM_HOTSPOT,
+    NMT_JVM_OTHER
+};
+
+struct nmt_hotspot_hook {
+    const struct nmt_symbol *symbol;
+    union nmt_probe_cookie meaning; /* with arguments by position */
+};
+
+struct nmt_hotspot_binary {
+    struct nmt_image *image;
+    GArray *objects; /* its variables, as struct nmt_symbol */
+    GArray *hooks;   /* struct nmt_hotspot_hook, one for each address */
+    /* A sealed span set: the functions whose own calls of malloc are the ones that NMT counts. */
+    GArray *allocating;
+    GPtrArray *tag_names; /* by tag; empty if they are not there */
+    bool reports_frees;   /* the hooks tell of all compiled code and methods that are freed */
+};
+
+enum nmt_jvm_kind nmt_hotspot_recognise(const struct nmt_image *image);
+
+struct nmt_hotspot_binary *nmt_hotspot_binary_new(struct nmt_image *image);
+void nmt_hotspot_binary_free(struct nmt_hotspot_binary *binary);
+
+static inline bool nmt_hotspot_binary_has_tags(const struct nmt_hotspot_binary *binary)
+{
+    return binary->tag_names->len && binary->allocating->len;
+}
+
+/* Where a variable was linked, or 0. */
+uint64_t nmt_hotspot_binary_object(const struct nmt_hotspot_binary *binary, const char *symbol);
+
+/* A new copy of a constant string in the file, or NULL. */
+char *nmt_hotspot_binary_text(const struct nmt_hotspot_binary *binary, uint64_t address);
