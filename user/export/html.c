@@ -16,7 +16,8 @@ __asm__(".pushsection .rodata\n"
         "page_script:\n"
         PART("data.js") PART("words.js") PART("widgets.js") PART("table.js") PART("stack.js")
         PART("summary.js") PART("processes.js") PART("ledger.js") PART("timeline.js")
-        PART("call_tree.js") PART("flame.js") PART("sites.js") PART("map.js") PART("main.js")
+        PART("call_tree.js") PART("flame.js") PART("sites.js") PART("map.js") PART("jvm.js")
+        PART("main.js")
         ".byte 0\n"
         ".popsection");
 /* clang-format on */

@@ -246,6 +246,14 @@ static void put_readings(struct nmt_html_table *row, const struct nmt_process_in
     nmt_html_number(row, "heapFreeResident", heap->free_resident);
 }
 
+static void put_jvm(struct nmt_html_table *row, const struct nmt_process_info *process)
+{
+    nmt_html_text(row, "jvmVersion", process->jvm.version);
+    nmt_html_number(row, "undecided", process->jvm.undecided);
+    nmt_html_number(row, "repeated", process->jvm.repeated);
+    put_groups(row, "outsideNmt", process->outside_nmt);
+}
+
 static void put_identity(struct nmt_html_table *row, const struct nmt_process_info *process)
 {
     nmt_html_number(row, "pid", process->pid);
@@ -271,6 +279,7 @@ static void put_process(struct nmt_html_table *row, const struct nmt_snapshot *s
     put_sentences(row, "findings", nmt_findings(snapshot, process, scale));
     put_total(row, &process->total);
     put_readings(row, process);
+    put_jvm(row, process);
     put_categories(row, process);
     put_frames(row, "frames", process);
     put_sites(row, process);

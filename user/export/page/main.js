@@ -27,11 +27,12 @@ class ProcessView {
     }
 
     sections() {
-        const {isDiff, events} = this.process;
+        const {isDiff, events, jvmVersion} = this.process;
 
         return [
             summarySection(this),
             ledgerSection(this),
+            !isDiff && jvmVersion !== null && jvmSection(this),
             !isDiff && timelineSection(this),
             flameSection(this),
             sitesSection(this),
