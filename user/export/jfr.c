@@ -147,15 +147,16 @@ static void add_steps(const struct writer *writer, const struct nmt_timeline *ti
 static void add_description(const struct writer *writer)
 {
     const struct nmt_process_info *process = writer->process;
+    g_autoptr(GPtrArray) warnings = nmt_moments_warnings(process);
     GString *value = NMT_JFR_VALUE(process->began, process->pid, process->exact, process->exited);
 
     nmt_jfr_put_text(value, nmt_level_names[writer->snapshot->level]);
     nmt_jfr_put_text(value, process->comm);
     nmt_jfr_put_text(value, process->cmdline);
     nmt_jfr_add_event(writer->chunk, NMT_JFR_PROCESS, value);
-    for (guint i = 0; i < process->warnings->len; i++) {
+    for (guint i = 0; i < warnings->len; i++) {
         value = NMT_JFR_VALUE(process->began, process->pid);
-        nmt_jfr_put_text(value, g_array_index(process->warnings, const char *, i));
+        nmt_jfr_put_text(value, warnings->pdata[i]);
         nmt_jfr_add_event(writer->chunk, NMT_JFR_WARNING, value);
     }
 }

@@ -1,5 +1,7 @@
 #include "export/moments.h"
 
+#include <inttypes.h>
+
 struct nmt_timeline nmt_moments_of(const struct nmt_snapshot *snapshot,
                                    const struct nmt_process_info *process)
 {
@@ -29,4 +31,21 @@ struct nmt_timeline nmt_moments_of(const struct nmt_snapshot *snapshot,
     }
     g_array_append_vals(timeline.events, own->events->data, own->events->len);
     return timeline;
+}
+
+GPtrArray *nmt_moments_warnings(const struct nmt_process_info *process)
+{
+    const struct nmt_timeline *timeline = &process->timeline;
+    GPtrArray *warnings = g_ptr_array_new_with_free_func(g_free);
+    uint64_t counted = 0;
+
+    for (guint i = 0; i < process->warnings->len; i++)
+        g_ptr_array_add(warnings, g_strdup(g_array_index(process->warnings, const char *, i)));
+    for (guint i = 0; i < timeline->intervals->len; i++)
+        for (unsigned kind = 0; kind < NMT_TIMED_KIND_COUNT; kind++)
+            counted += nmt_timeline_interval(timeline, i)->activity.counts[kind];
+    if (counted > timeline->events->len)
+        g_ptr_array_add(warnings, g_strdup_printf("only %u of %" PRIu64 " timed events were kept",
+                                                  timeline->events->len, counted));
+    return warnings;
 }

@@ -10,4 +10,7 @@
 struct nmt_timeline nmt_moments_of(const struct nmt_snapshot *snapshot,
                                    const struct nmt_process_info *process);
 
+/* The process's warnings, and one if timed events were counted but not kept. New strings. */
+GPtrArray *nmt_moments_warnings(const struct nmt_process_info *process);
+
 #define NMT_AUTO_TIMELINE __attribute__((cleanup(nmt_timeline_clear))) struct nmt_timeline

@@ -30,7 +30,7 @@ static const char *remember(const struct writer *writer, const void *key, const 
     return quoted;
 }
 
-/* `text` must last as long as the process. */
+/* `text` must last while the process is written. */
 static const char *quote(const struct writer *writer, const char *text)
 {
     const char *quoted = g_hash_table_lookup(writer->quoted, text);
@@ -206,6 +206,7 @@ static void write_timed(struct writer *writer, const struct nmt_timed_info *even
 static void write_process(struct writer *writer, const struct nmt_process_info *process)
 {
     NMT_AUTO_TIMELINE timeline = nmt_moments_of(writer->snapshot, process);
+    g_autoptr(GPtrArray) warnings = nmt_moments_warnings(process);
     g_autoptr(GHashTable) thread_names = g_hash_table_new(NULL, NULL);
 
     writer->process = process;
@@ -213,8 +214,8 @@ static void write_process(struct writer *writer, const struct nmt_process_info *
     write_name(writer, "process_name", process->pid, process->comm);
     if (!process->exact)
         write_note(writer, "inexact", "events were lost, or the level samples");
-    for (guint i = 0; i < process->warnings->len; i++)
-        write_note(writer, "warning", g_array_index(process->warnings, const char *, i));
+    for (guint i = 0; i < warnings->len; i++)
+        write_note(writer, "warning", warnings->pdata[i]);
     write_intervals(writer, &timeline);
     for (guint i = 0; i < timeline.events->len; i++) {
         const struct nmt_timed_info *event =

@@ -55,7 +55,7 @@ static inline struct nmt_process_info *add_sample_process(struct nmt_snapshot *s
 
 /*
  * Intervals of a second. In the Nth, the category `name` holds N KiB of malloc blocks, and only
- * the first has Burst, with 1 MiB reserved and 4 KiB committed.
+ * the first has Burst, with 1 MiB reserved and 4 KiB committed. Each counts two timed events.
  */
 static inline void add_intervals(struct nmt_process_info *process, unsigned count, const char *name)
 {
@@ -68,6 +68,7 @@ static inline void add_intervals(struct nmt_process_info *process, unsigned coun
             .end = n * NMT_SECOND,
             .total.malloc.peak_bytes = KB(10 * n),
             .activity.bands = {{2, 100, 0, 0}, {0}, {1, KB(200), 0, 0}},
+            .activity.counts[NMT_TIMED_COMMIT] = 2,
             .row_count = n == 1 ? 2 : 1};
 
         for (uint32_t row = 0; row < interval.row_count; row++)

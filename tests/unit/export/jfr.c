@@ -49,7 +49,8 @@ static void each_interval_has_the_usage_events_of_hotspot(void)
     assert_string_equal(values(events, "nmtrace.Interval", "resident"), "[2048,4096,6144]");
     assert_string_equal(values(events, "nmtrace.Interval", "mallocPeak"), "[10240,20480,30720]");
     assert_string_equal(values(events, "nmtrace.Interval", "allocations"), "[3,3,3]");
-    assert_string_equal(values(events, "nmtrace.Warning", "message"), "[\"attached late\"]");
+    assert_string_equal(values(events, "nmtrace.Warning", "message"),
+                        "[\"attached late\",\"only 4 of 6 timed events were kept\"]");
     assert_string_equal(values(events, "nmtrace.Commit", "stackTrace/frames/0/type"),
                         "[\"Inlined\"]");
     assert_string_equal(values(events, "nmtrace.Uncommit", "size"), "[4194304]");

@@ -58,7 +58,8 @@ static void counters_follow_the_intervals_in_microseconds(void)
     assert_string_equal(values(events, "allocated per second", "args/bytes"),
                         "[204900,204900,204900,0]");
     assert_string_equal(values(events, "process_name", "args/name"), "[\"server\"]");
-    assert_string_equal(values(events, "warning", "args/text"), "[\"attached late\"]");
+    assert_string_equal(values(events, "warning", "args/text"),
+                        "[\"attached late\",\"only 0 of 6 timed events were kept\"]");
     assert_string_equal(values(events, "inexact", "pid"), "[]");
 }
 
