@@ -18,7 +18,7 @@ CLI_SOURCES := $(wildcard user/cli/*.c)
 SKELETON := $(BUILD)/generated/nmtrace.skel.h
 
 .DELETE_ON_ERROR:
-.SECONDARY:
+.PRECIOUS: $(BUILD)/sanitized/%.o
 .PHONY: all clean
 
 all: $(BUILD)/nmtrace

@@ -10,6 +10,8 @@ enum {
 
 int nmt_command_attach(int argc, char **argv);
 int nmt_command_run(int argc, char **argv);
+int nmt_command_system(int argc, char **argv);
+int nmt_command_ctl(int argc, char **argv);
 int nmt_command_inspect(int argc, char **argv);
 int nmt_command_report(int argc, char **argv);
 int nmt_command_diff(int argc, char **argv);

@@ -89,7 +89,11 @@ struct nmt_snapshot *nmt_deliver_load(const struct nmt_settings *settings, const
         nmt_say("--report-file would overwrite the snapshot %s", path);
         return NULL;
     }
-    struct nmt_snapshot *snapshot = nmt_snapshot_load(path, &error);
+    if (settings->snapshot_path && nmt_output_same_file(settings->snapshot_path, path)) {
+        nmt_say("--output would overwrite %s", path);
+        return NULL;
+    }
+    struct nmt_snapshot *snapshot = nmt_snapshot_load_at(path, settings->moment, &error);
     if (!snapshot)
         nmt_say_error(error, 0);
     return snapshot;

@@ -12,9 +12,11 @@ static const struct {
     {"attach", nmt_command_attach, "attach PID", "Trace a running process, then report"},
     {"run", nmt_command_run, "run -- CMD...",
      "Start a command and trace it from its first instruction"},
+    {"system", nmt_command_system, "system", "Trace every process, present and future"},
+    {"ctl", nmt_command_ctl, "ctl PID WORDS", "Ask a running tracer, in jcmd's words"},
     {"inspect", nmt_command_inspect, "inspect PID",
      "Account for a process's RSS at once, with no probes"},
-    {"report", nmt_command_report, "report FILE", "Print or convert a snapshot"},
+    {"report", nmt_command_report, "report FILE", "Print or convert a snapshot or a recording"},
     {"diff", nmt_command_diff, "diff OLD NEW", "Show the changes between two snapshots"},
     {"doctor", nmt_command_doctor, "doctor", "Say what this kernel and user can do"},
 };

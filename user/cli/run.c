@@ -18,11 +18,11 @@ enum {
 static const struct nmt_syntax syntax = {
     "-- CMD [ARG...]",
     "Start a command and trace it from its first instruction. Needs root. The command keeps its "
-    "input, output, "
-    "signals and exit status, so the report goes to standard error or --report-file.",
-    -1,
-    NMT_OPTIONS_REPORT | NMT_OPTIONS_VIEWS | NMT_OPTIONS_TARGET | NMT_OPTIONS_TRACE |
-        NMT_OPTIONS_LAUNCH,
+    "input, output, signals and exit status, so the report goes to standard error or "
+    "--report-file.",
+    NMT_OPERANDS_COMMAND,
+    NMT_OPTIONS_SERVICE | NMT_OPTIONS_REPORT | NMT_OPTIONS_VIEWS | NMT_OPTIONS_TARGET |
+        NMT_OPTIONS_TRACE | NMT_OPTIONS_LAUNCH,
     EXIT_TRACER_FAILED};
 
 static int await_child(const struct nmt_session *session)
@@ -62,7 +62,7 @@ static int run(struct nmt_settings *settings)
     if (!nmt_launch_release(&launch, settings->operands[0], &error)) {
         int failure = error->code == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
 
-        nmt_tracer_free(session.tracer);
+        nmt_session_abandon(&session);
         return nmt_say_error(error, error->code ? failure : EXIT_TRACER_FAILED);
     }
     nmt_session_announce(&session, launch.pid, settings->operands[0]);

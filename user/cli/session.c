@@ -1,6 +1,8 @@
 #include "cli/session.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -23,20 +25,28 @@ static void say_warning(pid_t pid, const char *warning)
         nmt_say("warning: %s", warning);
 }
 
+static void say_message(const char *message)
+{
+    nmt_say("%s", message);
+}
+
 void nmt_session_begin(struct nmt_session *session, struct nmt_settings *settings,
                        bool passes_signals)
 {
-    static const int passed_on[] = {SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH, SIGCHLD};
+    static const int passed_on[] = {SIGQUIT, SIGUSR2, SIGALRM, SIGWINCH, SIGCHLD};
     struct sigaction hangup;
     sigset_t handled;
 
     *session = (struct nmt_session){.settings = settings};
     settings->is_live = true;
     settings->trace.warn = say_warning;
+    settings->service.say = say_message;
     sigemptyset(&handled);
     sigaddset(&handled, SIGINT);
     sigaddset(&handled, SIGTERM);
+    sigaddset(&handled, SIGUSR1);
     sigaddset(&handled, SIGPIPE);
+    sigaddset(&handled, SIGXFSZ);
     /* Under nohup, a hangup is meant to change nothing. */
     if (sigaction(SIGHUP, NULL, &hangup) != 0 || hangup.sa_handler != SIG_IGN)
         sigaddset(&handled, SIGHUP);
@@ -56,29 +66,64 @@ void nmt_session_begin(struct nmt_session *session, struct nmt_settings *setting
 
 bool nmt_session_start(struct nmt_session *session, struct nmt_proc *proc, GError **error)
 {
-    session->tracer = nmt_tracer_start(&session->settings->trace, proc, session->child, error);
+    const struct nmt_settings *settings = session->settings;
+
+    session->service = nmt_service_open(&settings->service, &settings->trace, !proc, error);
+    if (!session->service)
+        return false;
+    session->tracer = nmt_tracer_start(&settings->trace, proc, session->child, error);
+    if (!session->tracer) {
+        nmt_session_abandon(session);
+        return false;
+    }
+    nmt_service_start(session->service);
     /* The target's threads may outnumber the cores, and the ring must be drained all the same. */
-    if (session->tracer)
-        setpriority(PRIO_PROCESS, 0, CONSUMER_NICENESS);
-    return session->tracer;
+    setpriority(PRIO_PROCESS, 0, CONSUMER_NICENESS);
+    return true;
+}
+
+void nmt_session_abandon(struct nmt_session *session)
+{
+    g_clear_pointer(&session->tracer, nmt_tracer_free);
+    nmt_service_finish(session->service, NULL);
+    g_clear_pointer(&session->service, nmt_service_free);
 }
 
 void nmt_session_announce(const struct nmt_session *session, pid_t pid, const char *name)
 {
     const struct nmt_settings *settings = session->settings;
+    g_autofree char *subject = pid ? g_strdup_printf("%d", pid)
+                                   : g_strdup_printf("%" PRIu64 " processes",
+                                                     nmt_tracer_status(session->tracer).processes);
     g_autofree char *until =
         settings->duration ? g_strdup_printf("for %g s", nmt_clock_seconds(settings->duration))
-                           : g_strdup("until Ctrl-C or its exit");
+                           : g_strdup(pid ? "until Ctrl-C or its exit" : "until Ctrl-C");
 
-    nmt_say("tracing %d (%s) at level %s %s", pid, name, nmt_level_names[settings->trace.level],
+    nmt_say("tracing %s (%s) at level %s %s", subject, name, nmt_level_names[settings->trace.level],
             until);
+}
+
+/* SIGUSR1 asks us for a snapshot, and would kill a command that does not expect it. */
+static bool would_die_of(pid_t child, uint32_t signal)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/status", child);
+    g_autofree char *status = nmt_proc_read(AT_FDCWD, path);
+    uint64_t expected = 0;
+
+    for (const char *const *label = (const char *const[]){"\nSigCgt:", "\nSigBlk:", NULL};
+         status && *label; label++)
+        if (strstr(status, *label))
+            expected |= g_ascii_strtoull(strstr(status, *label) + strlen(*label), NULL, 16);
+    return !(expected >> (signal - 1) & 1);
 }
 
 void nmt_session_pass_on(const struct nmt_session *session, const struct signalfd_siginfo *signal)
 {
     if (session->child && signal->ssi_signo && signal->ssi_signo != SIGCHLD &&
-        signal->ssi_signo != SIGPIPE && signal->ssi_code != SI_KERNEL &&
-        (pid_t)signal->ssi_pid != session->child)
+        signal->ssi_signo != SIGPIPE && signal->ssi_signo != SIGXFSZ &&
+        (signal->ssi_signo != SIGUSR1 || !session->tracer ||
+         !would_die_of(session->child, SIGUSR1)) &&
+        signal->ssi_code != SI_KERNEL && (pid_t)signal->ssi_pid != session->child)
         kill(session->child, (int)signal->ssi_signo);
 }
 
@@ -101,12 +146,15 @@ static struct signalfd_siginfo trace(const struct nmt_session *session)
     struct nmt_tracer_status shown = {0};
     struct signalfd_siginfo signal;
 
-    while (nmt_tracer_step(session->tracer, session->signals)) {
+    while (nmt_service_tend(session->service, session->tracer) &&
+           nmt_tracer_step(session->tracer, session->signals)) {
         uint64_t elapsed = nmt_clock_now() - started;
 
         while (read(session->signals, &signal, sizeof(signal)) == sizeof(signal)) {
             if (ends_trace(signal.ssi_signo))
                 return signal;
+            if (signal.ssi_signo == SIGUSR1)
+                nmt_service_save_snapshot(session->service, session->tracer);
             nmt_session_pass_on(session, &signal);
         }
         if (duration && elapsed >= duration)
@@ -137,11 +185,13 @@ bool nmt_session_finish(struct nmt_session *session, FILE *usual)
     nmt_say_status(NULL);
     setpriority(PRIO_PROCESS, 0, 0);
 
+    bool served = nmt_service_finish(session->service, session->tracer);
     struct nmt_snapshot *snapshot = nmt_tracer_query(session->tracer, 0, NMT_QUERY_ALL);
     /* A pager may keep the report waiting for a long time, and the hooks should not stay for it. */
     GThread *unloading = g_thread_new("unload", unload, g_steal_pointer(&session->tracer));
     bool delivered = nmt_deliver_snapshot(session->settings, snapshot, usual);
     g_thread_join(unloading);
     nmt_snapshot_free(snapshot);
-    return delivered;
+    g_clear_pointer(&session->service, nmt_service_free);
+    return delivered && served;
 }

@@ -1,4 +1,5 @@
-/* What attach and run share: signals, the loop with its status line, and the report at the end. */
+/* What attach, run and system share: signals, the loop with its status line, and the report at the
+ * end. */
 #pragma once
 
 #include <sys/signalfd.h>
@@ -9,6 +10,7 @@
 struct nmt_session {
     struct nmt_settings *settings;
     struct nmt_tracer *tracer;
+    struct nmt_service *service;
     int signals;
     sigset_t original_mask;
     struct rlimit original_files;
@@ -20,7 +22,11 @@ struct nmt_session {
 void nmt_session_begin(struct nmt_session *session, struct nmt_settings *settings,
                        bool passes_signals);
 
+/* `proc` is NULL for the system. */
 bool nmt_session_start(struct nmt_session *session, struct nmt_proc *proc, GError **error);
+void nmt_session_abandon(struct nmt_session *session);
+
+/* `pid` is 0 for the system. */
 void nmt_session_announce(const struct nmt_session *session, pid_t pid, const char *name);
 
 /* Traces to the end, reports, and removes the probes. Returns whether all was written. */

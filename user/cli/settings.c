@@ -1,6 +1,5 @@
 #include "cli/settings.h"
 
-#include <argp.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -8,96 +7,14 @@
 #include "base/output.h"
 #include "cli/commands.h"
 #include "cli/messages.h"
+#include "cli/options.h"
+#include "service/listen.h"
+#include "snapshot/moment.h"
+#include "snapshot/recording.h"
 
-enum key {
-    KEY_DURATION = 'd',
-    KEY_OUTPUT = 'o',
-    KEY_HELP = 'h',
-    KEY_FORMAT = 256,
-    KEY_REPORT_FILE,
-    KEY_SCALE,
-    KEY_DETAIL,
-    KEY_LEAKS,
-    KEY_BY,
-    KEY_WEIGHT,
-    KEY_RULES,
-    KEY_LEVEL,
-    KEY_DEPTH,
-    KEY_UNWIND,
-    KEY_FOLLOW,
-    KEY_MAX_OVERHEAD,
-    KEY_MAPPINGS,
-    KEY_UPROBES,
-    KEY_RETURNS,
-    KEY_NO_STACK_MEMO,
-    KEY_STACK_BYTES,
-    KEY_RING_SIZE,
-    KEY_MAX_BLOCKS,
-    KEY_MAX_SITES,
-    KEY_USER
-};
-
-static const struct {
-    enum nmt_option_group group;
-    struct argp_option option;
-} all_options[] = {
-    {NMT_OPTIONS_TRACE,
-     {"duration", KEY_DURATION, "TIME", 0, "Stop tracing after 30, 500ms, 5m, 2h...", 1}},
-    {NMT_OPTIONS_TRACE,
-     {"level", KEY_LEVEL, "LEVEL", 0,
-      "detail (default), summary, or pages, which has no allocator probes", 1}},
-    {NMT_OPTIONS_TRACE, {"follow", KEY_FOLLOW, NULL, 0, "Trace child processes too", 1}},
-    {NMT_OPTIONS_TRACE,
-     {"max-overhead", KEY_MAX_OVERHEAD, "PCT", 0,
-      "Drop to level pages once the probes cost this share of a core", 1}},
-    {NMT_OPTIONS_TARGET, {"output", KEY_OUTPUT, "FILE", 0, "Save a snapshot", 1}},
-    {NMT_OPTIONS_TARGET,
-     {"rules", KEY_RULES, "FILE", 0, "Category rules, which come before the built-in ones", 1}},
-    {NMT_OPTIONS_LAUNCH, {"user", KEY_USER, "USER[:GROUP]", 0, "Run the command as this user", 1}},
-    {NMT_OPTIONS_REPORT,
-     {"detail", KEY_DETAIL, NULL, 0, "Add the memory map and the call sites to the text", 2}},
-    {NMT_OPTIONS_VIEWS,
-     {"leaks", KEY_LEAKS, NULL, 0, "List call sites, those that keep growing first", 2}},
-    {NMT_OPTIONS_VIEWS, {"by", KEY_BY, "GROUP", 0, "Regroup by module, thread or size", 2}},
-    {NMT_OPTIONS_REPORT, {"scale", KEY_SCALE, "UNIT", 0, "B, KB (default), MB or GB", 2}},
-    {NMT_OPTIONS_REPORT,
-     {"format", KEY_FORMAT, "FORMAT", 0,
-      "text (default), json, html, pprof, folded, jfr, perfetto or openmetrics", 2}},
-    {NMT_OPTIONS_REPORT,
-     {"weight", KEY_WEIGHT, "COLUMN", 0,
-      "Weigh stacks by malloc, count, peak, allocations, allocated, reserved, committed or "
-      "resident",
-      2}},
-    {NMT_OPTIONS_REPORT,
-     {"report-file", KEY_REPORT_FILE, "FILE", 0, "Write the report to a file", 2}},
-    {NMT_OPTIONS_TRACE,
-     {"depth", KEY_DEPTH, "N", 0,
-      "Frames kept, not counting inlined ones (default 64, at most 256)", 3}},
-    {NMT_OPTIONS_TRACE,
-     {"unwind", KEY_UNWIND, "HOW", 0, "dwarf (default), or fp to follow frame pointers", 3}},
-    {NMT_OPTIONS_TRACE,
-     {"stack-bytes", KEY_STACK_BYTES, "SIZE", 0,
-      "Most stack to copy for an unwind (default 128K, at most 248K)", 3}},
-    {NMT_OPTIONS_TRACE,
-     {"ring-size", KEY_RING_SIZE, "SIZE", 0,
-      "Event buffer, rounded up to a power of two (default 32M)", 3}},
-    {NMT_OPTIONS_TRACE,
-     {"max-blocks", KEY_MAX_BLOCKS, "N", 0,
-      "Live blocks tracked in each process (default 50000000)", 3}},
-    {NMT_OPTIONS_TRACE,
-     {"max-sites", KEY_MAX_SITES, "N", 0, "Call stacks kept for each program (default 250000)", 3}},
-    {NMT_OPTIONS_TRACE,
-     {"mappings", KEY_MAPPINGS, "WHERE", 0, "See mapping calls in the kernel (default) or in libc",
-      4}},
-    {NMT_OPTIONS_TRACE,
-     {"uprobes", KEY_UPROBES, "KIND", 0, "auto (default), or perf to do without uprobe-multi", 4}},
-    {NMT_OPTIONS_TRACE,
-     {"returns", KEY_RETURNS, "HOW", 0,
-      "auto (default), or instructions to do without return probes", 4}},
-    {NMT_OPTIONS_TRACE,
-     {"no-stack-memo", KEY_NO_STACK_MEMO, NULL, 0, "Copy and unwind the stack of every event", 4}},
-    {NMT_OPTIONS_NONE, {NULL, KEY_HELP, NULL, OPTION_HIDDEN, NULL, 0}},
-};
+#define MIN_INTERVAL (10 * NMT_MILLISECOND)
+/* Without allocator probes there are far fewer events. */
+#define SYSTEM_PAGES_RING_BYTES (16 * NMT_MIB)
 
 struct parse {
     struct nmt_settings *settings;
@@ -146,6 +63,20 @@ static bool apply_trace_option(struct nmt_trace_options *trace, int key, const c
     case KEY_NO_STACK_MEMO:
         trace->no_memo = true;
         return true;
+    case KEY_COMM:
+        return nmt_filter_add_comms(&trace->filter, text, error);
+    case KEY_CGROUP:
+        return nmt_filter_add_cgroups(&trace->filter, text, error);
+    case KEY_UID:
+        return nmt_filter_add_users(&trace->filter, text, error);
+    case KEY_INTERVAL:
+        return nmt_parse_duration(text, &trace->interval, error) &&
+               (trace->interval >= MIN_INTERVAL ||
+                nmt_fail(error, ERANGE, "'%s' is less than 10ms", text));
+    case KEY_STALL_THRESHOLD:
+        return nmt_parse_duration(text, &trace->stall_threshold, error);
+    case KEY_SNAPSHOT_AT_RSS:
+        return parse_size_within(text, NMT_PAGE_SIZE, NMT_GIB * NMT_MIB, &trace->rss_alarm, error);
     case KEY_DEPTH:
         return nmt_parse_count(text, 1, NMT_MAX_DEPTH, &trace->depth, error);
     case KEY_MAX_BLOCKS:
@@ -168,6 +99,14 @@ static bool apply_trace_option(struct nmt_trace_options *trace, int key, const c
     }
 }
 
+static bool is_address(const char *text, GError **error)
+{
+    g_autofree char *host = NULL;
+    g_autofree char *port = NULL;
+
+    return nmt_listen_parse(text, &host, &port, error);
+}
+
 static bool apply_option(struct nmt_settings *settings, int key, const char *text, GError **error)
 {
     unsigned index = 0;
@@ -188,6 +127,25 @@ static bool apply_option(struct nmt_settings *settings, int key, const char *tex
         valid = !settings->rules_path ||
                 nmt_fail(error, EINVAL, "it can be given only once; join the files");
         settings->rules_path = text;
+        break;
+    case KEY_RECORD:
+        settings->service.record_path = text;
+        settings->trace.hands_out_ticks = true;
+        break;
+    case KEY_RECORD_MAX_SIZE:
+        return parse_size_within(text, 16 * NMT_KIB, NMT_MAX_RECORDING_BYTES,
+                                 &settings->service.record_max_bytes, error);
+    case KEY_LISTEN:
+        settings->service.listen_address = text;
+        return is_address(text, error);
+    case KEY_SNAPSHOT_DIR:
+        settings->service.snapshot_directory = text;
+        return *text || nmt_fail(error, EINVAL, "the value is empty");
+    case KEY_AT:
+        settings->moment = text;
+        return nmt_moment_parse(text, 0, g_get_real_time(), &(int64_t){0}, error);
+    case KEY_TIMELINE:
+        settings->report.timeline = true;
         break;
     case KEY_DETAIL:
         settings->report.detail = true;
@@ -221,9 +179,11 @@ static void take_operands(const struct parse *parse, struct argp_state *state)
     int count = state->argc - state->next;
     int wanted = parse->syntax->operand_count;
 
-    if (wanted >= 0 ? count != wanted : !count)
-        argp_error(state, "%s; it takes %s",
-                   count > wanted && count ? "too many arguments" : "too few arguments",
+    int least = wanted >= 0 ? wanted : wanted != NMT_OPERANDS_ONE_AT_MOST;
+    int most = wanted >= 0 ? wanted : wanted == NMT_OPERANDS_ONE_AT_MOST ? 1 : INT_MAX;
+
+    if (count < least || count > most)
+        argp_error(state, "too %s arguments; it takes %s", count > most ? "many" : "few",
                    wanted ? parse->syntax->operands : "none");
     parse->settings->operands = state->argv + state->next;
     state->next = state->argc;
@@ -240,36 +200,50 @@ static error_t on_option(int key, char *text, struct argp_state *state)
     }
     if (key == KEY_HELP)
         argp_state_help(state, stdout, ARGP_HELP_STD_HELP);
-    for (size_t i = 0; i < G_N_ELEMENTS(all_options); i++) {
-        if (all_options[i].option.key != key)
-            continue;
-        if (!apply_option(parse->settings, key, text, &error)) {
-            nmt_say("--%s: %s", all_options[i].option.name, error->message);
-            exit(parse->syntax->usage_status);
-        }
-        return 0;
+    if (!nmt_option_name(key))
+        return ARGP_ERR_UNKNOWN;
+    if (!apply_option(parse->settings, key, text, &error)) {
+        nmt_say("--%s: %s", nmt_option_name(key), error->message);
+        exit(parse->syntax->usage_status);
     }
-    return ARGP_ERR_UNKNOWN;
+    return 0;
+}
+
+/* What was not given is still zero, or NMT_LEVEL_COUNT. */
+static void choose_defaults(struct nmt_settings *settings, const struct nmt_syntax *syntax)
+{
+    struct nmt_trace_options *trace = &settings->trace;
+    bool is_system = syntax->groups & NMT_OPTIONS_FILTER && !settings->operands[0];
+
+    if (trace->level == NMT_LEVEL_COUNT)
+        trace->level = is_system ? NMT_LEVEL_PAGES : NMT_DEFAULT_TRACE_OPTIONS.level;
+    if (!trace->ring_bytes)
+        trace->ring_bytes = is_system && trace->level == NMT_LEVEL_PAGES
+                                ? SYSTEM_PAGES_RING_BYTES
+                                : NMT_DEFAULT_TRACE_OPTIONS.ring_bytes;
+    settings->service.final_snapshot_path = settings->snapshot_path;
 }
 
 void nmt_settings_parse(struct nmt_settings *settings, const struct nmt_syntax *syntax, int argc,
                         char **argv)
 {
-    struct argp_option options[G_N_ELEMENTS(all_options) + 1] = {0};
+    g_autofree struct argp_option *options = nmt_options_of(syntax->groups);
     struct argp argp = {.options = options,
                         .parser = on_option,
                         .args_doc = syntax->operands,
                         .doc = syntax->summary};
     struct parse parse = {settings, syntax};
 
-    for (size_t i = 0, count = 0; i < G_N_ELEMENTS(all_options); i++)
-        if (!all_options[i].group || all_options[i].group & syntax->groups)
-            options[count++] = all_options[i].option;
     *settings = (struct nmt_settings){.trace = NMT_DEFAULT_TRACE_OPTIONS,
+                                      .service = {.record_max_bytes = 256 * NMT_MIB},
                                       .format = nmt_format_find("text", NULL),
                                       .report = {.scale = NMT_KIB, .grouping = NMT_BY_NOTHING}};
+    settings->trace.level = NMT_LEVEL_COUNT;
+    settings->trace.ring_bytes = 0;
     argp_err_exit_status = syntax->usage_status;
-    argp_parse(&argp, argc, argv, syntax->operand_count < 0 ? ARGP_IN_ORDER : 0, NULL, &parse);
+    argp_parse(&argp, argc, argv, syntax->operand_count == NMT_OPERANDS_COMMAND ? ARGP_IN_ORDER : 0,
+               NULL, &parse);
+    choose_defaults(settings, syntax);
     if (settings->format->binary && !settings->report_path &&
         isatty(syntax->groups & NMT_OPTIONS_LAUNCH ? STDERR_FILENO : STDOUT_FILENO)) {
         nmt_say("%s is a binary format and would garble the terminal; add --report-file FILE",
@@ -281,12 +255,14 @@ void nmt_settings_parse(struct nmt_settings *settings, const struct nmt_syntax *
 void nmt_settings_clear(struct nmt_settings *settings)
 {
     g_clear_pointer(&settings->trace.rules, g_array_unref);
+    nmt_filter_clear(&settings->trace.filter);
     nmt_user_clear(&settings->user);
 }
 
 bool nmt_settings_prepare(struct nmt_settings *settings, GError **error)
 {
-    const char *paths[] = {settings->snapshot_path, settings->report_path, settings->rules_path};
+    const char *paths[] = {settings->snapshot_path, settings->report_path,
+                           settings->service.record_path, settings->rules_path};
 
     for (size_t output = 0; output < 2; output++) {
         if (paths[output] && !nmt_output_check(paths[output], error))

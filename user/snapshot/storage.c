@@ -9,6 +9,7 @@
 #include "base/files.h"
 #include "base/output.h"
 #include "snapshot/layout.h"
+#include "snapshot/replay.h"
 
 #define MAGIC "NMTRACE\n"
 #define MAGIC_BYTES 8
@@ -47,7 +48,8 @@ static bool read_header(const uint8_t *bytes, size_t size, struct header *header
     if (!size)
         return nmt_fail(error, EBADMSG, "is empty");
     if (memcmp(bytes, MAGIC, MIN(size, MAGIC_BYTES)) != 0)
-        return nmt_fail(error, EBADMSG, "is not an nmtrace snapshot, which is what -o saves");
+        return nmt_fail(error, EBADMSG,
+                        "is not an nmtrace snapshot or recording, which -o and --record write");
     if (size < sizeof(*header))
         return nmt_fail(error, EBADMSG, "is truncated: it ends inside the header");
     memcpy(header, bytes, sizeof(*header));
@@ -105,15 +107,23 @@ bool nmt_snapshot_save(const struct nmt_snapshot *snapshot, const char *path, GE
     return bytes && nmt_output_write(path, write_bytes, bytes, error);
 }
 
-struct nmt_snapshot *nmt_snapshot_load(const char *path, GError **error)
+struct nmt_snapshot *nmt_snapshot_load_at(const char *path, const char *at, GError **error)
 {
     size_t size;
-    g_autofree char *bytes = nmt_file_read(AT_FDCWD, path, MAX_FILE_BYTES, &size, error);
+    g_autofree char *bytes =
+        nmt_file_read(AT_FDCWD, path, NMT_MAX_RECORDING_BYTES + MAX_FILE_BYTES, &size, error);
     if (!bytes)
         return NULL;
 
-    struct nmt_snapshot *snapshot = nmt_snapshot_decode((const uint8_t *)bytes, size, error);
+    struct nmt_snapshot *snapshot = at || nmt_recording_has_magic((const uint8_t *)bytes, size)
+                                        ? nmt_replay((const uint8_t *)bytes, size, at, error)
+                                        : nmt_snapshot_decode((const uint8_t *)bytes, size, error);
     if (!snapshot)
         g_prefix_error(error, "%s ", path);
     return snapshot;
+}
+
+struct nmt_snapshot *nmt_snapshot_load(const char *path, GError **error)
+{
+    return nmt_snapshot_load_at(path, NULL, error);
 }

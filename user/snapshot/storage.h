@@ -7,7 +7,9 @@
 #define NMT_SNAPSHOT_VERSION 1
 
 bool nmt_snapshot_save(const struct nmt_snapshot *snapshot, const char *path, GError **error);
+/* A recording is read too, as it stood at its end, or `at` a moment as in moment.h. */
 struct nmt_snapshot *nmt_snapshot_load(const char *path, GError **error);
+struct nmt_snapshot *nmt_snapshot_load_at(const char *path, const char *at, GError **error);
 
 /* The same, in memory. A decoding error reads on from the file's name: "is truncated". */
 GBytes *nmt_snapshot_encode(const struct nmt_snapshot *snapshot, GError **error);

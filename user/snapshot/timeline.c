@@ -58,7 +58,7 @@ struct nmt_traffic nmt_activity_traffic(const struct nmt_activity *activity)
     return sum;
 }
 
-static void keep_peaks(struct nmt_usage *usage, const struct nmt_usage *earlier)
+void nmt_usage_keep_peaks(struct nmt_usage *usage, const struct nmt_usage *earlier)
 {
     if (earlier->malloc.peak_bytes > usage->malloc.peak_bytes) {
         usage->malloc.peak_bytes = earlier->malloc.peak_bytes;
@@ -76,7 +76,7 @@ static void absorb(struct nmt_timeline *merged, const struct nmt_timeline *sourc
     g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
 
     last->start = earlier->start;
-    keep_peaks(&last->total, &earlier->total);
+    nmt_usage_keep_peaks(&last->total, &earlier->total);
     for (unsigned band = 0; band < NMT_BAND_COUNT; band++)
         add_traffic(&last->activity.bands[band], &earlier->activity.bands[band]);
     for (unsigned kind = 0; kind < NMT_TIMED_KIND_COUNT; kind++) {
@@ -96,7 +96,7 @@ static void absorb(struct nmt_timeline *merged, const struct nmt_timeline *sourc
             g_array_append_val(merged->rows, gone);
             ref = ++last->row_count;
         }
-        keep_peaks(
+        nmt_usage_keep_peaks(
             &g_array_index(merged->rows, struct nmt_group_info, last->first_row + ref - 1).usage,
             &row->usage);
     }

@@ -75,3 +75,6 @@ void nmt_timeline_thin(struct nmt_timeline *timeline, guint most);
 
 /* The sum over the size bands. */
 struct nmt_traffic nmt_activity_traffic(const struct nmt_activity *activity);
+
+/* Raises the peaks of `usage` to those of an earlier stretch of time. */
+void nmt_usage_keep_peaks(struct nmt_usage *usage, const struct nmt_usage *earlier);

@@ -1,0 +1,105 @@
+#include "service/record_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/files.h"
+
+static bool is_empty_or_recording(int fd, const char *path, GError **error)
+{
+    uint8_t header[NMT_RECORDING_HEADER_BYTES];
+    ssize_t size = pread(fd, header, sizeof(header), 0);
+
+    if (size <= 0 || nmt_recording_check_header(header, (size_t)size, error))
+        return true;
+    g_prefix_error(error, "will not write over %s: it ", path);
+    return false;
+}
+
+static bool may_replace(const char *path, GError **error)
+{
+    NMT_AUTOCLOSE int fd = nmt_file_open_regular(AT_FDCWD, path);
+
+    return fd < 0 || is_empty_or_recording(fd, path, error);
+}
+
+bool nmt_record_file_open(struct nmt_record_file *file, const char *path, GError **error)
+{
+    NMT_AUTOCLOSE int fd = open(path, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY, 0666);
+    struct stat status;
+
+    if (fd < 0 || fstat(fd, &status) != 0)
+        return nmt_fail_errno(error, "cannot write %s", path);
+    if (isatty(fd))
+        return nmt_fail(error, EINVAL, "%s is a terminal, and a recording is binary", path);
+
+    bool is_regular = S_ISREG(status.st_mode);
+    /* Rotation renames the file, not a link to it. */
+    g_autofree char *real = is_regular ? realpath(path, NULL) : NULL;
+    g_autofree char *older = g_strconcat(real ? real : path, ".1", NULL);
+    if (is_regular && flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+        return nmt_fail(error, EBUSY, "another tracer is recording to %s", path);
+    if (is_regular && (!is_empty_or_recording(fd, path, error) || !may_replace(older, error)))
+        return false;
+    *file = (struct nmt_record_file){g_strdup(real ? real : path), g_steal_fd(&fd),
+                                     (uint64_t)status.st_size, is_regular};
+    return true;
+}
+
+void nmt_record_file_close(struct nmt_record_file *file)
+{
+    nmt_fd_close(&file->fd);
+    g_clear_pointer(&file->path, g_free);
+}
+
+static bool write_all(int fd, const uint8_t *bytes, size_t size)
+{
+    for (ssize_t written; size; bytes += written, size -= (size_t)written) {
+        written = write(fd, bytes, size);
+        if (written < 0)
+            return false;
+    }
+    return true;
+}
+
+bool nmt_record_file_append(struct nmt_record_file *file, GBytes *frame, bool durable,
+                            GError **error)
+{
+    uint8_t header[NMT_RECORDING_HEADER_BYTES];
+    size_t header_size = file->size ? 0 : sizeof(header);
+
+    nmt_recording_header(header);
+    if (write_all(file->fd, header, header_size) &&
+        write_all(file->fd, g_bytes_get_data(frame, NULL), g_bytes_get_size(frame)) &&
+        (!durable || !file->is_regular || fdatasync(file->fd) == 0)) {
+        file->size += header_size + g_bytes_get_size(frame);
+        return true;
+    }
+    nmt_fail_errno(error, "cannot write %s", file->path);
+    if (file->is_regular && ftruncate(file->fd, (off_t)file->size) != 0)
+        g_prefix_error(error, "its last frame is torn: ");
+    return false;
+}
+
+bool nmt_record_file_rotate(struct nmt_record_file *file, GError **error)
+{
+    g_autofree char *older = g_strconcat(file->path, ".1", NULL);
+    struct nmt_record_file fresh;
+    struct stat status;
+
+    if (!may_replace(older, error))
+        return false;
+    if (fstat(file->fd, &status) != 0 || (rename(file->path, older) != 0 && errno != ENOENT))
+        return nmt_fail_errno(error, "cannot rename %s to %s", file->path, older);
+    if (!nmt_record_file_open(&fresh, file->path, error))
+        return false;
+    fchmod(fresh.fd, status.st_mode & ACCESSPERMS);
+    nmt_record_file_close(file);
+    *file = fresh;
+    return true;
+}
