@@ -92,9 +92,10 @@ void nmt_session_abandon(struct nmt_session *session)
 void nmt_session_announce(const struct nmt_session *session, pid_t pid, const char *name)
 {
     const struct nmt_settings *settings = session->settings;
-    g_autofree char *subject = pid ? g_strdup_printf("%d", pid)
-                                   : g_strdup_printf("%" PRIu64 " processes",
-                                                     nmt_tracer_status(session->tracer).processes);
+    uint64_t count = nmt_tracer_status(session->tracer).processes;
+    g_autofree char *subject =
+        pid ? g_strdup_printf("%d", pid)
+            : g_strdup_printf("%" PRIu64 " process%s", count, count == 1 ? "" : "es");
     g_autofree char *until =
         settings->duration ? g_strdup_printf("for %g s", nmt_clock_seconds(settings->duration))
                            : g_strdup(pid ? "until Ctrl-C or its exit" : "until Ctrl-C");

@@ -113,7 +113,10 @@ void nmt_text_timeline(const struct nmt_text *text, const struct nmt_snapshot *s
 
     fputs("\nTimeline from ", text->stream);
     put_time(text, snapshot, 0, "%F %T %z");
-    fputs(". Usage is at the end of each interval, and peaks are within it.\n\n", text->stream);
+    fputs(". Usage is at the end of each interval, and peaks are within it.\n", text->stream);
+    fputs(detail ? "The categories' resident is from the last reading, and may lag the total.\n\n"
+                 : "\n",
+          text->stream);
     for (guint i = 0; i < timeline->intervals->len; i++) {
         const struct nmt_interval_info *interval = nmt_timeline_interval(timeline, i);
 

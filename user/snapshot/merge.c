@@ -178,6 +178,8 @@ static void update_categories(struct nmt_process_info *process, const struct nmt
         update_usage(&category->usage, &(struct nmt_usage){0});
         g_hash_table_insert(refs, (void *)category->name, GUINT_TO_POINTER(i + 1));
     }
+    /* In a report the rows add up to the total. */
+    process->total.resident = 0;
     for (uint32_t i = 0; i < interval->row_count; i++) {
         const struct nmt_group_info *row = nmt_interval_row(timeline, interval, i);
         struct nmt_category_info added = {.name = nmt_snapshot_string(process->strings, row->name)};
@@ -187,6 +189,7 @@ static void update_categories(struct nmt_process_info *process, const struct nmt
             ref = g_array_append_val(process->categories, added)->len;
         update_usage(&g_array_index(process->categories, struct nmt_category_info, ref - 1).usage,
                      &row->usage);
+        process->total.resident += row->usage.resident;
     }
 }
 

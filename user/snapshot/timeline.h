@@ -14,6 +14,7 @@ struct nmt_group_info {
 /*
  * Usage is that at `end`, but its peaks are the highest within the interval. Where one interval
  * starts later than the last ended, nothing changed between them, or no tracer was running.
+ * The total's resident is RSS at `end`; that of the rows is from the last reading before it.
  */
 struct nmt_interval_info {
     uint64_t start;

@@ -149,7 +149,7 @@ static struct nmt_usage carried_forward(const struct closing *closing, const str
 }
 
 void nmt_journal_close_interval(struct nmt_journal *journal, struct nmt_account *account,
-                                uint64_t now)
+                                uint64_t rss, uint64_t now)
 {
     const struct nmt_context *context = journal->context;
     g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(struct nmt_group_info));
@@ -170,6 +170,8 @@ void nmt_journal_close_interval(struct nmt_journal *journal, struct nmt_account 
             row.usage.mmap.peak_committed)
             g_array_append_val(rows, row);
     }
+    if (rss)
+        sum.resident = rss;
     nmt_timeline_add(
         &journal->timeline,
         &(struct nmt_interval_info){.start = nmt_excess(journal->opened, context->started),

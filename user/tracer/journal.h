@@ -52,8 +52,9 @@ void nmt_journal_add(struct nmt_journal *journal, const struct nmt_journal_entry
 void nmt_journal_take_ledger(struct nmt_journal *journal, const struct nmt_account *account,
                              const struct nmt_ledger *ledger);
 
+/* `rss` is 0 if it is not known. */
 void nmt_journal_close_interval(struct nmt_journal *journal, struct nmt_account *account,
-                                uint64_t now);
+                                uint64_t rss, uint64_t now);
 
 /* Says that nothing happened up to `now`. */
 void nmt_journal_skip(struct nmt_journal *journal, uint64_t now);

@@ -28,12 +28,11 @@ static void apply_readings(struct nmt_tracer *tracer)
 {
     for (struct nmt_sample *sample; (sample = nmt_sampler_take(tracer->sampler));
          nmt_sample_free(sample)) {
-        uint64_t cost = sample->reading ? sample->reading->finished - sample->reading->started : 0;
 
         /* The tables must have caught up with the reading before the two are compared. */
         nmt_tracer_drain(tracer);
         tracer->readings_under_way--;
-        tracer->next_reading = nmt_clock_now() + cost * READING_PAUSE_FACTOR;
+        tracer->next_reading = nmt_clock_now() + sample->cost * READING_PAUSE_FACTOR;
         struct nmt_target *target = nmt_targets_find(&tracer->targets, sample->proc->pid);
         if (!target || target->ticket != sample->ticket)
             continue;

@@ -1,5 +1,7 @@
 #include "tracer/sampler.h"
 
+#include "base/clock.h"
+
 struct nmt_sampler {
     GThreadPool *worker;
     GAsyncQueue *finished;
@@ -9,7 +11,10 @@ static void take_reading(void *job, void *finished)
 {
     struct nmt_sample *sample = job;
 
+    uint64_t before = nmt_clock_thread_cpu();
+
     sample->reading = nmt_reading_take(sample->proc, sample->parts, NULL);
+    sample->cost = nmt_clock_thread_cpu() - before;
     g_async_queue_push(finished, sample);
 }
 
@@ -32,7 +37,7 @@ void nmt_sampler_free(struct nmt_sampler *sampler)
 void nmt_sampler_request(struct nmt_sampler *sampler, struct nmt_proc *proc, unsigned parts,
                          uint64_t ticket)
 {
-    struct nmt_sample sample = {nmt_proc_ref(proc), parts, ticket, NULL};
+    struct nmt_sample sample = {nmt_proc_ref(proc), parts, ticket, NULL, 0};
 
     g_thread_pool_push(sampler->worker, g_memdup2(&sample, sizeof(sample)), NULL);
 }

@@ -8,6 +8,7 @@ struct nmt_sample {
     unsigned parts;
     uint64_t ticket;             /* the requester's, to know the answer by */
     struct nmt_reading *reading; /* NULL if it failed */
+    uint64_t cost;               /* in CPU time */
 };
 
 struct nmt_sampler;

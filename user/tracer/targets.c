@@ -9,7 +9,7 @@
 #define MAX_EXITED_IN_SYSTEM 256
 #define MAX_ALARMS 16
 /* The share of a core that closing ledgers for the timeline may take is one in this. */
-#define LEDGER_PAUSE_FACTOR 100
+#define LEDGER_PAUSE_FACTOR 40
 
 static void free_target(void *data)
 {
@@ -102,13 +102,13 @@ void nmt_targets_count_losses(const struct nmt_targets *targets, const struct nm
 static void close_ledger(struct nmt_target *target, uint64_t now)
 {
     struct nmt_process *process = target->process;
-    uint64_t started = nmt_clock_now();
+    uint64_t before = nmt_clock_thread_cpu();
     struct nmt_ledger *ledger = nmt_reconcile_ledger(process, now);
 
     nmt_journal_take_ledger(process->journal, process->account, ledger);
     nmt_ledger_free(ledger);
     target->needs_ledger = false;
-    target->next_ledger = started + (nmt_clock_now() - started) * LEDGER_PAUSE_FACTOR;
+    target->next_ledger = now + (nmt_clock_thread_cpu() - before) * LEDGER_PAUSE_FACTOR;
 }
 
 void nmt_targets_close_interval(struct nmt_targets *targets, struct nmt_target *target,
@@ -120,7 +120,9 @@ void nmt_targets_close_interval(struct nmt_targets *targets, struct nmt_target *
     if (target->needs_ledger && now >= target->next_ledger)
         close_ledger(target, now);
     nmt_targets_count_losses(targets, target);
-    nmt_journal_close_interval(process->journal, process->account, now);
+    nmt_journal_close_interval(
+        process->journal, process->account,
+        process->proc && !process->exited_at ? nmt_proc_resident(process->proc) : 0, now);
     target->needs_interval = target->needs_ledger;
 
     /* A system starts thousands that end within one interval; the history has those. */
