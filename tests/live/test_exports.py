@@ -8,6 +8,7 @@ import subprocess
 
 import pytest
 from harness import (
+    PAGE,
     PATIENCE,
     WORKLOADS,
     Target,
@@ -15,6 +16,7 @@ from harness import (
     nmtrace,
     parse,
     run,
+    wait_until,
     workload,
 )
 
@@ -186,3 +188,48 @@ def test_binary_format_is_refused_on_a_terminal(name):
     os.close(screen)
     os.close(terminal)
     assert result.returncode == 2 and "add --report-file FILE" in result.stderr
+
+
+def test_recording_has_its_intervals_and_timed_events(tmp_path):
+    recording = tmp_path / "r.nmtr"
+    target = Target(workload("maps", "fixed"))
+    tracer = attach(target.pid, "--record", recording, "--interval=100ms")
+    wait_until(
+        lambda: '"end": '
+        in nmtrace("report", recording, "--format=json").stdout.partition('"intervals"')[2]
+    )
+    target.advance()
+    tracer.stop()
+    [tables] = parse(nmtrace("report", recording, "--format=json").stdout)
+    intervals = tables["timeline"]["intervals"]
+    committed = [interval["total"]["committed"] for interval in intervals]
+    assert committed[-1] - committed[0] == 16 * PAGE
+
+    path = export(recording, "jfr")
+    events = jfr(path)
+    assert [event["committed"] for event in events["jdk.NativeMemoryUsageTotal"]] == committed
+    assert [(event["type"], event["reserved"]) for event in events["jdk.NativeMemoryUsage"]] == [
+        (row["name"], row["reserved"]) for interval in intervals for row in interval["categories"]
+    ]
+    [commit] = events["nmtrace.Commit"]
+    stack = [frame["method"]["name"] for frame in commit["stackTrace"]["frames"]]
+    assert (commit["size"], commit["eventThread"]["osThreadId"]) == (16 * PAGE, target.pid)
+    assert "commit_inside" in stack and "main" in stack
+    assert re.search(rf"UsageTotal +{len(intervals)} ", output("jfr", "summary", path))
+
+    events = trace_events(export(recording, "perfetto"))
+    assert [event["args"]["committed"] for event in events["total"]] == committed
+    assert [event["ts"] / 1e6 for event in events["total"]] == pytest.approx(
+        [interval["end"] for interval in intervals]
+    )
+    [commit] = events["commit"]
+    assert (commit["args"]["bytes"], commit["args"]["stack"]) == (16 * PAGE, stack)
+    assert events["total"][0]["ts"] < commit["ts"] < events["total"][-1]["ts"]
+
+    weighed = ["--weight=committed"]
+    assert sum(pprof_flat(export(recording, "pprof", *weighed)).values()) == committed[-1]
+    assert sum(folded(export(recording, "folded", *weighed)).values()) == committed[-1]
+    assert (
+        metric(export(recording, "openmetrics"), "nmtrace_process_committed_bytes")
+        == committed[-1:]
+    )
