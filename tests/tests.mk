@@ -6,7 +6,7 @@ JEMALLOC := $(shell $(CC) -print-file-name=libjemalloc_pic.a)
 JEMALLOC_NAMES := malloc calloc realloc free posix_memalign aligned_alloc memalign valloc \
 	malloc_usable_size mallocx rallocx xallocx sallocx dallocx sdallocx nallocx mallctl
 WORKLOAD_PROGRAMS := $(addprefix $(WORKLOADS)/,heap heap-static heap-musl heap-musl-static stacks \
-	stacks-fp stacks-musl maps growth growth-static life harm harm-interposed prefixed objects leaky-go \
+	stacks-fp stacks-musl crowd maps growth growth-static life harm harm-interposed prefixed objects leaky-go \
 	plugin-one.so plugin-two.so nested-pairs empty-probes)
 
 TEST_FLAGS := -Itests/unit -DBUILD_DIRECTORY='"$(BUILD)"'

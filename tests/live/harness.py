@@ -5,6 +5,7 @@ import json
 import os
 import re
 import select
+import shutil
 import signal
 import subprocess
 import time
@@ -319,3 +320,24 @@ class Redis:
             tests,
         ]
         subprocess.run(command, stdout=subprocess.DEVNULL, check=True, timeout=PATIENCE)
+
+
+def own_copy(directory, program="crowd"):
+    """The workload under a name that no other process has, so that a filter takes only ours."""
+    return Path(shutil.copy(WORKLOADS / program, directory / f"w{os.urandom(5).hex()}"))
+
+
+def ctl(pid, *words):
+    result = nmtrace("ctl", pid, *words)
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+def statistics(tracer):
+    return json.loads(ctl(tracer.process.pid, "statistics", "--format", "json"))
+
+
+def report(path, *options):
+    result = nmtrace("report", path, "--format", "json", *options)
+    assert result.returncode == 0, result.stderr
+    return parse(result.stdout)
