@@ -108,7 +108,7 @@ static void find_hooks(struct nmt_hotspot_binary *binary)
 /* The table has `columns` pointers for each tag, and the last is the name that NMT prints. */
 static void read_tag_names(struct nmt_hotspot_binary *binary, const char *symbol, uint64_t columns)
 {
-    const struct nmt_symbol *table = nmt_symbols_named(binary->objects, symbol);
+    const struct nmt_symbol *table = g_hash_table_lookup(binary->objects_by_name, symbol);
     uint64_t count = table ? table->size / (columns * sizeof(uint64_t)) : 0;
 
     for (uint64_t tag = 0; tag < count; tag++) {
@@ -131,9 +131,15 @@ struct nmt_hotspot_binary *nmt_hotspot_binary_new(struct nmt_image *image)
     *binary = (struct nmt_hotspot_binary){
         .image = nmt_image_ref(image),
         .objects = nmt_image_objects(image),
+        .objects_by_name = g_hash_table_new(g_str_hash, g_str_equal),
         .hooks = g_array_new(FALSE, FALSE, sizeof(struct nmt_hotspot_hook)),
         .allocating = nmt_spans_new(),
         .tag_names = g_ptr_array_new_with_free_func(g_free)};
+    for (guint i = 0; i < binary->objects->len; i++) {
+        struct nmt_symbol *object = &g_array_index(binary->objects, struct nmt_symbol, i);
+
+        g_hash_table_insert(binary->objects_by_name, (void *)object->name, object);
+    }
     find_hooks(binary);
     read_tag_names(binary, "_ZN7NMTUtil8_stringsE", 2);
     if (!binary->tag_names->len)
@@ -146,6 +152,7 @@ void nmt_hotspot_binary_free(struct nmt_hotspot_binary *binary)
     g_ptr_array_unref(binary->tag_names);
     g_array_unref(binary->allocating);
     g_array_unref(binary->hooks);
+    g_hash_table_unref(binary->objects_by_name);
     g_array_unref(binary->objects);
     nmt_image_unref(binary->image);
     g_free(binary);
@@ -153,7 +160,7 @@ void nmt_hotspot_binary_free(struct nmt_hotspot_binary *binary)
 
 uint64_t nmt_hotspot_binary_object(const struct nmt_hotspot_binary *binary, const char *symbol)
 {
-    const struct nmt_symbol *object = nmt_symbols_named(binary->objects, symbol);
+    const struct nmt_symbol *object = g_hash_table_lookup(binary->objects_by_name, symbol);
 
     return object ? object->address : 0;
 }

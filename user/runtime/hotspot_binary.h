@@ -17,7 +17,8 @@ struct nmt_hotspot_hook {
 struct nmt_hotspot_binary {
     struct nmt_image *image;
     GArray *objects; /* its variables, as struct nmt_symbol */
-    GArray *hooks;   /* struct nmt_hotspot_hook, one for each address */
+    GHashTable *objects_by_name;
+    GArray *hooks; /* struct nmt_hotspot_hook, one for each address */
     /* A sealed span set: the functions whose own calls of malloc are the ones that NMT counts. */
     GArray *allocating;
     GPtrArray *tag_names; /* by tag; empty if they are not there */

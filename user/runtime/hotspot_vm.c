@@ -22,6 +22,15 @@ struct field {
     struct type type; /* of size 0 if unknown */
 };
 
+/* A cursor on one of the tables. Each ends with an entry that has no name. */
+struct table {
+    struct nmt_hotspot_vm *vm;
+    uint64_t start;
+    uint64_t stride;
+    uint64_t count;
+    uint8_t entry[128];
+};
+
 struct nmt_hotspot_vm *nmt_hotspot_vm_new(struct nmt_image *image, uint64_t bias, int memory)
 {
     struct nmt_hotspot_vm *vm = g_rc_box_new(struct nmt_hotspot_vm);
@@ -106,31 +115,59 @@ uint64_t nmt_hotspot_global(struct nmt_hotspot_vm *vm, const char *symbol)
     return address ? nmt_hotspot_word(vm, vm->bias + address) : fail(vm);
 }
 
-static bool read_flag(struct nmt_hotspot_vm *vm, uint64_t address)
+static struct table open_table(struct nmt_hotspot_vm *vm, const char *start, const char *stride)
 {
-    return read_integer(vm, address, (struct type){sizeof(int32_t), false});
+    struct table table = {
+        vm, nmt_hotspot_global(vm, start), nmt_hotspot_global(vm, stride), 0, {0}};
+
+    vm->failed |= table.stride > sizeof(table.entry);
+    return table;
 }
 
-static char *text_at(struct nmt_hotspot_vm *vm, uint64_t pointer)
+static bool next_entry(struct table *table)
 {
-    return nmt_hotspot_text(vm, nmt_hotspot_word(vm, pointer));
+    return table->count < MAX_ENTRIES && !table->vm->failed &&
+           nmt_hotspot_read(table->vm, table->start + table->count++ * table->stride, table->entry,
+                            table->stride);
+}
+
+static uint64_t column(struct table *table, uint64_t offset, size_t size)
+{
+    uint64_t value = 0;
+
+    if (offset > sizeof(table->entry) - size)
+        return fail(table->vm);
+    memcpy(&value, table->entry + offset, size);
+    return value;
+}
+
+static uint64_t word_in(struct table *table, uint64_t offset)
+{
+    return column(table, offset, sizeof(uint64_t));
+}
+
+static bool flag_in(struct table *table, uint64_t offset)
+{
+    return column(table, offset, sizeof(int32_t));
+}
+
+static char *text_in(struct table *table, uint64_t offset)
+{
+    return nmt_hotspot_text(table->vm, word_in(table, offset));
 }
 
 static void read_types(struct nmt_hotspot_vm *vm)
 {
-    uint64_t entry = nmt_hotspot_global(vm, "gHotSpotVMTypes");
-    uint64_t stride = nmt_hotspot_global(vm, "gHotSpotVMTypeEntryArrayStride");
+    struct table table = open_table(vm, "gHotSpotVMTypes", "gHotSpotVMTypeEntryArrayStride");
     uint64_t name_at = nmt_hotspot_global(vm, "gHotSpotVMTypeEntryTypeNameOffset");
     uint64_t integer_at = nmt_hotspot_global(vm, "gHotSpotVMTypeEntryIsIntegerTypeOffset");
     uint64_t unsigned_at = nmt_hotspot_global(vm, "gHotSpotVMTypeEntryIsUnsignedOffset");
     uint64_t size_at = nmt_hotspot_global(vm, "gHotSpotVMTypeEntrySizeOffset");
     char *name;
 
-    for (int i = 0; i < MAX_ENTRIES && (name = text_at(vm, entry + name_at));
-         i++, entry += stride) {
-        struct type type = {nmt_hotspot_word(vm, entry + size_at),
-                            read_flag(vm, entry + integer_at) &&
-                                !read_flag(vm, entry + unsigned_at)};
+    while (next_entry(&table) && (name = text_in(&table, name_at))) {
+        struct type type = {word_in(&table, size_at),
+                            flag_in(&table, integer_at) && !flag_in(&table, unsigned_at)};
 
         g_hash_table_insert(vm->types, name, g_memdup2(&type, sizeof(type)));
     }
@@ -154,8 +191,7 @@ static struct type type_named(const struct nmt_hotspot_vm *vm, const char *name)
 
 static void read_fields(struct nmt_hotspot_vm *vm)
 {
-    uint64_t entry = nmt_hotspot_global(vm, "gHotSpotVMStructs");
-    uint64_t stride = nmt_hotspot_global(vm, "gHotSpotVMStructEntryArrayStride");
+    struct table table = open_table(vm, "gHotSpotVMStructs", "gHotSpotVMStructEntryArrayStride");
     uint64_t owner_at = nmt_hotspot_global(vm, "gHotSpotVMStructEntryTypeNameOffset");
     uint64_t name_at = nmt_hotspot_global(vm, "gHotSpotVMStructEntryFieldNameOffset");
     uint64_t type_at = nmt_hotspot_global(vm, "gHotSpotVMStructEntryTypeStringOffset");
@@ -163,13 +199,13 @@ static void read_fields(struct nmt_hotspot_vm *vm)
     uint64_t offset_at = nmt_hotspot_global(vm, "gHotSpotVMStructEntryOffsetOffset");
     uint64_t address_at = nmt_hotspot_global(vm, "gHotSpotVMStructEntryAddressOffset");
 
-    for (int i = 0; i < MAX_ENTRIES; i++, entry += stride) {
-        g_autofree char *owner = text_at(vm, entry + owner_at);
-        g_autofree char *name = text_at(vm, entry + name_at);
-        g_autofree char *type = text_at(vm, entry + type_at);
-        bool is_static = read_flag(vm, entry + static_at);
-        struct field field = {nmt_hotspot_word(vm, entry + (is_static ? address_at : offset_at)),
-                              is_static, type_named(vm, type)};
+    while (next_entry(&table)) {
+        g_autofree char *owner = text_in(&table, owner_at);
+        g_autofree char *name = text_in(&table, name_at);
+        g_autofree char *type = text_in(&table, type_at);
+        bool is_static = flag_in(&table, static_at);
+        struct field field = {word_in(&table, is_static ? address_at : offset_at), is_static,
+                              type_named(vm, type)};
 
         if (!owner || !name)
             return;
