@@ -1,17 +1,26 @@
 """Usage: bench.py [PART...], as root. Prints a Markdown table; docs/performance.md explains it."""
 
+import contextlib
+import json
 import os
 import re
+import shutil
+import subprocess
 import sys
+import time
 from collections.abc import Callable
+from typing import Any
 
 from rig import (
     MIB,
+    NMTRACE,
     ROOT,
     SCRATCH,
     Program,
     Tool,
     Trace,
+    await_text,
+    child,
     empty_probes,
     interleave,
     memleak,
@@ -224,6 +233,36 @@ def scaling() -> None:
     )
 
 
+def system() -> None:
+    """Narrowed by name to copies of `sleep` that we start, so no other process is traced."""
+    sleeper = SCRATCH / f"idle{os.getpid()}"
+    shutil.copy("/bin/sleep", sleeper)
+    seconds = 60
+    with contextlib.ExitStack() as stack:
+        stack.callback(sleeper.unlink)
+        for _ in range(500):
+            stack.callback(stack.enter_context(subprocess.Popen([sleeper, "600"])).kill)
+        record = SCRATCH / "system.nmtr"
+        record.unlink(missing_ok=True)
+        command = [NMTRACE, "system", "--comm", sleeper.name, "--record", record]
+        tracer = stack.enter_context(child(command, stderr=subprocess.PIPE))
+        stack.callback(tracer.kill)
+        await_text(tracer.stderr, "tracing 500 processes")
+
+        def statistics() -> Any:
+            words = [str(NMTRACE), "ctl", str(tracer.pid), "statistics", "--format=json"]
+            return json.loads(subprocess.check_output(words))
+
+        time.sleep(5)
+        before = statistics()
+        time.sleep(seconds)
+        after = statistics()
+    cpu = sum(after["cpu"].values()) - sum(before["cpu"].values())
+    label = "system with --record, 500 idle processes:"
+    show(f"{label} share of a core", [100 * cpu / seconds], "%", at_most=1)
+    show(f"{label} peak RSS", [after["memory"]["peak_resident"] / MIB], " MiB", at_most=150)
+
+
 PARTS: list[Callable[[], None]] = [
     pairs,
     programs,
@@ -234,6 +273,7 @@ PARTS: list[Callable[[], None]] = [
     latency,
     memory,
     scaling,
+    system,
 ]
 
 
