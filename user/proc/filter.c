@@ -49,8 +49,9 @@ static bool add_cgroup(struct nmt_filter *filter, const char *value, G_GNUC_UNUS
     g_autofree char *path = g_canonicalize_filename(value, "/");
     bool is_mounted = g_str_has_prefix(path, CGROUP_MOUNT "/") || g_str_equal(path, CGROUP_MOUNT);
 
-    append(&filter->cgroups,
-           g_build_filename("/", path + (is_mounted ? strlen(CGROUP_MOUNT) : 0), "/", NULL));
+    const char *group = path + (is_mounted ? strlen(CGROUP_MOUNT) : 0);
+
+    append(&filter->cgroups, g_strconcat(group, g_str_has_suffix(group, "/") ? "" : "/", NULL));
     return true;
 }
 

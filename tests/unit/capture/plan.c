@@ -55,7 +55,9 @@ static void check_probe(const struct nmt_image *image, const GArray *listing, GH
     assert_non_null(at);
     assert_int_equal(at->start, address);
     if (probe->cookie.action == NMT_PROBE_RETURN_INSTRUCTION) {
-        expect_text(at, "^(repz )?ret", true);
+        expect_text(
+            at, probe->cookie.flags & NMT_PROBE_RESULT_IN_FIRST ? "^jmp .*@plt>" : "^(repz )?ret",
+            true);
         return;
     }
     uint64_t entry = entry_before(image, address);

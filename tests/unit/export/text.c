@@ -87,7 +87,7 @@ static void hostile_names_stay_text(void)
     AUTO_SNAPSHOT *hostile = sample_snapshot("%n\x1b[2J\nTotal: forged\xc2\x9b");
 
     for (enum nmt_grouping grouping = 0; grouping <= NMT_BY_NOTHING; grouping++) {
-        struct nmt_report_options options = {1, true, false, grouping};
+        struct nmt_report_options options = {.scale = 1, .detail = true, .grouping = grouping};
         const char *texts[] = {freed_later(render(AS_TEXT, NULL, hostile, options)),
                                freed_later(render(AS_TEXT, plain, hostile, options))};
 

@@ -34,7 +34,7 @@ static void a_saved_snapshot_gives_the_same_reports(void)
 
     FOR_EACH (name, names) {
         AUTO_SNAPSHOT *sample = sample_snapshot(*name);
-        struct nmt_report_options options = {1, true, false, NMT_BY_THREAD};
+        struct nmt_report_options options = {.scale = 1, .detail = true, .grouping = NMT_BY_THREAD};
 
         sample_site(sample, SAMPLE_TINY)->growth = INT64_MIN;
         sample_site(sample, SAMPLE_TINY)->usage.resident = UINT64_MAX;
