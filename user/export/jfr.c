@@ -99,8 +99,7 @@ static void add_timed(const struct writer *writer, const struct nmt_timed_info *
                                     writer->process->pid));
 }
 
-static void add_interval(const struct writer *writer, const struct nmt_timeline *timeline,
-                         const struct nmt_interval_info *interval)
+static void add_interval(const struct writer *writer, const struct nmt_interval_info *interval)
 {
     const struct nmt_usage *total = &interval->total;
     struct nmt_traffic traffic = nmt_activity_traffic(&interval->activity);
@@ -115,6 +114,11 @@ static void add_interval(const struct writer *writer, const struct nmt_timeline 
     for (size_t i = 0; i < G_N_ELEMENTS(heap); i++)
         nmt_jfr_put_number(value, has_malloc ? heap[i] : UNKNOWN);
     nmt_jfr_add_event(writer->chunk, NMT_JFR_INTERVAL, value);
+}
+
+static void add_categories(const struct writer *writer, const struct nmt_timeline *timeline,
+                           const struct nmt_interval_info *interval)
+{
     for (uint32_t i = 0; i < interval->row_count; i++) {
         const struct nmt_group_info *row = nmt_interval_row(timeline, interval, i);
 
@@ -171,8 +175,14 @@ static void add_process(struct writer writer, const struct nmt_process_info *pro
     writer.types = types;
     writer.methods = methods;
     add_description(&writer);
-    for (guint i = 0; i < timeline.intervals->len; i++)
-        add_interval(&writer, &timeline, nmt_timeline_interval(&timeline, i));
+    for (guint i = 0; i < timeline.intervals->len; i++) {
+        const struct nmt_interval_info *interval = nmt_timeline_interval(&timeline, i);
+
+        add_interval(&writer, interval);
+        /* Two readings at one instant would add up to twice the total. */
+        if (i + 1 == timeline.intervals->len || interval[1].end != interval->end)
+            add_categories(&writer, &timeline, interval);
+    }
     add_steps(&writer, &timeline);
     for (guint i = 0; i < timeline.events->len; i++)
         add_timed(&writer, &g_array_index(timeline.events, struct nmt_timed_info, i));

@@ -107,6 +107,17 @@ static void the_total_is_of_the_processes_that_run_at_the_time(void)
     assert_contains(values(events, USAGE, "type"), "\"child (7): Cache\"");
 }
 
+static void intervals_that_end_together_are_one_reading(void)
+{
+    AUTO_SNAPSHOT *sample = recording(NULL);
+    GArray *intervals = sample_process(sample)->timeline.intervals;
+
+    g_array_index(intervals, struct nmt_interval_info, 2).end = 2 * NMT_SECOND;
+    g_autoptr(json_t) events = events_of(export("jfr", sample));
+    assert_string_equal(values(events, USAGE, "committed"), "[1024,4096,3072]");
+    assert_string_equal(values(events, TOTAL, "committed"), "[5120,3072]");
+}
+
 static void hostile_names_stay_text(void)
 {
     AUTO_SNAPSHOT *hostile = recording(HOSTILE);
@@ -150,6 +161,7 @@ int main(void)
     return RUN_TESTS(each_interval_has_the_usage_events_of_hotspot,
                      the_reader_knows_the_units_threads_and_stacks,
                      a_snapshot_with_no_timeline_is_one_reading,
-                     the_total_is_of_the_processes_that_run_at_the_time, hostile_names_stay_text,
+                     the_total_is_of_the_processes_that_run_at_the_time,
+                     intervals_that_end_together_are_one_reading, hostile_names_stay_text,
                      numbers_and_records_of_every_length_come_back);
 }
