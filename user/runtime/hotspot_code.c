@@ -223,6 +223,9 @@ static void describe_blob(struct nmt_hotspot_vm *vm, uint64_t ip, bool after_cal
         describe_compiled(vm, ip, after_call, code);
     else
         code->kind = NMT_HOTSPOT_STUB;
+    /* Those that copy and fill memory, and so take page faults, set up rbp. Not all that call do.
+     */
+    code->has_frame_pointer = !after_call && g_str_has_prefix(name, "StubRoutines");
 }
 
 void nmt_hotspot_code_at(struct nmt_hotspot_vm *vm, uint64_t ip, bool after_call,
@@ -234,6 +237,7 @@ void nmt_hotspot_code_at(struct nmt_hotspot_vm *vm, uint64_t ip, bool after_call
         code->kind = NMT_HOTSPOT_INTERPRETER;
     } else if (ip == nmt_hotspot_get(vm, 0, "StubRoutines::_call_stub_return_address")) {
         code->kind = NMT_HOTSPOT_CALL_STUB;
+        code->has_frame_pointer = true;
     } else {
         code->blob = blob_at(vm, ip - after_call);
         describe_blob(vm, ip, after_call, code);

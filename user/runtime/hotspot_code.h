@@ -14,7 +14,7 @@
 enum nmt_hotspot_code_kind {
     NMT_HOTSPOT_UNKNOWN_CODE,
     NMT_HOTSPOT_INTERPRETER,
-    NMT_HOTSPOT_CALL_STUB, /* where C++ calls Java; it keeps a frame pointer */
+    NMT_HOTSPOT_CALL_STUB, /* where C++ calls Java */
     NMT_HOTSPOT_STUB,
     NMT_HOTSPOT_COMPILED,
     NMT_HOTSPOT_DEOPTIMISED /* the frame's real return address is kept in the frame */
@@ -31,6 +31,7 @@ struct nmt_hotspot_code {
     uint64_t start;            /* of its instructions */
     uint64_t name;             /* the address of a stub's */
     uint32_t frame_bytes;      /* with the return address; 0 if the frame cannot be left */
+    bool has_frame_pointer;    /* then it is left by that */
     uint32_t original_ip_slot; /* deoptimised: in bytes from sp */
     /* Compiled: the methods that are inlined here, innermost first, and last the one compiled. */
     unsigned scope_count;

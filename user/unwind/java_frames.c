@@ -224,7 +224,7 @@ const struct nmt_java_step *nmt_java_frames_at(struct nmt_java_frames *java, uin
     }
     step->kind = code.kind;
     step->original_ip_slot = code.original_ip_slot;
-    if (code.kind == NMT_HOTSPOT_CALL_STUB)
+    if (code.has_frame_pointer)
         step->rule = nmt_cfi_frame_pointer_rule();
     else if (code.frame_bytes)
         step->rule = caller_rule(NMT_REG_SP, (int32_t)code.frame_bytes);
