@@ -219,8 +219,11 @@ int nmtrace_tracer_baseline(struct nmtrace_tracer *tracer);
 /* The ledger at once, with no probes. Needs only the right to read the process. */
 int nmtrace_inspect(pid_t pid, const struct nmtrace_options *options,
                     struct nmtrace_snapshot **snapshot, struct nmtrace_error *error);
+/* A recording is read as it stood at its end, or at a `moment` written as for --at. */
 int nmtrace_snapshot_load(const char *path, struct nmtrace_snapshot **snapshot,
                           struct nmtrace_error *error);
+int nmtrace_snapshot_load_at(const char *path, const char *moment,
+                             struct nmtrace_snapshot **snapshot, struct nmtrace_error *error);
 void nmtrace_snapshot_free(struct nmtrace_snapshot *snapshot);
 /* These two refuse a snapshot taken without NMTRACE_SITES, which would pass for one with none. */
 int nmtrace_snapshot_save(const struct nmtrace_snapshot *snapshot, const char *path,

@@ -15,6 +15,7 @@ struct nmtrace_diff {
     struct nmtrace_snapshot *sides[NMT_SIDES];
     struct nmt_diff *changes;
     uint32_t parts;
+    bool is_of_one_trace; /* so the new side's warnings include the old side's */
 };
 
 /* Takes over `frozen`. NULL stays NULL. */

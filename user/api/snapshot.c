@@ -40,17 +40,23 @@ int nmtrace_inspect(pid_t pid, const struct nmtrace_options *options,
     return nmt_api_result(cause, error);
 }
 
-int nmtrace_snapshot_load(const char *path, struct nmtrace_snapshot **snapshot,
-                          struct nmtrace_error *error)
+int nmtrace_snapshot_load_at(const char *path, const char *moment,
+                             struct nmtrace_snapshot **snapshot, struct nmtrace_error *error)
 {
     g_autoptr(GError) cause = NULL;
     struct nmt_snapshot *frozen = NULL;
 
     if (NMT_REQUIRE(path, &cause) && NMT_REQUIRE(snapshot, &cause))
-        frozen = nmt_snapshot_load(path, &cause);
+        frozen = nmt_snapshot_load_at(path, moment, &cause);
     if (frozen)
         *snapshot = nmt_api_wrap(frozen, NMTRACE_ALL);
     return nmt_api_result(cause, error);
+}
+
+int nmtrace_snapshot_load(const char *path, struct nmtrace_snapshot **snapshot,
+                          struct nmtrace_error *error)
+{
+    return nmtrace_snapshot_load_at(path, NULL, snapshot, error);
 }
 
 size_t nmtrace_snapshot_process_count(const struct nmtrace_snapshot *snapshot)
@@ -67,7 +73,8 @@ int nmtrace_diff_new(const struct nmtrace_snapshot *before, const struct nmtrace
     **diff = (struct nmtrace_diff){
         {g_atomic_rc_box_acquire((void *)before), g_atomic_rc_box_acquire((void *)after)},
         nmt_diff_new(before->frozen, after->frozen),
-        before->parts & after->parts};
+        before->parts & after->parts,
+        false};
     return 0;
 }
 

@@ -243,6 +243,8 @@ int nmtrace_tracer_diff(struct nmtrace_tracer *tracer, pid_t pid, uint32_t parts
     int result = baseline ? nmtrace_tracer_snapshot(tracer, pid, parts, &now) : -ENOENT;
     if (!result)
         result = nmtrace_diff_new(baseline, now, diff);
+    if (!result)
+        (*diff)->is_of_one_trace = true;
     nmtrace_snapshot_free(now);
     nmtrace_snapshot_free(baseline);
     return result;

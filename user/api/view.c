@@ -67,7 +67,9 @@ static struct nmtrace_view begin_view(const struct nmt_snapshot *snapshot,
                                 .reading_age = process->kernel.age,
                                 .lost_events = process->lost_events,
                                 .lost_stacks = process->lost_stacks,
-                                .grown = process->grown};
+                                .grown = process->grown,
+                                .warning_count = process->warnings->len,
+                                .warnings = (const char *const *)process->warnings->data};
 
     view.storage->process = process;
     view.storage->categories = g_ptr_array_new_with_free_func(g_free);
@@ -111,8 +113,6 @@ int nmtrace_snapshot_view(const struct nmtrace_snapshot *snapshot, size_t index,
 
         add_category(&ours, category->name, &category->usage, &(struct nmt_usage){0});
     }
-    ours.warnings = (const char *const *)process->warnings->data;
-    ours.warning_count = process->warnings->len;
     if (ours.present & NMTRACE_SITES) {
         ours.storage->sites = nmt_view_sites(process, false);
         ours.site_count = process->sites->len;
@@ -149,9 +149,11 @@ int nmtrace_diff_view(const struct nmtrace_diff *diff, size_t index, struct nmtr
 
         add_category(&ours, row->category, &row->usage[NMT_NEW], &row->usage[NMT_OLD]);
     }
-    ours.storage->warnings = nmt_diff_warnings(diff->changes, changes);
-    ours.warnings = (const char *const *)ours.storage->warnings;
-    ours.warning_count = g_strv_length(ours.storage->warnings);
+    if (!diff->is_of_one_trace || !changes->sides[NMT_OLD] || !changes->sides[NMT_NEW]) {
+        ours.storage->warnings = nmt_diff_warnings(diff->changes, changes);
+        ours.warnings = (const char *const *)ours.storage->warnings;
+        ours.warning_count = g_strv_length(ours.storage->warnings);
+    }
     ours.storage->changed_sites = changes->sites;
     ours.site_count = present & NMTRACE_SITES ? changes->sites->len : 0;
     nmt_api_give(view, &ours, sizeof(ours));

@@ -15,4 +15,5 @@ int nmt_command_ctl(int argc, char **argv);
 int nmt_command_inspect(int argc, char **argv);
 int nmt_command_report(int argc, char **argv);
 int nmt_command_diff(int argc, char **argv);
+int nmt_command_top(int argc, char **argv);
 int nmt_command_doctor(int argc, char **argv);

@@ -61,8 +61,7 @@ static bool await_input(int signals, uint64_t deadline)
     return !(sources[0].revents & (POLLHUP | POLLERR | POLLNVAL));
 }
 
-void nmt_top_terminal_run(struct nmt_top_table *table, int signals, uint64_t interval,
-                          uint64_t duration)
+void nmt_top_terminal_run(struct nmt_top_table *table, int signals, uint64_t duration)
 {
     struct nmt_top_display display = {.typed = g_string_new(NULL)};
     uint64_t end = duration ? nmt_clock_now() + duration : UINT64_MAX;
@@ -80,7 +79,7 @@ void nmt_top_terminal_run(struct nmt_top_table *table, int signals, uint64_t int
 
         if (now >= next_refresh) {
             nmt_top_table_refresh(table);
-            next_refresh = now + MAX(interval, PAUSE_FACTOR * (nmt_clock_now() - now));
+            next_refresh = now + MAX(NMT_SECOND, PAUSE_FACTOR * (nmt_clock_now() - now));
         }
         nmt_top_draw(table, &display);
     } while (await_input(signals, MIN(next_refresh, end)) && take_signals(signals) &&

@@ -137,6 +137,8 @@ static void a_snapshot_is_saved_loaded_and_written_unless_it_lacks_its_sites(voi
     expect_failure(nmtrace_snapshot_write(partial, NULL, fd, &error), EINVAL, "incomplete");
     assert_int_equal(nmtrace_snapshot_save(whole, scratch_path("s"), NULL), 0);
     assert_int_equal(nmtrace_snapshot_load(scratch_path("s"), &loaded, NULL), 0);
+    expect_failure(nmtrace_snapshot_load_at(scratch_path("s"), "1s", &loaded, &error), EBADMSG,
+                   "recording");
     options.scale = options.detail = 1;
     assert_int_equal(nmtrace_snapshot_write(loaded, &options, fd, NULL), 0);
     assert_string_equal(file_contents(scratch_path("report"), NULL),
