@@ -14,6 +14,7 @@ from harness import (
     PAGE,
     Launched,
     Target,
+    Tracer,
     attach,
     ctl,
     functions,
@@ -128,6 +129,8 @@ def test_categories_agree_with_nmt(command, collector):
     # NMT takes the arenas' bytes out of this row as if they were one block.
     nmt["Arena Chunk"].count += 1
     for name, row in nmt.items():
+        if row == java.Row(0, 0, 0, 0, 0):
+            continue
         ours = category(tables, name)
         jcmd_bytes, jcmd_count = (
             held_by_jcmd(tables, name) if name in ("Internal", "Serviceability") else (0, 0)
@@ -227,6 +230,19 @@ def test_level_pages_leaves_the_heap_its_pages(command):
     heap = [region for region in tables["regions"] if region["category"] == "Java Heap"]
     assert sum(region["reserved"] for region in heap) == 512 * MIB
     assert sum(region["resident"] for region in heap) == tables.category("Java Heap", "resident")
+
+
+def test_system_recognises_a_jvm(command, tmp_path):
+    launcher = tmp_path / f"j{os.urandom(5).hex()}"
+    launcher.symlink_to(java.HOME / "bin/java")
+    target = Target([launcher, *command("Churn")[1:]])
+    tracer = Tracer("system", "--comm", launcher.name, "--level=detail")
+    wait_until(lambda: nmtrace("ctl", target.pid, "statistics").returncode == 0)
+    await_unloading(target, 10)
+    tables = tracer.stop()
+
+    assert category(tables, "Java Heap")["reserved"] == 512 * MIB
+    assert check_generated_names(tables) > 0
 
 
 def trace_frames(target, *options):

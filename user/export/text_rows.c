@@ -16,9 +16,13 @@ static const char *const cut_reasons[NMT_END_COUNT] = {
 
 void nmt_text_untrusted(const struct nmt_text *text, const char *string)
 {
-    g_autofree char *printable = nmt_text_printable(string);
+    const char *rest = string;
 
-    fputs(printable, text->stream);
+    /* Nearly all is plain ASCII, and a long report prints millions of names. */
+    while (g_ascii_isprint(*rest))
+        rest++;
+    g_autofree char *printable = *rest ? nmt_text_printable(string) : NULL;
+    fputs(printable ? printable : string, text->stream);
 }
 
 static void put_change(const struct nmt_text *text, uint64_t now, uint64_t old)

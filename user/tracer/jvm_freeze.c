@@ -142,7 +142,7 @@ static void add_warnings(const struct nmt_jvm *jvm, struct nmt_process_info *inf
     }
     if (vm->major_version < OLDEST_KNOWN_RELEASE || vm->major_version > NEWEST_KNOWN_RELEASE)
         warn(info, g_strdup_printf("JDK %u is outside the releases that nmtrace knows, %d to %d; "
-                                   "arenas, inlined methods and some spaces may be missing",
+                                   "arenas, lines, inlined methods and some spaces may be missing",
                                    vm->major_version, OLDEST_KNOWN_RELEASE, NEWEST_KNOWN_RELEASE));
     if (lacking)
         warn(info, g_strdup_printf("this JVM does not describe %s, so Java frames stay addresses",

@@ -31,6 +31,9 @@ static void add_frame(struct nmt_classifier *classifier, char *text, union nmt_v
         classifier, &(struct nmt_frame_facts){*names ? names : NULL, inlined, text,
                                               text ? formatted("/opt/%s", text) : NULL});
 
+    class.in_c_library = g_strcmp0(text, "libc.so.6") == 0;
+    if (g_strcmp0(text, "libjvm.so") == 0)
+        nmt_classify_jvm_frame(classifier, names, &class);
     nmt_verdict_add(verdict, &class);
 }
 
@@ -116,7 +119,49 @@ static void a_mapping_goes_by_its_kind_and_path(void)
     nmt_classifier_free(classifier);
 }
 
+static void a_reservation_of_the_jvm_goes_by_its_own_frames(void)
+{
+    static const struct {
+        const char *stack;
+        const char *expected;
+    } rows[] = {
+        {"_ZN17ReservedHeapSpaceC2Emm:libjvm.so _ZN15G1CollectedHeap10initializeEv:libjvm.so",
+         "Java Heap"},
+        {"_ZN13ReservedSpaceC2Em:libjvm.so _ZN15G1CollectedHeap10initializeEv:libjvm.so", "GC"},
+        {"pthread_create:libc.so.6 _ZN2os13create_threadEv:libjvm.so", "Thread"},
+        {"map0:libnio.so _ZN9CodeCache10initializeEv:libjvm.so", ""},
+        {"_ZN2os14reserve_memoryEm:libjvm.so call:libagent.so "
+         "_ZN9CodeCache10initializeEv:libjvm.so",
+         ""},
+        {"_ZN9CodeCache10initializeEv:libother.so", ""}};
+
+    FOR_EACH (row, rows) {
+        struct nmt_classifier *classifier = classifier_with("");
+        g_auto(GStrv) frames = g_strsplit(row->stack, " ", -1);
+        union nmt_verdict verdict = {0};
+
+        for (char **frame = frames; *frame; frame++)
+            add_frame(classifier, *frame, &verdict);
+        assert_string_equal(
+            nmt_classifier_category_name(classifier, nmt_classify_jvm_mapping(classifier, verdict)),
+            row->expected);
+        nmt_classifier_free(classifier);
+    }
+}
+
+static void a_runtime_cannot_name_a_row_of_ours(void)
+{
+    struct nmt_classifier *classifier = classifier_with("");
+
+    assert_int_equal(nmt_classifier_runtime_category(classifier, "Allocator"),
+                     NMT_CATEGORY_UNKNOWN_CODE);
+    assert_int_equal(nmt_classifier_runtime_category(classifier, "Thread"), NMT_CATEGORY_THREAD);
+    nmt_classifier_free(classifier);
+}
+
 int main(void)
 {
-    return RUN_TESTS(the_first_source_that_answers_decides, a_mapping_goes_by_its_kind_and_path);
+    return RUN_TESTS(the_first_source_that_answers_decides, a_mapping_goes_by_its_kind_and_path,
+                     a_reservation_of_the_jvm_goes_by_its_own_frames,
+                     a_runtime_cannot_name_a_row_of_ours);
 }
