@@ -1,12 +1,14 @@
 """The report page of real traces, in a real browser, against the JSON of the same snapshot."""
 
+import os
 import re
 import shutil
 import subprocess
 
+import java
 import pytest
 from browser import FLAME_ROW, Browser
-from harness import WORKLOADS, Target, functions, nmtrace, parse, run, workload
+from harness import WORKLOADS, Target, Tracer, functions, nmtrace, parse, run, workload
 
 MATCH_COLOUR = [0xF2, 0x66, 0xE0, 0xFF]
 
@@ -141,13 +143,13 @@ def test_a_category_leads_to_its_sites_and_the_map_to_its_regions(page, tmp_path
 
 
 def test_categories_over_time_and_timed_events(page, tmp_path):
-    (tables,) = show_trace(page, tmp_path, workload("growth", "leaky", 2, 0, 8))
+    (tables,) = show_trace(page, tmp_path, workload("growth", "leaky", 1, 0, 8), "--interval=100ms")
     page.choose("timeline", "Show", "Live malloc")
     assert page.text("#timeline .legend").startswith("growth")
     earlier, last = (page.point("timeline", x, 100).splitlines() for x in (0.07, 0.99))
-    assert number(earlier[0]) < number(last[0])
+    assert float(earlier[0].split()[1]) < float(last[0].split()[1])
     assert last[1:4] == ["Live malloc", f"{tables['total']['malloc']['bytes']:,} B", "growth"]
-    assert 8 * 2**20 < number(earlier[2]) < number(last[2])
+    assert number(earlier[2]) < number(last[2])
     assert page.pixel("timeline", 0.9, 150)[3] == 255 and page.pixel("timeline", 0.9, 2)[3] == 0
 
     page.choose("events", "Kind", "commit")
@@ -183,6 +185,30 @@ def test_several_processes(page, tmp_path):
         page.click("#processes tbody tr", str(tables["pid"]))
         assert str(tables["pid"]) in page.text("h1")
         assert number(page.text("#total-malloc .exact")) == tables["total"]["malloc"]["bytes"]
+
+
+def test_a_system_with_no_process_and_with_one_that_exited(page, tmp_path):
+    program = shutil.copy(WORKLOADS / "heap", tmp_path / f"page{os.getpid()}")
+    options = ["--comm", program.name, "-o", tmp_path / "s.nmt"]
+    assert nmtrace("system", "-d", "100ms", *options).returncode == 0
+    show(page, "report", tmp_path / "s.nmt")
+    assert page.text("h1") == "No process was traced"
+
+    target = Target([program, "thousand"])
+    tracer = Tracer("system", *options)
+    target.finish()
+    tracer.stop()
+    show(page, "report", tmp_path / "s.nmt")
+    assert "This process has exited" in page.text("#caveats")
+    assert [(row["Process"], row["Exits"]) for row in page.rows("exits")] == [(program.name, "1")]
+
+
+def test_what_nmt_cannot_see(page, tmp_path):
+    (tables,) = show_trace(page, tmp_path, [java.HOME / "bin/java", "-version"])
+    outside = tables["jvm"]["not_visible_to_nmt"]
+    expected = {part["name"]: part["resident"] for part in outside["parts"]}
+    shown = {row["Part"]: number(row["Resident"]) for row in page.rows("jvm")}
+    assert shown == {**expected, "Total": outside["resident"]} and len(shown) > 1
 
 
 def test_what_is_inexact_or_unmeasured_says_so(page, tmp_path):

@@ -33,7 +33,7 @@ function ticks(low, high, count, steps) {
 }
 
 const SIZE_STEPS = Array.from({length: 64}, (_, power) => 2 ** power);
-const TIME_STEPS = [0.01, 0.1, 0.2, 0.5, 1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600,
+const TIME_STEPS = [0.1, 0.2, 0.5, 1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600,
                     86400, 604800].map(seconds => seconds * 1e9);
 
 class TimeChart {
@@ -51,10 +51,19 @@ class TimeChart {
     show(column) {
         this.column = column;
         this.layers = layersOf(this.process, column);
-        this.top = 1.05 * largest(this.intervals, row => column === 'malloc' ? row.peak : row[column]) || 1;
-        fill(this.legend, this.layers.map(({name}) => this.palette.label(name, name ?? 'Other')),
+        this.heights = this.intervals.map((_, index) => sum(this.layers, layer => layer.values[index]));
+        const peak = column === 'malloc' ? largest(this.intervals, interval => interval.peak) : 0;
+        this.top = 1.05 * Math.max(peak, ...this.heights, 1);
+        fill(this.legend, this.layers.map(layer => this.label(layer)),
              column === 'malloc' && element('span.faint', '┄ peak within each interval'));
         this.picture.draw();
+    }
+
+    // An interval's RSS is its own, but the categories' shares date from the last reading of /proc.
+    label({name}) {
+        const rest = this.column === 'resident' ? 'Other, or not read yet' : 'Other';
+
+        return this.palette.label(name, name ?? rest);
     }
 
     x(time) {
@@ -86,11 +95,11 @@ class TimeChart {
         }
         context.textAlign = 'center';
         for (const time of ticks(this.start, this.end, this.picture.width / 100, TIME_STEPS))
-            context.fillText(durationText(time), this.x(time), this.y(0) + CHART.bottom / 2 + 2);
+            context.fillText(momentText(time), this.x(time), this.y(0) + CHART.bottom / 2 + 2);
     }
 
     paint(context) {
-        const edge = this.intervals.map((_, index) => sum(this.layers, layer => layer.values[index]));
+        const edge = [...this.heights];
 
         this.paintAxes(context);
         for (const {name, values} of [...this.layers].reverse()) {
@@ -116,10 +125,10 @@ class TimeChart {
         const interval = this.intervals.reduce((a, b) => distance(b) < distance(a) ? b : a);
         const index = this.intervals.indexOf(interval);
 
-        return [element('b', `At ${durationText(interval.end)}`), figureList([
+        return [element('b', `At ${momentText(interval.end)}`), figureList([
             [COLUMN_TITLES[this.column], sizeText(interval[this.column])],
-            ...[...this.layers].reverse().map(({name, values}) =>
-                [this.palette.label(name, name ?? 'Other'), sizeText(values[index])]),
+            ...[...this.layers].reverse().map(layer =>
+                [this.label(layer), sizeText(layer.values[index])]),
             interval.calls > 0 && [`Allocated in ${durationText(interval.end - interval.start)}`,
                                    `${sizeText(interval.requested)}, ${counted(interval.calls, 'call')}`],
             ...TIMED_KINDS.map(kind => interval[kind] > 0 && [`${kind} events`, countText(interval[kind])]),

@@ -61,6 +61,15 @@ function durationText(nanoseconds) {
     return `${Number((nanoseconds / size).toFixed(1))} ${unit}`;
 }
 
+// A time into the trace, as in "1 h 2 min 3.5 s".
+function momentText(nanoseconds) {
+    const tenths = Math.round(nanoseconds / 1e8);
+    const parts = [[Math.floor(tenths / 36000), 'h'], [Math.floor(tenths / 600) % 60, 'min'],
+                   [tenths % 600 / 10, 's']];
+
+    return parts.filter(([count]) => count).flat().join(' ') || '0 s';
+}
+
 function dateText(microseconds) {
     const date = new Date(microseconds / 1000).toJSON();
 
