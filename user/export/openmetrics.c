@@ -163,10 +163,11 @@ static void add_processes(struct nmt_series *totals, struct nmt_series *categori
                           const struct nmt_snapshot *snapshot, const GPtrArray *processes,
                           guint first, guint end)
 {
-    const struct nmt_process_info *named = first < MOST_ROWS ? processes->pdata[first] : NULL;
-    g_autofree char *pid = named ? g_strdup_printf("pid=\"%u\"", named->pid) : NULL;
+    const struct nmt_process_info *largest = processes->pdata[first];
+    bool named = first < MOST_ROWS;
+    g_autofree char *pid = named ? g_strdup_printf("pid=\"%u\"", largest->pid) : NULL;
     g_autofree char *labels =
-        nmt_series_label(named ? pid : "pid=\"" REST "\"", "comm", named ? named->comm : REST);
+        nmt_series_label(named ? pid : "pid=\"" REST "\"", "comm", named ? largest->comm : REST);
     g_autofree char *rest_labels = nmt_series_label(labels, "category", REST);
     g_autoptr(nmt_series_t) all = nmt_series_new(metrics);
 

@@ -4,8 +4,8 @@
 #include "base/clock.h"
 #include "sample.h"
 
-#define HOSTILE "#</script>\"';\\ {a=\"b\"}\n\x1b[2J\xe2\x80\xae\xf0\x9f\x90\x98 12"
-#define HOSTILE_SHOWN "#</script>\"';\\ {a=\"b\"}\\x0a\\x1b[2J\\u202e\xf0\x9f\x90\x98 12"
+#define HOSTILE "#</script>\"';\\ {a=\"b\"}\n\x1b[2J\xe2\x80\xae\xe2\x80\xac\xf0\x9f\x90\x98 12"
+#define HOSTILE_SHOWN "#</script>\"';\\ {a=\"b\"}\\x0a\\x1b[2J\\u202e\\u202c\xf0\x9f\x90\x98 12"
 #define SAMPLE_MALLOC (KB(5140) + KB(1028) + 100)
 
 /* The path of a file with `snapshot`, or with its changes since `old` unless that is NULL. */

@@ -45,7 +45,7 @@ static void hostile_names_stay_one_frame(void)
 {
     AUTO_SNAPSHOT *hostile = sample_snapshot(HOSTILE);
 
-#define REST "</script>\"'\\x3b\\ {a=\"b\"}\\x0a\\x1b[2J\\u202e\xf0\x9f\x90\x98"
+#define REST "</script>\"'\\x3b\\ {a=\"b\"}\\x0a\\x1b[2J\\u202e\\u202c\xf0\x9f\x90\x98"
     assert_contains(export_text("folded", hostile),
                     "\\x23" REST "\\x2012;[#" REST " 12];main;\\x23" REST "\\x2012 5263360\n");
 }

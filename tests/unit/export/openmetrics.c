@@ -84,8 +84,9 @@ static void hostile_names_stay_one_label_and_equal_ones_add_up(void)
 
     hostile->is_system = true;
     const char *text = checked(hostile);
-    assert_contains(text, ",category=\"#</script>\\\"';\\\\ {a=\\\"b\\\"}\\\\x0a\\\\x1b[2J\\\\u202e"
-                          "\xf0\x9f\x90\x98 12\"} 6316132\n");
+    assert_contains(
+        text, ",category=\"#</script>\\\"';\\\\ {a=\\\"b\\\"}\\\\x0a\\\\x1b[2J\\\\u202e\\\\u202c"
+              "\xf0\x9f\x90\x98 12\"} 6316132\n");
     assert_int_equal(family_of(text, "nmtrace_category_malloc_peak_bytes").count, 0);
 }
 
