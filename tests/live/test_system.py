@@ -121,7 +121,7 @@ def test_filters_by_user_and_cgroup(tmp_path):
 def test_memory_and_descriptors_stay_flat_through_10000_processes(tmp_path):
     program = own_copy(tmp_path)
     target = Target([program, "starts", 5, 2500])
-    tracer = Tracer("system", "--comm", program.name, "--follow", "--record", tmp_path / "record")
+    tracer = Tracer("system", "--comm", program.name, "--record", tmp_path / "record")
     figures = []
     for _ in range(5):
         target.advance("round")

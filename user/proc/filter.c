@@ -92,14 +92,13 @@ void nmt_filter_clear(struct nmt_filter *filter)
     g_clear_pointer(&filter->uids, g_array_unref);
 }
 
-static bool matches_comm(const GPtrArray *globs, int directory)
+bool nmt_filter_takes_name(const struct nmt_filter *filter, const char *comm)
 {
-    g_autofree char *comm = nmt_proc_comm(&(struct nmt_proc){.directory = directory});
-
-    for (guint i = 0; i < globs->len; i++)
-        if (g_str_equal(globs->pdata[i], comm) || fnmatch(globs->pdata[i], comm, 0) == 0)
+    for (guint i = 0; filter->comms && i < filter->comms->len; i++)
+        if (g_str_equal(filter->comms->pdata[i], comm) ||
+            fnmatch(filter->comms->pdata[i], comm, 0) == 0)
             return true;
-    return false;
+    return !filter->comms;
 }
 
 static bool matches_cgroup(const GPtrArray *groups, int directory)
@@ -140,7 +139,10 @@ static bool matches_user(const GArray *uids, int directory)
 
 bool nmt_filter_matches(const struct nmt_filter *filter, int directory)
 {
-    return (!filter->comms || matches_comm(filter->comms, directory)) &&
+    g_autofree char *comm =
+        filter->comms ? nmt_proc_comm(&(struct nmt_proc){.directory = directory}) : NULL;
+
+    return nmt_filter_takes_name(filter, comm) &&
            (!filter->cgroups || matches_cgroup(filter->cgroups, directory)) &&
            (!filter->uids || matches_user(filter->uids, directory));
 }

@@ -21,5 +21,7 @@ static inline bool nmt_filter_is_empty(const struct nmt_filter *filter)
     return !filter->comms && !filter->cgroups && !filter->uids;
 }
 
+bool nmt_filter_takes_name(const struct nmt_filter *filter, const char *comm);
+
 /* `directory` is /proc/PID. */
 bool nmt_filter_matches(const struct nmt_filter *filter, int directory);

@@ -147,8 +147,12 @@ static bool stops_matching(const struct nmt_targets *targets, const struct nmt_t
     const struct nmt_trace_options *options = &targets->context->options;
     const struct nmt_proc *proc = target->process->proc;
 
-    return !nmt_filter_is_empty(&options->filter) && !options->follow &&
-           (!proc || !nmt_filter_matches(&options->filter, proc->directory));
+    if (nmt_filter_is_empty(&options->filter) || options->follow)
+        return false;
+    /* Of one that is gone already, only the name is known. */
+    return !nmt_filter_takes_name(&options->filter, target->process->comm) ||
+           (proc && !nmt_filter_matches(&options->filter, proc->directory) &&
+            !nmt_proc_has_exited(proc));
 }
 
 static struct nmt_target *target_of(struct nmt_targets *targets, const struct nmt_event *event)
