@@ -55,6 +55,11 @@ def test_stalls_have_duration_size_thread_and_stack(tmp_path):
     assert "stall: mmap of 200.0 MiB" in text and "slow_realloc" in text
 
 
+def test_the_recording_of_a_command_that_exits_equals_its_report(tmp_path):
+    live = run(workload("crowd", "stalls"), "--record", tmp_path / "record", "--interval", "20ms")
+    assert live["exited"] and report(tmp_path / "record") == [live]
+
+
 def test_the_stall_threshold(tmp_path):
     assert not events(recorded(tmp_path, "stalls", "--stall-threshold", "1m"), "stall", "stalls")
 

@@ -13,6 +13,7 @@ struct subject {
     struct nmt_process_info *process;
     GHashTable *refs; /* of the modules, frames and stacks that events brought, by their text */
     uint64_t updated; /* when its usage is from, if that is later than the tables */
+    bool has_ticks;
 };
 
 struct nmt_merge {
@@ -47,8 +48,8 @@ static struct subject *add_subject(struct nmt_merge *merge, struct nmt_process_i
 {
     struct subject *subject = g_new(struct subject, 1);
 
-    *subject =
-        (struct subject){process, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL), 0};
+    *subject = (struct subject){
+        process, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL), 0, false};
     g_hash_table_insert(merge->subjects, identity_of(process), subject);
     return subject;
 }
@@ -250,6 +251,12 @@ void nmt_merge_tick(struct nmt_merge *merge, const struct nmt_snapshot *tick, un
             continue;
         if (!subject)
             subject = add_newcomer(merge, seen);
+        /* The tables of one that had exited come with a coarser timeline of their own. */
+        if (!subject->has_ticks) {
+            nmt_timeline_clear(&subject->process->timeline);
+            subject->process->timeline = nmt_timeline_new();
+        }
+        subject->has_ticks = true;
         add_intervals(merge, subject->process, &seen->timeline);
         if (parts & NMT_MERGE_EVENTS)
             import_events(subject, seen);

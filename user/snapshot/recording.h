@@ -9,7 +9,7 @@
 #define NMT_MAX_RECORDING_BYTES (UINT64_C(1) << 30)
 
 enum nmt_frame_kind {
-    NMT_FRAME_TABLES, /* every process, with its sites and without a timeline */
+    NMT_FRAME_TABLES, /* every process, with its sites; only those that exited have a timeline */
     NMT_FRAME_TICK    /* one interval of those that changed, without tables */
 };
 
