@@ -164,6 +164,17 @@ def test_inspect_places_the_spaces(command, collector):
         assert within(category(tables, name)["mmap"]["committed"], nmt[name].committed, 2), name
     check_stacks(tables, target.pid, nmt["Thread"])
     assert outside_nmt(tables)["Native Libraries"]["resident"] > 5 * MIB
+    assert all(
+        row["mmap"]["peak_committed"] == row["mmap"]["committed"]
+        for row in tables["categories"]
+        if row["name"] != "Allocator"
+    )
+    # The card table, and with G1 also its offset table and a bitmap of a 64th of the heap.
+    assert (
+        (10 * MIB if collector == "G1" else MIB)
+        <= tables.category("GC", "reserved")
+        <= nmt["GC"].reserved
+    )
 
 
 def test_late_attach_finds_what_nmt_misses(command, tmp_path):

@@ -173,6 +173,19 @@ void nmt_account_restart_peaks(struct nmt_account *account)
         restart_peaks(category_tally(account, category));
 }
 
+static void forget_mapping_peak(struct nmt_tally *tally)
+{
+    tally->peak_committed = tally->recent_committed = nmt_excess(tally->committed, tally->held);
+}
+
+void nmt_account_forget_mapping_peaks(struct nmt_account *account)
+{
+    for (guint category = 0; category < account->categories->len; category++)
+        forget_mapping_peak(category_tally(account, category));
+    for (uint32_t id = 1; id < account->sites->len; id++)
+        forget_mapping_peak(&nmt_account_site(account, id)->tally);
+}
+
 uint32_t nmt_account_site_id(struct nmt_account *account, struct nmt_site_key key)
 {
     if (key.category < account->diversions->len && key.origin == NMT_ORIGIN_BUILTIN &&

@@ -103,6 +103,9 @@ void nmt_account_advance(struct nmt_account *account, uint64_t now);
 /* For the total and the categories. */
 void nmt_account_restart_peaks(struct nmt_account *account);
 
+/* For regions that were only sorted into their categories, and were never really elsewhere. */
+void nmt_account_forget_mapping_peaks(struct nmt_account *account);
+
 /* The site's id, made if it is new. */
 uint32_t nmt_account_site_id(struct nmt_account *account, struct nmt_site_key key);
 

@@ -107,7 +107,10 @@ static void find_growing_sites(const struct review *review)
         if (site->trend != NMT_TREND_GROWING || weight < MAX(MIN_GROWING_BYTES, review->scale) ||
             g_str_equal(category, nmt_category_names[NMT_CATEGORY_ALLOCATOR]))
             continue;
-        g_autofree char *stack = describe_stack(process, site);
+        /* The calls that reserved a JVM's space at its start say nothing of why it fills. */
+        g_autofree char *stack = site->kind == NMT_SITE_MMAP && site->origin == NMT_ORIGIN_RUNTIME
+                                     ? g_strdup("a space of the JVM")
+                                     : describe_stack(process, site);
         find(review, "Growing: %s (%s) holds %s and gains %s a second. --leaks shows its stack.",
              stack, category, amount(review, weight).text,
              nmt_size_label((uint64_t)site->growth).text);

@@ -7,6 +7,7 @@
 #define ADDRESS_LIMIT (UINT64_C(1) << 56)
 #define MAX_METASPACE_NODES 4096
 #define NODE_WORDS 16
+#define MAX_MANAGER_WORDS 64
 #define CLASS_SPACE_ALIGNMENT (16 * NMT_MIB)
 #define MAX_THREADS 100000
 #define MAX_STACK_BYTES (4 * NMT_GIB)
@@ -65,14 +66,53 @@ static void add_card_table(const struct search *search, struct nmt_span heap)
         start + nmt_hotspot_get(vm, table, "CardTable::_byte_map_size"));
 }
 
+/* An object points two words into its class's vtable. */
+static bool is_vtable(const struct nmt_hotspot_vm *vm, uint64_t pointer, const char *symbol)
+{
+    uint64_t table = nmt_hotspot_binary_object(vm->binary, symbol);
+
+    return table && pointer == vm->bias + table + 2 * sizeof(uint64_t);
+}
+
+static bool is_g1_mapper(const struct nmt_hotspot_vm *vm, uint64_t vtable)
+{
+    return is_vtable(vm, vtable, "_ZTV35G1RegionsLargerThanCommitSizeMapper") ||
+           is_vtable(vm, vtable, "_ZTV36G1RegionsSmallerThanCommitSizeMapper");
+}
+
+/*
+ * G1's bitmaps and tables, which grow with the heap. Its region manager points to a mapper for
+ * each, which its vtable gives away; after that come a listener and the two ends of the range.
+ */
+static void add_g1_tables(const struct search *search, uint64_t collector, struct nmt_span heap)
+{
+    struct nmt_hotspot_vm *vm = search->vm;
+    uint64_t manager = nmt_hotspot_address(vm, collector, "G1CollectedHeap::_hrm");
+    uint64_t words[MAX_MANAGER_WORDS];
+    bool is_g1 = is_vtable(vm, nmt_hotspot_word(vm, collector), "_ZTV15G1CollectedHeap") &&
+                 nmt_hotspot_read(vm, manager, words, sizeof(words));
+
+    for (size_t i = 0; is_g1 && i < G_N_ELEMENTS(words); i++) {
+        uint64_t mapper[4];
+
+        vm->failed = false;
+        if (words[i] - heap.start >= heap.end - heap.start &&
+            nmt_hotspot_read(vm, words[i], mapper, sizeof(mapper)) && is_g1_mapper(vm, mapper[0]) &&
+            mapper[2] != heap.start)
+            add(search, NMT_HOTSPOT_GC, mapper[2], mapper[3]);
+    }
+    vm->failed = false;
+}
+
 static void add_heap(const struct search *search)
 {
-    struct nmt_span heap =
-        memory_region(search->vm, nmt_hotspot_get(search->vm, 0, "Universe::_collectedHeap"),
-                      "CollectedHeap::_reserved");
+    uint64_t collector = nmt_hotspot_get(search->vm, 0, "Universe::_collectedHeap");
+    struct nmt_span heap = memory_region(search->vm, collector, "CollectedHeap::_reserved");
 
-    if (add(search, NMT_HOTSPOT_HEAP, heap.start, heap.end))
-        add_card_table(search, heap);
+    if (!add(search, NMT_HOTSPOT_HEAP, heap.start, heap.end))
+        return;
+    add_card_table(search, heap);
+    add_g1_tables(search, collector, heap);
 }
 
 static void add_code_space(const struct search *search, uint64_t heap, const char *field)

@@ -151,6 +151,10 @@ static uint16_t inherited_category(const struct nmt_process *process, const stru
     if (event->type != NMT_EVENT_MMAP || !(event->map_flags & MAP_FIXED) || !replaced)
         return NMT_CATEGORY_NONE;
     struct nmt_site_key key = nmt_account_site(process->account, replaced->site)->key;
+    /* The class archive and the class space are reserved as one, and only the archive is a file. */
+    if (key.category == process->jvm->category_of_use[NMT_HOTSPOT_CLASS] &&
+        !(event->map_flags & MAP_ANONYMOUS))
+        return process->jvm->category_of_use[NMT_HOTSPOT_SHARED_CLASSES];
     return nmt_jvm_nmt_counts(process->jvm, replaced->site) ? key.category : NMT_CATEGORY_NONE;
 }
 

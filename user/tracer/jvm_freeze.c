@@ -147,8 +147,7 @@ static void add_warnings(const struct nmt_jvm *jvm, struct nmt_process_info *inf
     if (lacking)
         warn(info, g_strdup_printf("this JVM does not describe %s, so Java frames stay addresses",
                                    lacking));
-    if (jvm->started_by)
-        warn_of_missing_spaces(jvm, info);
+    warn_of_missing_spaces(jvm, info);
     if (jvm->repeated)
         warn(info, g_strdup("this ZGC maps its heap three times; resident counts each page once, "
                             "but RSS, reserved and committed count every view"));

@@ -184,6 +184,8 @@ void nmt_reconcile(struct nmt_process *process, struct nmt_reading *reading)
     if (process->jvm) {
         nmt_jvm_spaces_place(process, reading);
         nmt_jvm_arenas_read(process);
+        if (!process->reading)
+            nmt_account_forget_mapping_peaks(process->account);
     }
     take_name(&process->comm, &reading->comm);
     take_name(&process->cmdline, &reading->cmdline);
