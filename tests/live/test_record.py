@@ -58,6 +58,9 @@ def test_stalls_have_duration_size_thread_and_stack(tmp_path):
 def test_the_recording_of_a_command_that_exits_equals_its_report(tmp_path):
     live = run(workload("crowd", "stalls"), "--record", tmp_path / "record", "--interval", "20ms")
     assert live["exited"] and report(tmp_path / "record") == [live]
+    assert intervals(live)[-1]["total"]["resident"] == pytest.approx(
+        live["reading"]["rss"], abs=MIB
+    )
 
 
 def test_the_stall_threshold(tmp_path):

@@ -81,9 +81,10 @@ bool nmt_deliver_diff(const struct nmt_settings *settings, const struct nmt_diff
     return deliver(&(struct report){settings, NULL, diff}, stdout, false);
 }
 
-struct nmt_snapshot *nmt_deliver_load(const struct nmt_settings *settings, const char *path)
+struct nmtrace_snapshot *nmt_deliver_load(const struct nmt_settings *settings, const char *path)
 {
-    g_autoptr(GError) error = NULL;
+    struct nmtrace_error error = {.size = sizeof(error)};
+    struct nmtrace_snapshot *snapshot = NULL;
 
     if (settings->report_path && nmt_output_same_file(settings->report_path, path)) {
         nmt_say("--report-file would overwrite the snapshot %s", path);
@@ -93,8 +94,7 @@ struct nmt_snapshot *nmt_deliver_load(const struct nmt_settings *settings, const
         nmt_say("--output would overwrite %s", path);
         return NULL;
     }
-    struct nmt_snapshot *snapshot = nmt_snapshot_load_at(path, settings->moment, &error);
-    if (!snapshot)
-        nmt_say_error(error, 0);
+    if (nmtrace_snapshot_load_at(path, settings->moment, &snapshot, &error) != 0)
+        nmt_say("%s", error.message);
     return snapshot;
 }

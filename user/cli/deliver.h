@@ -1,6 +1,7 @@
 /* Handing results over: the snapshot file, and the report. These say their own errors. */
 #pragma once
 
+#include "api/bridge.h"
 #include "cli/settings.h"
 
 /* If the snapshot cannot be saved the report is still made, and the other way round. */
@@ -9,4 +10,4 @@ bool nmt_deliver_snapshot(const struct nmt_settings *settings, const struct nmt_
 bool nmt_deliver_diff(const struct nmt_settings *settings, const struct nmt_diff *diff);
 
 /* Loads a snapshot operand, unless the report would overwrite it. */
-struct nmt_snapshot *nmt_deliver_load(const struct nmt_settings *settings, const char *path);
+struct nmtrace_snapshot *nmt_deliver_load(const struct nmt_settings *settings, const char *path);

@@ -2,14 +2,9 @@
 #include "cli/commands.h"
 #include "cli/deliver.h"
 
-static const struct nmt_syntax syntax = {"OLD NEW",
-                                         "Show the signed changes between two snapshots.", 2,
-                                         NMT_OPTIONS_REPORT, NMT_EXIT_USAGE};
-
-static struct nmtrace_snapshot *load(const struct nmt_settings *settings, enum nmt_side side)
-{
-    return nmt_api_wrap(nmt_deliver_load(settings, settings->operands[side]), NMTRACE_ALL);
-}
+static const struct nmt_syntax syntax = {
+    "OLD NEW", "Show the signed changes between two snapshots or recordings.", 2,
+    NMT_OPTIONS_REPORT, NMT_EXIT_USAGE};
 
 int nmt_command_diff(int argc, char **argv)
 {
@@ -17,8 +12,9 @@ int nmt_command_diff(int argc, char **argv)
     struct nmtrace_diff *diff = NULL;
 
     nmt_settings_parse(&settings, &syntax, argc, argv);
-    struct nmtrace_snapshot *old = load(&settings, NMT_OLD);
-    struct nmtrace_snapshot *new = old ? load(&settings, NMT_NEW) : NULL;
+    struct nmtrace_snapshot *old = nmt_deliver_load(&settings, settings.operands[NMT_OLD]);
+    struct nmtrace_snapshot *new =
+        old ? nmt_deliver_load(&settings, settings.operands[NMT_NEW]) : NULL;
     bool done =
         nmtrace_diff_new(old, new, &diff) == 0 && nmt_deliver_diff(&settings, diff->changes);
     nmtrace_diff_free(diff);

@@ -12,12 +12,12 @@ int nmt_command_report(int argc, char **argv)
     struct nmt_settings settings;
 
     nmt_settings_parse(&settings, &syntax, argc, argv);
-    struct nmt_snapshot *snapshot = nmt_settings_prepare(&settings, &error)
-                                        ? nmt_deliver_load(&settings, settings.operands[0])
-                                        : NULL;
+    struct nmtrace_snapshot *snapshot = nmt_settings_prepare(&settings, &error)
+                                            ? nmt_deliver_load(&settings, settings.operands[0])
+                                            : NULL;
     if (error)
         nmt_say_error(error, 0);
-    bool done = snapshot && nmt_deliver_snapshot(&settings, snapshot, stdout);
-    nmt_snapshot_free(snapshot);
+    bool done = snapshot && nmt_deliver_snapshot(&settings, nmt_api_frozen(snapshot), stdout);
+    nmtrace_snapshot_free(snapshot);
     return done ? 0 : NMT_EXIT_FAILED;
 }

@@ -118,7 +118,7 @@ static void on_exec(struct nmt_targets *targets, struct nmt_target *target,
                          "it called exec at %.1f s; these are the tables of the new program",
                          nmt_context_elapsed(targets->context, event->time));
     target->dormant = false;
-    target->ticket = target->next_reading = target->next_ledger = 0;
+    target->ticket = target->rss = target->next_reading = target->next_ledger = 0;
     nmt_probes_execed(target->probes, process, event->detail, event->time);
     if (!nmt_reconcile_begin(process, &error)) {
         process->inexact = true;
@@ -137,6 +137,7 @@ static void on_exiting(struct nmt_target *target)
     struct nmt_process *process = target->process;
 
     target->ticket = 0;
+    nmt_target_check_rss(target);
     nmt_reconcile_expect(process);
     nmt_reconcile(process, nmt_reading_take(process->proc, nmt_reconcile_parts(process), NULL));
 }

@@ -45,14 +45,12 @@ static void apply_readings(struct nmt_tracer *tracer)
     }
 }
 
-/* Touching pages that are already mapped makes no event at levels detail and summary. */
 static void look_at_rss(struct nmt_tracer *tracer, struct nmt_target *target)
 {
     uint64_t alarm = tracer->context.options.rss_alarm;
-    uint64_t rss = nmt_proc_resident(target->process->proc);
 
-    target->needs_reading |= rss != target->rss;
-    target->rss = rss;
+    nmt_target_check_rss(target);
+    uint64_t rss = target->rss;
     if (alarm && rss > alarm && !target->over_rss_alarm)
         nmt_targets_raise_alarm(&tracer->targets, target->pid, NMT_ALARM_RSS);
     /* One that hovers around the limit sets it off once. */

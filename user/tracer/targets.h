@@ -66,6 +66,9 @@ void nmt_targets_end(struct nmt_targets *targets, struct nmt_target *target, uin
 /* Stops tracing it, and frees `target` with its tables. */
 void nmt_targets_drop(struct nmt_targets *targets, struct nmt_target *target);
 
+/* Touching pages that are already mapped makes no event at levels detail and summary. */
+void nmt_target_check_rss(struct nmt_target *target);
+
 /* Brings the process's count of lost events up to date. */
 void nmt_targets_count_losses(const struct nmt_targets *targets, const struct nmt_target *target);
 
