@@ -83,7 +83,7 @@ bool nmt_deliver_diff(const struct nmt_settings *settings, const struct nmt_diff
 
 struct nmtrace_snapshot *nmt_deliver_load(const struct nmt_settings *settings, const char *path)
 {
-    struct nmtrace_error error = {.size = sizeof(error)};
+    struct nmtrace_error error;
     struct nmtrace_snapshot *snapshot = NULL;
 
     if (settings->report_path && nmt_output_same_file(settings->report_path, path)) {
