@@ -129,7 +129,7 @@ static void find_in(const char *directories, pid_t pid, GArray *found, GError **
                                                  g_bytes_equal(parts->pdata[0], system)};
 
             g_array_append_val(found, address);
-        } else if (error->code == ETIMEDOUT && !*silence) {
+        } else if (g_error_matches(error, NMT_ERROR, ETIMEDOUT) && !*silence) {
             *silence = g_steal_pointer(&error);
         }
     }

@@ -89,7 +89,7 @@ bool nmt_record_file_append(struct nmt_record_file *file, GBytes *frame, bool du
 bool nmt_record_file_rotate(struct nmt_record_file *file, GError **error)
 {
     g_autofree char *older = g_strconcat(file->path, ".1", NULL);
-    struct nmt_record_file fresh;
+    struct nmt_record_file fresh = {.fd = -1};
     struct stat status;
 
     if (!may_replace(older, error))

@@ -159,7 +159,7 @@ void nmt_journal_close_interval(struct nmt_journal *journal, struct nmt_account 
     if (journal->timeline.intervals->len >= 2 * limits_of(journal).intervals)
         nmt_timeline_thin(&journal->timeline, limits_of(journal).intervals);
     g_array_set_size(journal->closings, account->categories->len);
-    for (uint16_t id = 1; id < account->categories->len; id++) {
+    for (guint id = 1; id < account->categories->len; id++) {
         struct nmt_group_info row = {
             nmt_classifier_category_name(context->classifier, id),
             carried_forward(&g_array_index(journal->closings, struct closing, id),
