@@ -295,12 +295,13 @@ def test_one_call_path_is_one_site_however_it_runs(command, flags):
     assert ("Frames.leaf" in java.jcmd(target.pid, "Compiler.codelist")) == (flags != ["-Xint"])
 
 
-def check_generated_names(tables):
+def check_generated_names(tables, name="Other"):
     """Returns how many classes were named."""
     named = set()
     for site in tables["sites"]:
         numbers = [re.fullmatch(r"Gen(\d+)\.applyAsInt", f or "") for f in functions(site)]
-        if site["category"] == "Other" and any(numbers):
+        by_unsafe = "jdk.internal.misc.Unsafe.allocateMemory0" in functions(site)[:3]
+        if site["kind"] == "malloc" and site["category"] == name and by_unsafe and any(numbers):
             (number,) = [int(found[1]) for found in numbers if found]
             assert site["malloc"]["allocated_bytes"] == 8 * number * site["malloc"]["allocations"]
             named.add(number)
@@ -364,9 +365,10 @@ def test_zgc_heap_counts_once(command, how):
     assert tables.category("Unexplained", "resident") < 10 * MIB
 
 
-def test_a_stripped_libjvm_keeps_its_frames_and_spaces(command, tmp_path):
-    home = tmp_path / "jdk"
-    for part in ("bin", "lib"):
+@pytest.fixture(scope="module")
+def stripped(classes, tmp_path_factory):
+    home = tmp_path_factory.mktemp("jdk")
+    for part in ("bin", "conf", "lib"):
         shutil.copytree(
             java.HOME / part,
             home / part,
@@ -379,7 +381,18 @@ def test_a_stripped_libjvm_keeps_its_frames_and_spaces(command, tmp_path):
         shutil.copy(java.HOME / name, home / name)
     sections = ["-R", ".note.gnu.build-id", "-R", ".gnu_debuglink"]
     subprocess.run(["strip", *sections, home / "lib/server/libjvm.so"], check=True)
-    target = Target(command("Frames", home=home))
+    return home
+
+
+def test_a_stripped_libjvm_gives_no_wrong_name_either(command, stripped):
+    target = Target(command("Churn", "-Xbatch", "-XX:+UseSerialGC", home=stripped))
+    tracer = attach(target.pid)
+    await_unloading(target, 100)
+    assert check_generated_names(tracer.stop(), "libjvm.so") >= 10
+
+
+def test_a_stripped_libjvm_keeps_its_frames_and_spaces(command, stripped):
+    target = Target(command("Frames", home=stripped))
     tables, sites, _, path = trace_frames(target)
 
     assert tables.warns("is stripped") and tables.warns("Metaspace and Class could not be read")

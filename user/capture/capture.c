@@ -362,7 +362,13 @@ static void erase_memo_node(void *data, const struct nmt_memo_key *key)
 
 static struct nmt_traced_process tell_process_state(void *data, pid_t pid)
 {
-    return process_state(data, pid);
+    const struct nmt_capture *capture = data;
+    struct nmt_traced_process process = process_state(capture, pid);
+
+    /* Once stopped, the probes no longer note what is freed. */
+    if (__atomic_load_n(&capture->bpf->bss->stopped, __ATOMIC_SEQ_CST))
+        process.methods_freed_at = UINT64_MAX;
+    return process;
 }
 
 struct nmt_memo_store nmt_capture_memo_store(struct nmt_capture *capture)

@@ -223,9 +223,9 @@ static void describe_blob(struct nmt_hotspot_vm *vm, uint64_t ip, bool after_cal
         describe_compiled(vm, ip, after_call, code);
     else
         code->kind = NMT_HOTSPOT_STUB;
-    /* Those that copy and fill memory, and so take page faults, set up rbp. Not all that call do.
-     */
-    code->has_frame_pointer = !after_call && g_str_has_prefix(name, "StubRoutines");
+    /* The routines that copy and fill memory set up rbp, but not all of those that call. */
+    code->has_frame_pointer =
+        after_call ? g_str_equal(name, "upcall_stub") : g_str_has_prefix(name, "StubRoutines");
 }
 
 void nmt_hotspot_code_at(struct nmt_hotspot_vm *vm, uint64_t ip, bool after_call,
@@ -242,4 +242,10 @@ void nmt_hotspot_code_at(struct nmt_hotspot_vm *vm, uint64_t ip, bool after_call
         code->blob = blob_at(vm, ip - after_call);
         describe_blob(vm, ip, after_call, code);
     }
+}
+
+uint64_t nmt_hotspot_compilation(struct nmt_hotspot_vm *vm, uint64_t blob)
+{
+    vm->failed = false;
+    return nmt_hotspot_get(vm, blob, "nmethod::_compile_id");
 }

@@ -44,5 +44,8 @@ unsigned nmt_hotspot_code_heaps(struct nmt_hotspot_vm *vm,
 void nmt_hotspot_code_at(struct nmt_hotspot_vm *vm, uint64_t ip, bool after_call,
                          struct nmt_hotspot_code *code);
 
+/* A number that no other nmethod in that place has had, or 0. */
+uint64_t nmt_hotspot_compilation(struct nmt_hotspot_vm *vm, uint64_t blob);
+
 /* The first field that Java frames need and this JVM does not list, or NULL. */
 const char *nmt_hotspot_code_lacks(const struct nmt_hotspot_vm *vm);

@@ -6,6 +6,7 @@
 #define MAX_LINE_TABLE_BYTES (256 * 1024)
 #define HAS_LINE_TABLE 0x1
 #define LINE_ESCAPE 0xff
+#define MAX_COUNTERS 2048
 #define INT_BYTES 5
 #define LAST_BYTE_LIMIT 192
 /* From this release on no byte of an integer is zero, and each stands for one less. */
@@ -147,4 +148,22 @@ void nmt_hotspot_position_clear(struct nmt_hotspot_position *position)
 {
     g_clear_pointer(&position->function, g_free);
     g_clear_pointer(&position->file, g_free);
+}
+
+uint64_t nmt_hotspot_unloaded_counter(struct nmt_hotspot_vm *vm)
+{
+    vm->failed = false;
+    uint64_t prologue = nmt_hotspot_get(vm, 0, "PerfMemory::_prologue");
+    uint64_t entry = prologue + nmt_hotspot_get(vm, prologue, "PerfDataPrologue::entry_offset");
+    uint64_t count = nmt_hotspot_get(vm, prologue, "PerfDataPrologue::num_entries");
+
+    for (uint64_t i = 0; i < MIN(count, MAX_COUNTERS) && !vm->failed; i++) {
+        g_autofree char *name =
+            nmt_hotspot_text(vm, entry + nmt_hotspot_get(vm, entry, "PerfDataEntry::name_offset"));
+
+        if (g_strcmp0(name, "java.cls.unloadedClasses") == 0)
+            return entry + nmt_hotspot_get(vm, entry, "PerfDataEntry::data_offset");
+        entry += nmt_hotspot_get(vm, entry, "PerfDataEntry::entry_length");
+    }
+    return 0;
 }

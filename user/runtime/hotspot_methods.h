@@ -24,6 +24,9 @@ bool nmt_hotspot_position_of(struct nmt_hotspot_vm *vm, uint64_t method, uint64_
 
 void nmt_hotspot_position_clear(struct nmt_hotspot_position *position);
 
+/* Where the JVM counts the classes that it has unloaded, or 0 if it keeps no such counters. */
+uint64_t nmt_hotspot_unloaded_counter(struct nmt_hotspot_vm *vm);
+
 /* HotSpot's compressed integers, as in its line tables and the scopes of compiled code. */
 struct nmt_hotspot_stream {
     const uint8_t *next;

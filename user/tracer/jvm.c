@@ -78,6 +78,7 @@ void nmt_jvm_recognise(struct nmt_process *process, const struct nmt_module *mod
     if (resolver->jvm_module)
         return;
     resolver->jvm_module = module;
+    resolver->jvm_pid = process->pid;
     resolver->java =
         nmt_java_frames_new(resolver->frames, jvm->vm, NMT_JAVA_MODULE,
                             (struct nmt_java_witness){ask_kernel, process->context, process->pid});

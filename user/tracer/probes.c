@@ -211,6 +211,21 @@ static void take_note(struct nmt_process *process, const struct nmt_image *image
             image->name);
 }
 
+/* Java frames can be trusted only for events since which the JVM has told of all that it freed. */
+static void tell_java_frames(const struct nmt_probes *probes, const struct nmt_process *process)
+{
+    const struct nmt_resolver *resolver = process->resolver;
+    uint64_t since = 0;
+
+    /* A forked child shares them, and they follow its parent. */
+    if (!resolver->java || resolver->jvm_pid != process->pid)
+        return;
+    for (guint i = 0; probes->prober->options.heap && i < probes->attachments->len; i++)
+        if (is_same_file(attachment_at(probes, i)->image, resolver->jvm_module->image))
+            since = attachment_at(probes, i)->live_since;
+    nmt_java_frames_probed(resolver->java, since);
+}
+
 bool nmt_probes_update(struct nmt_probes *probes, struct nmt_process *process, uint64_t mapped_at,
                        GError **error)
 {
@@ -233,6 +248,7 @@ bool nmt_probes_update(struct nmt_probes *probes, struct nmt_process *process, u
                              milliseconds_since(mapped_at));
     }
     g_ptr_array_set_size(process->new_images, 0);
+    tell_java_frames(probes, process);
     return attached_all;
 }
 
@@ -257,6 +273,7 @@ void nmt_probes_replan(struct nmt_probes *probes, struct nmt_process *process)
         attach(probes, process, attachment_at(probes, i)->image, 0, NULL);
         detach(probes, i);
     }
+    tell_java_frames(probes, process);
 }
 
 void nmt_probes_thread_exited(struct nmt_probes *probes, struct nmt_process *process, pid_t tid,
@@ -272,6 +289,7 @@ void nmt_probes_thread_exited(struct nmt_probes *probes, struct nmt_process *pro
         }
     }
     if (moved && probes->prober->options.heap) {
+        tell_java_frames(probes, process);
         process->inexact = true;
         nmt_process_warn(process,
                          "thread %d, which held the probes, exited at %.1f s; calls in the %.0f ms "

@@ -29,19 +29,19 @@ struct nmt_process {
     struct nmt_account *account;
     struct nmt_journal *journal;
     struct nmt_resolver *resolver;
+    struct nmt_jvm *jvm; /* NULL unless it is a HotSpot JVM */
     GArray *code;
     GHashTable *threads;   /* struct nmt_thread, by tid */
     GPtrArray *new_images; /* mapped, and not yet looked at for allocators */
     GPtrArray *allocators; /* static names of those that are probed */
     bool has_malloc;
-    struct nmt_jvm *jvm; /* NULL unless it is a HotSpot JVM */
+    bool predates_trace;
 
     struct nmt_reading *reading; /* the last one, or NULL */
     GArray *changed;             /* ranges that events have changed while a reading is under way */
-    bool predates_trace;
-    GArray *resident_at_start; /* uint64_t by category, if it predates the trace */
-    GArray *resident_before;   /* pages that were in before faults were sampled */
-    GArray *given_back;        /* those of them that have gone since */
+    GArray *resident_at_start;   /* uint64_t by category, if it predates the trace */
+    GArray *resident_before;     /* pages that were in before faults were sampled */
+    GArray *given_back;          /* those of them that have gone since */
 
     GPtrArray *warnings;
     bool quiet; /* warnings go only into the report */

@@ -184,6 +184,7 @@ void nmt_reconcile(struct nmt_process *process, struct nmt_reading *reading)
     if (process->jvm) {
         nmt_jvm_spaces_place(process, reading);
         nmt_jvm_arenas_read(process);
+        nmt_java_frames_poll(process->resolver->java);
         if (!process->reading)
             nmt_account_forget_mapping_peaks(process->account);
     }

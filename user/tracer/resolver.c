@@ -26,7 +26,8 @@ struct nmt_resolver *nmt_resolver_new(struct nmt_context *context)
                                       nmt_stacks_new(),
                                       g_array_new(FALSE, TRUE, sizeof(struct nmt_frame_class)),
                                       NULL,
-                                      NULL};
+                                      NULL,
+                                      0};
     return resolver;
 }
 
@@ -197,8 +198,7 @@ uint32_t nmt_resolver_stack(struct nmt_resolver *resolver, const GArray *code,
     }
 
     if (resolver->java)
-        nmt_java_frames_begin(resolver->java, event->time,
-                              resolver->context->options.level != NMT_LEVEL_PAGES);
+        nmt_java_frames_begin(resolver->java, event->time);
     unwind(resolver, &unwinder,
            nmt_unwinder_start(&unwinder, resolver->frames, resolver->java, code, copy, at_caller),
            event, &walk);

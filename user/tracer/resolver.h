@@ -15,6 +15,7 @@ struct nmt_resolver {
     /* NULL unless the process is a HotSpot JVM. */
     const struct nmt_module *jvm_module;
     struct nmt_java_frames *java;
+    pid_t jvm_pid; /* whose memory those are read from */
 };
 
 struct nmt_resolver *nmt_resolver_new(struct nmt_context *context);

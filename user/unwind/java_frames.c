@@ -5,7 +5,7 @@
 #include "base/arithmetic.h"
 #include "base/clock.h"
 
-/* Without word of frees, only haste and the soundness of what is read keep names right. */
+/* Without probes nothing dates the reuse of compiled code, so it has to be read in haste. */
 #define UNWATCHED_LIFETIME (250 * NMT_MILLISECOND)
 #define MAX_STEPS 500000
 
@@ -26,7 +26,13 @@ struct nmt_java_frames {
     uint64_t event_time;
     uint64_t emptied_at;
     uint64_t lost_events;
-    bool watched;
+    uint64_t watched_since; /* 0 unless probes tell of every free */
+    /* In their place: the JVM's count of unloaded classes, and when it was seen to change. */
+    uint64_t counter;
+    uint64_t counter_sought_at;
+    uint64_t unloaded;
+    uint64_t unloaded_at;
+    uint64_t emptied_for; /* the last of those times that the steps were dropped for */
 };
 
 static guint hash_key(const void *data)
@@ -89,15 +95,50 @@ static struct nmt_traced_process ask(const struct nmt_java_frames *java)
     return java->witness.ask(java->witness.data, java->witness.pid);
 }
 
-void nmt_java_frames_begin(struct nmt_java_frames *java, uint64_t time, bool probed)
+void nmt_java_frames_probed(struct nmt_java_frames *java, uint64_t time)
 {
-    java->event_time = time;
-    java->watched = probed && java->vm->binary->reports_frees;
+    uint64_t since = java->vm->binary->reports_frees ? time : 0;
 
+    if (since != java->watched_since)
+        nmt_java_frames_forget(java, 0);
+    java->watched_since = since;
+}
+
+static void read_unloaded(struct nmt_java_frames *java)
+{
+    if (!java->counter && java->vm->loaded &&
+        nmt_clock_now() > java->counter_sought_at + UNWATCHED_LIFETIME) {
+        java->counter = nmt_hotspot_unloaded_counter(java->vm);
+        java->counter_sought_at = nmt_clock_now();
+    }
+    java->vm->failed = false;
+    uint64_t unloaded = nmt_hotspot_word(java->vm, java->counter);
+    if (unloaded == java->unloaded)
+        return;
+    java->unloaded = unloaded;
+    java->unloaded_at = nmt_clock_now();
+}
+
+void nmt_java_frames_poll(struct nmt_java_frames *java)
+{
+    if (java->watched_since)
+        return;
+    read_unloaded(java);
+    if (java->unloaded_at != java->emptied_for) {
+        nmt_java_frames_forget(java, 0);
+        java->emptied_for = java->unloaded_at;
+    }
+}
+
+void nmt_java_frames_begin(struct nmt_java_frames *java, uint64_t time)
+{
     /* Any event that was lost may have told of a free. */
     uint64_t lost_events = ask(java).lost_events;
+
+    java->event_time = time;
+    nmt_java_frames_poll(java);
     if (lost_events != java->lost_events ||
-        (!java->watched && time > java->emptied_at + UNWATCHED_LIFETIME) ||
+        (!java->watched_since && time > java->emptied_at + UNWATCHED_LIFETIME) ||
         g_hash_table_size(java->code) + g_hash_table_size(java->interpreted) > MAX_STEPS)
         nmt_java_frames_forget(java, 0);
     java->lost_events = lost_events;
@@ -105,18 +146,30 @@ void nmt_java_frames_begin(struct nmt_java_frames *java, uint64_t time, bool pro
 
 bool nmt_java_frames_are_repeatable(const struct nmt_java_frames *java)
 {
-    return java->watched;
+    return java->watched_since;
 }
 
 /* Asked after reading: whether the memory was still what it had been at the event. */
-static bool was_in_time(const struct nmt_java_frames *java, bool read_code)
+static bool was_in_time(struct nmt_java_frames *java, bool read_code)
 {
-    if (!java->watched)
-        return nmt_clock_now() < java->event_time + UNWATCHED_LIFETIME;
-
+    if (!java->watched_since) {
+        read_unloaded(java);
+        return java->unloaded_at < java->event_time &&
+               nmt_clock_now() < java->event_time + UNWATCHED_LIFETIME;
+    }
     struct nmt_traced_process process = ask(java);
-    return process.methods_freed_at < java->event_time &&
+    return MAX(java->watched_since, process.methods_freed_at) < java->event_time &&
            (!read_code || process.code_freed_at < java->event_time);
+}
+
+/* Whether what was read for another event holds for this one. */
+static bool still_holds(struct nmt_java_frames *java, const struct nmt_java_step *step)
+{
+    if (java->watched_since)
+        return java->watched_since < java->event_time;
+    return java->unloaded_at < java->event_time &&
+           (!step->compilation ||
+            step->compilation == nmt_hotspot_compilation(java->vm, step->blob));
 }
 
 /* Takes the positions' strings. */
@@ -210,8 +263,10 @@ const struct nmt_java_step *nmt_java_frames_at(struct nmt_java_frames *java, uin
     struct nmt_hotspot_position positions[NMT_HOTSPOT_MAX_SCOPES];
     struct nmt_hotspot_code code;
 
-    if (step || !nmt_hotspot_vm_load(java->vm))
-        return step ? step : &unknown;
+    if (step && still_holds(java, step))
+        return step;
+    if (!nmt_hotspot_vm_load(java->vm))
+        return &unknown;
     nmt_hotspot_code_at(java->vm, ip, after_call, &code);
     unsigned count = name_code(java->vm, &code, ip, positions);
     bool lasts = code.kind == NMT_HOTSPOT_INTERPRETER || code.kind == NMT_HOTSPOT_CALL_STUB;
@@ -223,6 +278,9 @@ const struct nmt_java_step *nmt_java_frames_at(struct nmt_java_frames *java, uin
         return &unknown;
     }
     step->kind = code.kind;
+    step->blob = code.blob;
+    if (code.kind == NMT_HOTSPOT_COMPILED || code.kind == NMT_HOTSPOT_DEOPTIMISED)
+        step->compilation = nmt_hotspot_compilation(java->vm, code.blob);
     step->original_ip_slot = code.original_ip_slot;
     if (code.has_frame_pointer)
         step->rule = nmt_cfi_frame_pointer_rule();
@@ -241,7 +299,7 @@ const struct nmt_java_step *nmt_java_frames_interpreted(struct nmt_java_frames *
     struct nmt_java_step *step = g_hash_table_lookup(java->interpreted, &key);
     struct nmt_hotspot_position position;
 
-    if (step)
+    if (step && still_holds(java, step))
         return step;
     bool named = nmt_hotspot_position_of(java->vm, method, bytecode, &position);
     step = new_step(java, &position, named, was_in_time(java, false));

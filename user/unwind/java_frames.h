@@ -16,7 +16,9 @@ struct nmt_java_step {
     enum nmt_hotspot_code_kind kind;
     uint32_t original_ip_slot;
     struct nmt_unwind_rule rule; /* to leave the last of its frames */
-    unsigned count;              /* 0 if it has no name */
+    uint64_t blob;
+    uint64_t compilation;
+    unsigned count; /* 0 if it has no name */
     const struct nmt_frame *frames[];
 };
 
@@ -32,13 +34,19 @@ struct nmt_java_frames *nmt_java_frames_new(struct nmt_frames *frames, struct nm
                                             struct nmt_java_witness witness);
 void nmt_java_frames_free(struct nmt_java_frames *java);
 
-/* Call before unwinding an event. `probed` says that the JVM's probes are in place. */
-void nmt_java_frames_begin(struct nmt_java_frames *java, uint64_t time, bool probed);
+/* The JVM's probes have been live since `time`; 0 says that they are not. */
+void nmt_java_frames_probed(struct nmt_java_frames *java, uint64_t time);
+
+/* Call now and then. Without probes, it dates the unloading of classes more closely. */
+void nmt_java_frames_poll(struct nmt_java_frames *java);
+
+/* Call before unwinding an event. */
+void nmt_java_frames_begin(struct nmt_java_frames *java, uint64_t time);
 
 /* Whether the kernel's memo is dropped whenever a step could change. */
 bool nmt_java_frames_are_repeatable(const struct nmt_java_frames *java);
 
-/* Both results hold until the next begin or forget, and are NULL if it is too late to tell. */
+/* Both results hold until the next call, and are NULL if it is too late to tell. */
 const struct nmt_java_step *nmt_java_frames_at(struct nmt_java_frames *java, uint64_t ip,
                                                bool after_call);
 const struct nmt_java_step *nmt_java_frames_interpreted(struct nmt_java_frames *java,

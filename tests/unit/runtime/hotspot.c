@@ -163,7 +163,8 @@ static void begin_reading(struct reader *reader, struct nmt_hotspot_vm *vm)
     vm->failed = false;
     reader->code.start = nmt_hotspot_get(vm, 0, "CodeCache::_low_bound");
     reader->code.end = reader->code.start + CODE_BYTES;
-    nmt_java_frames_begin(reader->java, 100, true);
+    nmt_java_frames_probed(reader->java, 50);
+    nmt_java_frames_begin(reader->java, 100);
 }
 
 static void end_reading(struct reader *reader)
@@ -196,22 +197,28 @@ static void what_is_read_after_a_free_is_not_believed(void)
     assert_true(g_regex_match_simple("^(java|jdk|sun|com)\\.[\\w.$+]+\\.[\\w$<>]+$",
                                      frame->java->function, 0, 0));
 
+    /* Before the probes were live, anything may have been freed unseen. */
+    nmt_java_frames_begin(reader.java, 40);
+    assert_null(nmt_java_frames_at(reader.java, ip, true));
+    nmt_java_frames_begin(reader.java, 100);
+
     /* The free is still to come in the ring: what was read before it holds, until it is handled. */
     reader.state.code_freed_at = 200;
     assert_ptr_equal(nmt_java_frames_at(reader.java, ip, true)->frames[0], frame);
     nmt_hotspot_code_at(vm, ip, true, &code);
     nmt_java_frames_forget(reader.java, code.blob);
     assert_null(nmt_java_frames_at(reader.java, ip, true));
-    nmt_java_frames_begin(reader.java, 300, true);
+    nmt_java_frames_begin(reader.java, 300);
     assert_ptr_equal(nmt_java_frames_at(reader.java, ip, true)->frames[0], frame);
 
     reader.state = (struct nmt_traced_process){.lost_events = 1, .methods_freed_at = 500};
-    nmt_java_frames_begin(reader.java, 400, true);
+    nmt_java_frames_begin(reader.java, 400);
     assert_null(nmt_java_frames_at(reader.java, ip, true));
     assert_null(nmt_java_frames_interpreted(reader.java, code.scopes[0].method, frame->address));
 
     /* Without probes only a recent event is named. */
-    nmt_java_frames_begin(reader.java, nmt_clock_now() - 10 * NMT_SECOND, false);
+    nmt_java_frames_probed(reader.java, 0);
+    nmt_java_frames_begin(reader.java, nmt_clock_now() - 10 * NMT_SECOND);
     assert_null(nmt_java_frames_at(reader.java, ip, true));
     assert_false(nmt_java_frames_are_repeatable(reader.java));
     end_reading(&reader);
