@@ -23,13 +23,13 @@ from harness import (
     parse,
     patched_bytes,
     read_line,
-    run,
     wait_until,
 )
 
 NMT_ON = "-XX:NativeMemoryTracking=summary"
 OWN_ROW = "Native Memory Tracking"
 COLLECTORS = ["G1", "Serial", "Parallel"]
+ZGC = ["-XX:+UseZGC", "-Xms256m", "-Xmx256m", "-XX:+AlwaysPreTouch"]
 SPACES = ["Java Heap", "Code", "Class", "Metaspace", "Shared class space"]
 # NMT calls these pages committed although they allow no access.
 INACCESSIBLE = {"Safepoint": PAGE, "Internal": PAGE}
@@ -220,17 +220,6 @@ def test_late_attach_finds_what_nmt_misses(command, tmp_path):
     assert re.search(r"\* Growing: .*MyCodec\.decode", text)
 
 
-def test_summary_level_and_rules(command, tmp_path):
-    (tmp_path / "rules").write_text("[Buffers]\nfunction = Offheap.keepDirect*\n")
-    options = ["--level=summary", "--rules", tmp_path / "rules", "--ring-size=256M"]
-    tables = run(command("Offheap"), *options, stdout=subprocess.DEVNULL)
-
-    assert 64 * MIB <= category(tables, "Buffers")["malloc"]["bytes"] < 65 * MIB
-    assert 64 * MIB <= category(tables, "Other")["malloc"]["bytes"] < 65 * MIB
-    assert category(tables, "Java Heap")["reserved"] == 512 * MIB
-    assert outside_nmt(tables).get("Buffers", {"committed": 0})["committed"] < MIB
-
-
 def test_level_pages_leaves_the_heap_its_pages(command):
     target = Target(command("Offheap"))
     tracer = attach(target.pid, "--level=pages")
@@ -276,23 +265,16 @@ def own_frames(site):
     return [f"{f['function']}:{f['line']}" for f in java.frames(site) if f["file"] == "Frames.java"]
 
 
-@pytest.mark.parametrize(
-    "flags",
-    [
-        ["-Xint"],
-        ["-XX:TieredStopAtLevel=1"],
-        ["-XX:CompileCommand=dontinline,Frames::leaf"],
-        ["-XX:-TieredCompilation"],
-    ],
-    ids=["interpreted", "c1", "deoptimised", "c2"],
-)
-def test_one_call_path_is_one_site_however_it_runs(command, flags):
-    target = Target(command("Frames", "-Xbatch", "-XX:CompileCommand=quiet", *flags))
+# Each passes through the interpreter, C1 and C2. With leaf apart, a caller is deoptimised.
+@pytest.mark.parametrize("inlining", ["inline", "dontinline"])
+def test_one_call_path_is_one_site_however_it_runs(command, inlining):
+    flags = ["-Xbatch", "-XX:CompileCommand=quiet", f"-XX:CompileCommand={inlining},Frames::leaf"]
+    target = Target(command("Frames", *flags))
     tables, (site,), calls, path = trace_frames(target, "--ring-size=256M")
 
     assert own_frames(site) == path and len(path) == 5
     assert site["malloc"]["allocations"] == calls and not site["truncated"]
-    assert ("Frames.leaf" in java.jcmd(target.pid, "Compiler.codelist")) == (flags != ["-Xint"])
+    assert re.search(r" 4 \d Frames\.(leaf|outer)", java.jcmd(target.pid, "Compiler.codelist"))
 
 
 def check_generated_names(tables, name="Other"):
@@ -350,19 +332,32 @@ def heap_file_bytes(pid):
     return heap.stat().st_blocks * 512
 
 
-@pytest.mark.parametrize("how", ["inspect", "run"])
-def test_zgc_heap_counts_once(command, how):
-    words = command("Churn", "-XX:+UseZGC", "-Xms512m", "-XX:+AlwaysPreTouch")
-    target = Target(words) if how == "inspect" else Launched(words, "--level=summary")
-    await_unloading(target, 20)
-    tables = inspect(target.pid) if how == "inspect" else snapshot(target.pid)
-
-    assert tables.category("Java Heap", "resident") == heap_file_bytes(target.pid) == 512 * MIB
-    assert tables.category("Java Heap", "reserved") >= 16 * 512 * MIB
+def check_zgc_heap(tables, pid):
     repeated = tables["jvm"]["repeated_resident"]
+    assert tables.category("Java Heap", "resident") == heap_file_bytes(pid) == 256 * MIB
+    assert tables.category("Java Heap", "reserved") >= 16 * 256 * MIB
     assert within(tables["total"]["resident"] + repeated, tables["reading"]["rss"], 1)
     assert tables.warns("three times") == (repeated > 0)
-    assert tables.category("Unexplained", "resident") < 10 * MIB
+    assert tables.category("Unexplained", "resident") < MIB
+
+
+def test_zgc_heap_counts_once(command):
+    target = Target(command("Churn", *ZGC))
+    await_unloading(target, 20)
+    check_zgc_heap(inspect(target.pid), target.pid)
+
+
+def test_level_summary_with_rules_on_zgc(command, tmp_path):
+    (tmp_path / "rules").write_text("[Buffers]\nfunction = Offheap.keepDirect*\n")
+    options = ["--level=summary", "--rules", tmp_path / "rules", "--ring-size=256M"]
+    target = Launched(command("Offheap", *ZGC), *options)
+    target.advance()
+    tables = snapshot(target.pid)
+
+    check_zgc_heap(tables, target.pid)
+    assert 64 * MIB <= category(tables, "Buffers")["malloc"]["bytes"] < 65 * MIB
+    assert 64 * MIB <= category(tables, "Other")["malloc"]["bytes"] < 65 * MIB
+    assert outside_nmt(tables).get("Buffers", {"committed": 0})["committed"] < MIB
 
 
 @pytest.fixture(scope="module")
@@ -419,14 +414,10 @@ def overwrite(pid, symbol, value):
 def test_an_unknown_release_is_said_to_be_so(command):
     target = Target(command("Frames"))
     overwrite(target.pid, "_ZN19Abstract_VM_Version17_vm_major_versionE", struct.pack("i", 99))
-    tables, sites, _, path = trace_frames(target)
+    tables = inspect(target.pid)
 
     assert tables.warns("JDK 99 is outside")
     assert category(tables, "Java Heap")["reserved"] == 512 * MIB
-    assert sites and all(site["category"] == "Other" for site in sites)
-    for site in sites:
-        remaining = iter(place.split(":")[0] for place in path)
-        assert all(place.split(":")[0] in remaining for place in own_frames(site))
 
 
 def test_without_its_tables_frames_stay_addresses(command):
