@@ -322,7 +322,8 @@ def test_full_standard_output():
 
 
 @unprivileged
-def test_version_1_snapshot_opens_whole():
+@pytest.mark.parametrize("name", ["version-1.nmt", "version-1.nmtr"])
+def test_version_1_opens_whole(name):
     """Later versions may add members, and must keep these."""
 
     def contains(value, expected):
@@ -335,6 +336,6 @@ def test_version_1_snapshot_opens_whole():
         return value == expected
 
     assert contains(
-        json.loads(nmtrace("report", FIXTURE, "--format=json").stdout),
-        json.loads(FIXTURE.with_suffix(".json").read_text()),
+        json.loads(nmtrace("report", FIXTURE.with_name(name), "--format=json").stdout),
+        json.loads(FIXTURE.with_name(name + ".json").read_text()),
     )

@@ -80,3 +80,13 @@ def test_hundred_tracers_ended_at_random_moments():
     later, wrong = target.advance("batches")
     assert later > batches and wrong == 0
     assert target.finish() == 0
+
+
+@pytest.mark.every_kernel
+def test_uprobe_multi_is_used_where_the_kernel_has_it():
+    """Perf uprobes work too, but keep the breakpoints in the target for seconds longer."""
+    tracer = attach(Target(workload("heap", "aligned")).pid)
+    descriptors = [os.readlink(fd) for fd in Path(f"/proc/{tracer.process.pid}/fd").iterdir()]
+    version = tuple(int(part) for part in re.findall(r"\d+", os.uname().release)[:2])
+    if version >= (6, 10) or version < (6, 6):
+        assert ("anon_inode:[perf_event]" in descriptors) == (version < (6, 6))

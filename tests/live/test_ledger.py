@@ -81,7 +81,10 @@ def test_redis_adds_up(tmp_path):
     end_run(tracer, tmp_path / "redis.nmt")
     server = redis.start()
     redis.benchmark(2000)
-    check_against_kernel(attach(server.pid).stop(), server.pid)
+    tracer = attach(server.pid)
+    # The first probe that is hit makes the kernel map a page.
+    redis.ask("ping")
+    check_against_kernel(tracer.stop(), server.pid)
 
 
 def test_inspect_finds_every_stack():

@@ -80,7 +80,8 @@ bool nmt_features_uprobe_multi(void)
         program < 0 || errno != EBADF)
         return false;
     /* The fix that made the filter cover all threads also began to refuse negative pids. */
-    return nmt_uprobe_multi_link(program, "/", &offset, NULL, 1, false, -1) < 0 && errno == EINVAL;
+    return nmt_uprobe_multi_link(program, "/", &offset, NULL, 1, false, INT32_MIN) < 0 &&
+           errno == EINVAL;
 }
 
 /* The one thing taken from the version: trying it would need a process to lose its first thread. */
