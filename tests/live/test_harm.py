@@ -1,9 +1,12 @@
 """The target ends as it would have, whatever it does and however the tracer ends."""
 
+import os
 import random
+import re
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 from harness import (
