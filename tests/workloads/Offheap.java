@@ -61,7 +61,7 @@ public class Offheap {
         keepMapped(Path.of(arguments[0]));
         for (int i = 0; i < INFLATERS; i++) {
             kept.add(MyCodec.decode(packed));
-            if (i % 2 == 0) {
+            if (i % 2 == 0 && Boolean.getBoolean("slowly")) {
                 Thread.sleep(1);
             }
         }
