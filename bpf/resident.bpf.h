@@ -13,7 +13,8 @@ struct {
     __type(value, __u64);
 } landmark SEC(".maps");
 
-/* BPF cannot follow a per-CPU pointer. All lie at one distance from this CPU's copy, as ours does. */
+/* BPF cannot follow a per-CPU pointer. All lie at one distance from this CPU's copy, as ours does.
+ */
 __noinline int find_cpu_offset(struct thread *thread)
 {
     __u32 key = 0;
@@ -43,14 +44,21 @@ __noinline int count_pages(struct thread *thread, __u32 counter)
     if (bpf_core_field_exists(struct task_struct, rss_stat)) {
         const struct mm_struct___split *mm = (const void *)BPF_CORE_READ(task, mm);
 
-        bpf_probe_read_kernel(&cached, sizeof(cached), (const __s32 *)__builtin_preserve_access_index(&task->rss_stat.count) + counter);
-        bpf_probe_read_kernel(&thread->pages, sizeof(thread->pages), (const __s64 *)__builtin_preserve_access_index(&mm->rss_stat) + counter);
+        bpf_probe_read_kernel(
+            &cached, sizeof(cached),
+            (const __s32 *)__builtin_preserve_access_index(&task->rss_stat.count) + counter);
+        bpf_probe_read_kernel(&thread->pages, sizeof(thread->pages),
+                              (const __s64 *)__builtin_preserve_access_index(&mm->rss_stat) +
+                                  counter);
     } else if (bpf_core_field_exists(struct mm_struct, rss_stat)) {
         const struct mm_struct *mm = BPF_CORE_READ(task, mm);
-        const struct percpu_counter *total = (const void *)((const char *)__builtin_preserve_access_index(&mm->rss_stat) + counter * bpf_core_type_size(struct percpu_counter));
+        const struct percpu_counter *total =
+            (const void *)((const char *)__builtin_preserve_access_index(&mm->rss_stat) +
+                           counter * bpf_core_type_size(struct percpu_counter));
 
         thread->pages = BPF_CORE_READ(total, count);
-        bpf_probe_read_kernel(&cached, sizeof(cached), (const char *)BPF_CORE_READ(total, counters) + thread->word);
+        bpf_probe_read_kernel(&cached, sizeof(cached),
+                              (const char *)BPF_CORE_READ(total, counters) + thread->word);
     }
     thread->pages += cached;
     return 0;

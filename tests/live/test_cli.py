@@ -109,7 +109,7 @@ def test_run_leaves_its_command_as_it_would_be():
     script = [
         "sh",
         "-c",
-        "ulimit -n; ls /proc/$$/fd; grep -E 'Sig(Blk|Ign)|ShdPnd' /proc/$$/status; nice",
+        "ulimit -n; ls /proc/$$/fd; nice; exec grep -E 'Sig(Blk|Ign)|ShdPnd' /proc/self/status",
     ]
     plain = subprocess.run(script, stdin=subprocess.DEVNULL, capture_output=True, text=True)
     assert nmtrace("run", "--", *script).stdout == plain.stdout

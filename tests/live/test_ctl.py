@@ -14,8 +14,8 @@ def socket_of(tracer):
 
 def connect(tracer):
     client = socket.socket(socket.AF_UNIX)
-    client.settimeout(PATIENCE)
     client.connect(str(socket_of(tracer)))
+    client.settimeout(PATIENCE)
     return client
 
 

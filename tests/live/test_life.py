@@ -101,6 +101,8 @@ def test_first_thread_exits_during_the_trace(uprobes):
     tracer = attach(target.pid, uprobes)
     target.advance("alone")
     tracer.catch_up()
+    # As another tracer leaves, the kernel reviews every breakpoint in libc.
+    attach(Target(workload("heap", "aligned")).pid).stop()
     target.advance()
     tables = tracer.stop()
     assert tables.live("outlive") == (24000, 1000)

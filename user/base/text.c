@@ -14,6 +14,14 @@ static bool steers_display(gunichar character)
 
 char *nmt_text_printable(const char *text)
 {
+    size_t plain = 0;
+
+    while (g_ascii_isprint(text[plain]))
+        plain++;
+    /* Nearly all names are plain ASCII, and a report may have millions. */
+    if (!text[plain])
+        return g_strdup(text);
+
     g_autofree char *valid = g_utf8_make_valid(text, -1);
     GString *safe = g_string_sized_new(strlen(valid));
 

@@ -53,7 +53,8 @@ static bool leaves_known_code(const struct walk *walk, const struct nmt_instruct
     if ((target && !find_jump(walk->decoder, target, &jump)) ||
         jump.kind != NMT_INSN_JUMP_VIA_SLOT || jump_target(walk->decoder, &jump))
         return false;
-    struct nmt_tail_call call = {instruction->address, jump.target, instruction->kind == NMT_INSN_BRANCH};
+    struct nmt_tail_call call = {instruction->address, jump.target,
+                                 instruction->kind == NMT_INSN_BRANCH};
     g_array_append_val(walk->flow->tail_calls, call);
     return true;
 }
@@ -90,8 +91,9 @@ struct nmt_control_flow nmt_control_flow_trace(struct nmt_decoder *decoder, uint
 {
     struct nmt_control_flow flow = {.entry = entry,
                                     .returns = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
-                                    .tail_calls = g_array_new(FALSE, FALSE, sizeof(struct nmt_tail_call)),
-.lowest_target = UINT64_MAX};
+                                    .tail_calls =
+                                        g_array_new(FALSE, FALSE, sizeof(struct nmt_tail_call)),
+                                    .lowest_target = UINT64_MAX};
     g_autoptr(GArray) pending = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     g_autoptr(GHashTable) visited = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) covered = nmt_spans_new();

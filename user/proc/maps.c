@@ -17,7 +17,7 @@ static const struct {
     size_t member;
 } size_lines[] = {{"Rss:", offsetof(struct nmt_vma, resident)},
                   {"Pss:", offsetof(struct nmt_vma, proportional)},
-{"Swap:", offsetof(struct nmt_vma, swap)},
+                  {"Swap:", offsetof(struct nmt_vma, swap)},
                   {"AnonHugePages:", offsetof(struct nmt_vma, transparent_huge)},
                   {"ShmemPmdMapped:", offsetof(struct nmt_vma, transparent_huge)},
                   {"FilePmdMapped:", offsetof(struct nmt_vma, transparent_huge)},

@@ -110,6 +110,12 @@ GArray *nmt_view_groups(const struct nmt_process_info *process, enum nmt_groupin
     nmt_usage_add(&rest.usage, &process->total, +1);
     for (guint i = 0; i < groups->len; i++)
         nmt_usage_add(&rest.usage, &g_array_index(groups, struct nmt_group_info, i).usage, -1);
+    /* Between two of a recording's tables, the groups are older than the total, and may exceed it.
+     */
+    uint64_t *figures[] = {&rest.usage.resident, &rest.usage.malloc.bytes, &rest.usage.malloc.count,
+                           &rest.usage.mmap.reserved, &rest.usage.mmap.committed};
+    for (size_t i = 0; i < G_N_ELEMENTS(figures); i++)
+        *figures[i] = (uint64_t)MAX((int64_t)*figures[i], 0);
     /* Freed blocks leave no size, and exited threads no row; their calls are in no group. */
     rest.usage.malloc.allocations = rest.usage.malloc.allocated_bytes = 0;
     g_array_append_val(groups, rest);

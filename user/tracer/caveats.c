@@ -85,7 +85,7 @@ static void add_heap_state(const struct nmt_process *process, struct nmt_process
         add(info, "glibc's heap changed while it was being read, so its split into in use and free "
                   "is approximate");
     else if (process->reading && process->predates_trace && info->heap.state != NMT_HEAP_READ &&
-             (old >= NOTABLE_BYTES || info->heap.state != NMT_HEAP_UNKNOWN))
+             ((old >= NOTABLE_BYTES && !other_allocator) || info->heap.state != NMT_HEAP_UNKNOWN))
         add(info, "%s, so Before Attach is not split into in use and free",
             reasons[info->heap.state]);
     else if (old >= NOTABLE_BYTES && other_allocator)

@@ -23,7 +23,9 @@ struct attachment {
     struct nmt_uprobes *uprobes;
     struct nmt_shared_probes *shared; /* instead */
     uint64_t live_since;
-    pid_t thread; /* whose exit would silence it, or 0 */
+    pid_t thread; /* that it is tied to, or 0 */
+    bool outlives_thread;
+    bool is_anchor;
 };
 
 struct nmt_probes {
@@ -147,9 +149,9 @@ static bool attach_to_process(const struct nmt_prober *prober, const struct nmt_
         nmt_uprobes_attach(prober->programs, attachment->image->file->fd, plan, scope, error);
     if (!attachment->uprobes)
         return false;
-    bool lasting =
+    attachment->outlives_thread =
         nmt_uprobes_are_multi(attachment->uprobes) && nmt_features_multi_outlives_first_thread();
-    attachment->thread = lasting ? 0 : scope.thread;
+    attachment->thread = scope.thread;
     attachment->live_since = nmt_clock_now();
     return true;
 }
@@ -256,7 +258,8 @@ void nmt_probes_inherit(struct nmt_probes *probes, const struct nmt_probes *pare
                         struct nmt_process *child, uint64_t forked_at)
 {
     for (guint i = 0; i < parent->attachments->len; i++)
-        attach(probes, child, attachment_at(parent, i)->image, 0, NULL);
+        if (!attachment_at(parent, i)->is_anchor)
+            attach(probes, child, attachment_at(parent, i)->image, 0, NULL);
     if (probes->prober->shared)
         return;
     probes->live_since = nmt_clock_now();
@@ -270,10 +273,28 @@ void nmt_probes_inherit(struct nmt_probes *probes, const struct nmt_probes *pare
 void nmt_probes_replan(struct nmt_probes *probes, struct nmt_process *process)
 {
     for (guint i = probes->attachments->len; i-- > 0;) {
-        attach(probes, process, attachment_at(probes, i)->image, 0, NULL);
+        if (!attachment_at(probes, i)->is_anchor)
+            attach(probes, process, attachment_at(probes, i)->image, 0, NULL);
         detach(probes, i);
     }
     tell_java_frames(probes, process);
+}
+
+/*
+ * A multi link keeps firing without its thread, but no longer claims the breakpoints, so the
+ * kernel removes them when any other tracer leaves the same file. A second set, tied to a live
+ * thread, holds them in place. A call that is seen twice counts once.
+ */
+static void add_anchor(struct nmt_probes *probes, const struct nmt_process *process,
+                       struct nmt_image *image, pid_t avoided)
+{
+    struct attachment anchor = {.image = image, .is_anchor = true};
+
+    if (attach_to_process(probes->prober, process, plan_for(probes, image)->probes, avoided,
+                          &anchor, NULL)) {
+        nmt_image_ref(image);
+        g_array_append_val(probes->attachments, anchor);
+    }
 }
 
 void nmt_probes_thread_exited(struct nmt_probes *probes, struct nmt_process *process, pid_t tid,
@@ -282,11 +303,18 @@ void nmt_probes_thread_exited(struct nmt_probes *probes, struct nmt_process *pro
     bool moved = false;
 
     for (guint i = probes->attachments->len; i-- > 0;) {
-        if (attachment_at(probes, i)->thread == tid) {
-            attach(probes, process, attachment_at(probes, i)->image, tid, NULL);
-            detach(probes, i);
+        struct attachment old = *attachment_at(probes, i);
+        if (old.thread != tid)
+            continue;
+
+        if (old.outlives_thread || old.is_anchor) {
+            add_anchor(probes, process, old.image, tid);
+        } else {
+            attach(probes, process, old.image, tid, NULL);
             moved = true;
         }
+        if (!old.outlives_thread)
+            detach(probes, i);
     }
     if (moved && probes->prober->options.heap) {
         tell_java_frames(probes, process);

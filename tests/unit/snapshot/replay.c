@@ -74,6 +74,9 @@ static void ticks_update_the_tables_and_share_their_stacks(void)
     assert_int_equal(nmt_process_category(process, SAMPLE_SQLITE)->usage.resident, KB(5));
     assert_int_equal(nmt_process_category(process, SAMPLE_BURST)->usage.malloc.peak_bytes,
                      3 * NMT_MIB);
+    g_autoptr(GArray) groups = nmt_view_groups(process, NMT_BY_MODULE);
+    assert_int_equal(
+        g_array_index(groups, struct nmt_group_info, groups->len - 1).usage.malloc.bytes, 0);
     assert_int_equal(events[0].first_frame, events[4].first_frame);
     assert_string_equal(nmt_site_frame(process, &stack, 0)->function,
                         nmt_site_frame(process, sample_site(snapshot, SAMPLE_SQLITE), 0)->function);
