@@ -48,8 +48,8 @@ PROGRAMS: dict[str, Program] = {
 RING_MIB = 32
 
 
-def level(name: str) -> Tool:
-    return lambda pid: Trace(pid, "--level", name)
+def level(name: str, *options: str) -> Tool:
+    return lambda pid: Trace(pid, "--level", name, *options)
 
 
 def pairs() -> None:
@@ -61,7 +61,7 @@ def pairs() -> None:
                 "untraced": timer(program),
                 "floor": timer(program, empty_probes),
                 "detail": timer(program, level("detail")),
-                "summary": timer(program, level("summary")),
+                "detail, --mappings libc": timer(program, level("detail", "--mappings=libc")),
                 "bcc memleak": timer(program, memleak),
                 "heaptrack": timer(program, prefix=HEAPTRACK),
             },
@@ -72,6 +72,11 @@ def pairs() -> None:
             show(f"{label} {tool}", [value / count * 1e6 for value in values], " µs")
         show(
             f"{label} detail ÷ floor", ratios(seconds["detail"], seconds["floor"]), "×", at_most=1.5
+        )
+        show(
+            f"{label} the same with --mappings libc",
+            ratios(seconds["detail, --mappings libc"], seconds["floor"]),
+            "×",
         )
         show(
             f"{label} bcc memleak ÷ detail",
@@ -101,15 +106,13 @@ def programs() -> None:
 
 def pages() -> None:
     for name, program in PROGRAMS.items():
-        seconds = interleave(
-            {"untraced": timer(program), "pages": timer(program, level("pages"))}, rounds=31
-        )
-        show(
-            f"{name}: slowdown at pages",
-            [100 * (ratio - 1) for ratio in ratios(seconds["pages"], seconds["untraced"])],
-            "%",
-            at_most=3,
-        )
+        measures = {"untraced": timer(program), "pages": timer(program, level("pages"))}
+        if name == "redis":
+            measures["pages, --mappings libc"] = timer(program, level("pages", "--mappings=libc"))
+        seconds = interleave(measures, rounds=21)
+        for tool in list(seconds)[1:]:
+            slowdowns = [100 * (ratio - 1) for ratio in ratios(seconds[tool], seconds["untraced"])]
+            show(f"{name}: slowdown at {tool}", slowdowns, "%", at_most=3)
 
 
 def losses() -> None:
