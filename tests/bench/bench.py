@@ -35,14 +35,14 @@ from rig import (
 
 SOURCES = ROOT / "tests/workloads"
 HEAPTRACK = ["heaptrack", "-o", SCRATCH / "heaptrack"]
-PYTHON = f"import runpy; print('ready'); input(); runpy.run_path('{SOURCES / 'records.py'}'); print('done'); input()"
+PYTHON = f"import runpy; print('ready'); input(); runpy.run_path('{SOURCES / 'records.py'}', run_name='__main__'); print('done'); input()"
 PROGRAMS: dict[str, Program] = {
     "sqlite3": prompted(
         ["sqlite3", ":memory:"],
         ".print ready\n",
         (SOURCES / "table.sql").read_text() + ".print done\n",
     ),
-    "python3": prompted(["/usr/bin/python3", "-uc", PYTHON, 300]),
+    "python3": prompted(["/usr/bin/python3", "-uc", PYTHON, 500]),
     "redis": redis,
 }
 RING_MIB = 32

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <malloc.h>
+#include <sched.h>
 #include <signal.h>
 #include <spawn.h>
 #include <sys/mman.h>
@@ -105,6 +106,11 @@ SCENARIO(commits)
 {
     char *start = mmap(NULL, 64 * MIB, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
+    cpu_set_t here = {0};
+
+    /* The kernel's count of RSS is only exact on one CPU. */
+    CPU_SET(sched_getcpu(), &here);
+    sched_setaffinity(0, sizeof(here), &here);
     madvise(start, 64 * MIB, MADV_NOHUGEPAGE);
     mprotect(start, 10 * MIB, PROT_READ | PROT_WRITE);
     mprotect(start, 14 * MIB, PROT_READ | PROT_WRITE);

@@ -92,7 +92,10 @@ struct nmt_uprobes *nmt_uprobes_attach(struct nmt_uprobe_programs programs, int 
                   attach_multi(uprobes, programs.multi[0], path, probes, false, scope.pid)
             : attach_each(uprobes, programs.perf, path, probes, scope.thread))
         return uprobes;
-    nmt_fail_errno(error, "the kernel refused a uprobe");
+    nmt_fail_errno(error, "the kernel refused a uprobe%s",
+                   errno == EINVAL ? ", as it does while another tool, such as bcc memleak, has a "
+                                     "conflicting one in that file"
+                                   : "");
     nmt_uprobes_remove(uprobes, NULL);
     return NULL;
 }
