@@ -109,7 +109,7 @@ def pages() -> None:
         measures = {"untraced": timer(program), "pages": timer(program, level("pages"))}
         if name == "redis":
             measures["pages, --mappings libc"] = timer(program, level("pages", "--mappings=libc"))
-        seconds = interleave(measures, rounds=21)
+        seconds = interleave(measures, rounds=41 if name == "python3" else 21)
         for tool in list(seconds)[1:]:
             slowdowns = [100 * (ratio - 1) for ratio in ratios(seconds[tool], seconds["untraced"])]
             show(f"{name}: slowdown at {tool}", slowdowns, "%", at_most=3)
