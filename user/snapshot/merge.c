@@ -22,17 +22,6 @@ struct nmt_merge {
     GHashTable *subjects; /* by identity */
 };
 
-void nmt_merge_warn(struct nmt_process_info *process, const char *format, ...)
-{
-    va_list arguments;
-
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    const char *kept = nmt_snapshot_string(process->strings, text);
-    g_array_append_val(process->warnings, kept);
-}
-
 static char *identity_of(const struct nmt_process_info *process)
 {
     return g_strdup_printf("%u %" PRIu64, process->pid, process->began);
@@ -210,7 +199,7 @@ static void update(struct subject *subject, const struct nmt_process_info *seen)
     if (seen->warnings->len)
         g_array_set_size(process->warnings, 0);
     for (guint i = 0; i < seen->warnings->len; i++)
-        nmt_merge_warn(process, "%s", g_array_index(seen->warnings, const char *, i));
+        nmt_process_info_warn(process, "%s", g_array_index(seen->warnings, const char *, i));
     for (guint i = 0; i < seen->timeline.intervals->len; i++) {
         const struct nmt_interval_info *interval = nmt_timeline_interval(&seen->timeline, i);
 
@@ -277,18 +266,18 @@ void nmt_merge_end(struct nmt_merge *merge)
         if (!subject->updated)
             continue;
         if (process->lost_events)
-            nmt_merge_warn(process,
-                           "by then %" PRIu64
-                           " events were lost, so any figure may be too high or too low",
-                           process->lost_events);
+            nmt_process_info_warn(process,
+                                  "by then %" PRIu64
+                                  " events were lost, so any figure may be too high or too low",
+                                  process->lost_events);
         if (process->regions->len)
-            nmt_merge_warn(process,
-                           "totals and categories are as recorded at %.1f s; call sites, the map "
-                           "and the other figures are from %.1f s",
-                           nmt_clock_seconds(subject->updated),
-                           nmt_clock_seconds(merge->tables_from));
+            nmt_process_info_warn(
+                process,
+                "totals and categories are as recorded at %.1f s; call sites, the map "
+                "and the other figures are from %.1f s",
+                nmt_clock_seconds(subject->updated), nmt_clock_seconds(merge->tables_from));
         else
-            nmt_merge_warn(process, "its call sites and its map had not been recorded yet");
+            nmt_process_info_warn(process, "its call sites and its map had not been recorded yet");
     }
     nmt_system_rank(merge->snapshot);
     g_hash_table_unref(merge->subjects);

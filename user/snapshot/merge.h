@@ -14,5 +14,3 @@ struct nmt_merge *nmt_merge_begin(struct nmt_snapshot *tables);
 /* In the order that they were recorded. */
 void nmt_merge_tick(struct nmt_merge *merge, const struct nmt_snapshot *tick, unsigned parts);
 void nmt_merge_end(struct nmt_merge *merge);
-
-void nmt_merge_warn(struct nmt_process_info *process, const char *format, ...) G_GNUC_PRINTF(2, 3);

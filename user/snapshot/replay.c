@@ -129,15 +129,17 @@ struct nmt_snapshot *nmt_replay(const uint8_t *bytes, size_t size, const char *a
     g_autofree char *from = nmt_moment_label(time_of(frame_at(frames, 0)));
     for (guint i = 0; i < snapshot->processes->len; i++) {
         if (damaged)
-            nmt_merge_warn(snapshot->processes->pdata[i],
-                           "the recording is cut short or damaged in %u places, and the intervals "
-                           "there are missing",
-                           damaged);
+            nmt_process_info_warn(
+                snapshot->processes->pdata[i],
+                "the recording is cut short or damaged in %u places, and the intervals "
+                "there are missing",
+                damaged);
         if (selection.other_traces)
-            nmt_merge_warn(snapshot->processes->pdata[i],
-                           "the recording holds %u traces, from %s on; this is one of them, and "
-                           "--at reaches the others",
-                           selection.other_traces + 1, from);
+            nmt_process_info_warn(
+                snapshot->processes->pdata[i],
+                "the recording holds %u traces, from %s on; this is one of them, and "
+                "--at reaches the others",
+                selection.other_traces + 1, from);
     }
     return snapshot;
 }

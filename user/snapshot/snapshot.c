@@ -151,3 +151,14 @@ void nmt_usage_add(struct nmt_usage *sum, const struct nmt_usage *part, int sign
     sum->mmap.reserved += factor * part->mmap.reserved;
     sum->mmap.committed += factor * part->mmap.committed;
 }
+
+void nmt_process_info_warn(struct nmt_process_info *process, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    const char *kept = nmt_snapshot_string(process->strings, text);
+    g_array_append_val(process->warnings, kept);
+}

@@ -172,6 +172,8 @@ void nmt_snapshot_free(struct nmt_snapshot *snapshot);
 struct nmt_process_info *nmt_process_info_new(void);
 struct nmt_process_info *nmt_process_info_ref(struct nmt_process_info *process);
 void nmt_process_info_unref(struct nmt_process_info *process);
+void nmt_process_info_warn(struct nmt_process_info *process, const char *format, ...)
+    G_GNUC_PRINTF(2, 3);
 
 /* A valid UTF-8 copy that lives as long as `strings`. NULL stays NULL. */
 const char *nmt_snapshot_string(GStringChunk *strings, const char *text);

@@ -6,17 +6,6 @@
 
 #define NOTABLE_BYTES NMT_MIB
 
-G_GNUC_PRINTF(2, 3) static void add(struct nmt_process_info *info, const char *format, ...)
-{
-    va_list arguments;
-
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    const char *kept = nmt_snapshot_string(info->strings, text);
-    g_array_append_val(info->warnings, kept);
-}
-
 static uint64_t untracked_allocations(const struct nmt_process *process)
 {
     return g_array_index(process->account->categories, struct nmt_tally, NMT_CATEGORY_UNTRACKED)
@@ -44,30 +33,34 @@ static void add_losses(const struct nmt_process *process, struct nmt_process_inf
             cut += site->usage.malloc.allocations;
     }
     if (cut > info->total.malloc.allocations / 100)
-        add(info,
-            "the stacks of %" PRIu64
-            " allocations could not be unwound to their end; each site says why",
-            cut);
+        nmt_process_info_warn(info,
+                              "the stacks of %" PRIu64
+                              " allocations could not be unwound to their end; each site says why",
+                              cut);
     if (info->lost_events)
-        add(info,
+        nmt_process_info_warn(
+            info,
             "%" PRIu64
             " events were lost, so any figure may be too high or too low; try a larger --ring-size",
             info->lost_events);
     if (info->lost_stacks)
-        add(info,
+        nmt_process_info_warn(
+            info,
             "%" PRIu64 " events lost their stack and are classified by their caller alone; the "
             "totals do not suffer",
             info->lost_stacks);
     if (untracked)
-        add(info,
+        nmt_process_info_warn(
+            info,
             "%" PRIu64 " allocations came past the limit of %" PRIu64
             " live blocks (--max-blocks); malloc figures and peaks leave them out",
             untracked, options->max_blocks);
     if (merged)
-        add(info,
-            "call stacks past the limit of %" PRIu64 " (--max-sites) are merged into sites without "
-            "frames; totals and categories do not suffer",
-            options->max_sites);
+        nmt_process_info_warn(info,
+                              "call stacks past the limit of %" PRIu64
+                              " (--max-sites) are merged into sites without "
+                              "frames; totals and categories do not suffer",
+                              options->max_sites);
     info->exact = nmt_caveats_is_exact(process);
 }
 
@@ -82,14 +75,16 @@ static void add_heap_state(const struct nmt_process *process, struct nmt_process
     bool other_allocator = process->allocators->len > 1;
 
     if (info->heap.state == NMT_HEAP_CHANGING)
-        add(info, "glibc's heap changed while it was being read, so its split into in use and free "
+        nmt_process_info_warn(
+            info, "glibc's heap changed while it was being read, so its split into in use and free "
                   "is approximate");
     else if (process->reading && process->predates_trace && info->heap.state != NMT_HEAP_READ &&
              ((old >= NOTABLE_BYTES && !other_allocator) || info->heap.state != NMT_HEAP_UNKNOWN))
-        add(info, "%s, so Before Attach is not split into in use and free",
-            reasons[info->heap.state]);
+        nmt_process_info_warn(info, "%s, so Before Attach is not split into in use and free",
+                              reasons[info->heap.state]);
     else if (old >= NOTABLE_BYTES && other_allocator)
-        add(info, "only glibc's heap can be read, so Before Attach includes what other allocators "
+        nmt_process_info_warn(
+            info, "only glibc's heap can be read, so Before Attach includes what other allocators "
                   "hold free");
 }
 
@@ -99,25 +94,29 @@ void nmt_caveats_add(const struct nmt_process *process, struct nmt_process_info 
     enum nmt_level level = context->options.level;
 
     for (guint i = 0; i < process->warnings->len; i++)
-        add(info, "%s", (const char *)process->warnings->pdata[i]);
+        nmt_process_info_warn(info, "%s", (const char *)process->warnings->pdata[i]);
     for (guint i = 0; i < context->warnings->len; i++)
-        add(info, "%s", (const char *)context->warnings->pdata[i]);
+        nmt_process_info_warn(info, "%s", (const char *)context->warnings->pdata[i]);
     if (context->forgotten)
-        add(info,
+        nmt_process_info_warn(
+            info,
             "%" PRIu64 " child processes are left out: the tables of 1000 that exited are kept",
             context->forgotten);
     add_losses(process, info);
     add_heap_state(process, info);
     if (!process->reading)
-        add(info, "it ended before its memory could be read, so resident figures are missing and "
+        nmt_process_info_warn(
+            info, "it ended before its memory could be read, so resident figures are missing and "
                   "show as 0");
     if (level == NMT_LEVEL_PAGES)
-        add(info,
+        nmt_process_info_warn(
+            info,
             "level pages samples one page in %d and blames whoever touched it first; each site "
             "states its error",
             NMT_FAULT_SAMPLE_PERIOD);
     else if (level != NMT_LEVEL_INSPECT && !process->has_malloc)
-        add(info, "no malloc was found to trace, as in a stripped static program, so its heap "
+        nmt_process_info_warn(
+            info, "no malloc was found to trace, as in a stripped static program, so its heap "
                   "shows only as mappings; "
                   "--level pages names who touches it");
 }
