@@ -48,7 +48,7 @@ def test_three_leaks_among_200_short_lived_processes(level):
 
 
 def links_of(tracer):
-    return sum("link" in os.readlink(fd) for fd in Path(f"/proc/{tracer.process.pid}/fd").iterdir())
+    return sum("link" in name for name in open_files(tracer.process.pid).values())
 
 
 def test_each_allocator_file_is_probed_once_and_only_while_it_runs():

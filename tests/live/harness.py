@@ -263,6 +263,15 @@ def children(pid):
     return [int(word) for word in listed.stdout.split()]
 
 
+def open_files(pid):
+    """What each descriptor leads to, less those that close while they are listed."""
+    files = {}
+    for descriptor in Path(f"/proc/{pid}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            files[descriptor] = os.readlink(descriptor)
+    return files
+
+
 def patched_bytes(pid, library="libc.so"):
     """How many bytes of a library's code differ from its file, which is how many probes it has."""
     for line in Path(f"/proc/{pid}/maps").read_text().splitlines():

@@ -6,7 +6,6 @@ import re
 import signal
 import subprocess
 import time
-from pathlib import Path
 
 import pytest
 from harness import (
@@ -15,6 +14,7 @@ from harness import (
     Target,
     attach,
     attached,
+    open_files,
     patched_bytes,
     run,
     spawn,
@@ -89,7 +89,7 @@ def test_hundred_tracers_ended_at_random_moments():
 def test_uprobe_multi_is_used_where_the_kernel_has_it():
     """Perf uprobes work too, but keep the breakpoints in the target for seconds longer."""
     tracer = attach(Target(workload("heap", "aligned")).pid)
-    descriptors = [os.readlink(fd) for fd in Path(f"/proc/{tracer.process.pid}/fd").iterdir()]
+    descriptors = open_files(tracer.process.pid).values()
     version = tuple(int(part) for part in re.findall(r"\d+", os.uname().release)[:2])
     if version >= (6, 10) or version < (6, 6):
         assert ("anon_inode:[perf_event]" in descriptors) == (version < (6, 6))

@@ -20,6 +20,7 @@ from harness import (
     functions,
     inspect,
     nmtrace,
+    open_files,
     parse,
     patched_bytes,
     read_line,
@@ -327,8 +328,7 @@ def test_it_survives_twenty_attaches_under_load(command):
 
 
 def heap_file_bytes(pid):
-    descriptors = Path(f"/proc/{pid}/fd").iterdir()
-    (heap,) = [path for path in descriptors if "memfd:java_heap" in os.readlink(path)]
+    (heap,) = [path for path, name in open_files(pid).items() if "memfd:java_heap" in name]
     return heap.stat().st_blocks * 512
 
 
