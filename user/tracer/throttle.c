@@ -36,6 +36,6 @@ void nmt_throttle_tend(struct nmt_tracer *tracer, uint64_t now)
     else
         nmt_context_warn(&tracer->context,
                          "the probes' overhead is an estimated %.0f%% of a core; --max-overhead "
-                         "sets a budget, and --level pages costs almost nothing",
+                         "sets a budget, and --level pages probes no allocator",
                          percent);
 }
