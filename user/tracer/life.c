@@ -55,7 +55,7 @@ static struct nmt_target *meet(struct nmt_targets *targets, pid_t pid,
                                            : nmt_process_new(targets->context, pid, proc, time));
 
     target->dormant = !parent;
-    target->needs_reading = true;
+    nmt_targets_want_reading(targets, target);
     /* Every child has its gap to report, and there may be thousands. */
     target->process->quiet = true;
     nmt_proc_unref(proc);
@@ -132,12 +132,12 @@ static void on_exec(struct nmt_targets *targets, struct nmt_target *target,
 }
 
 /* Held at _exit, the process can give a last reading that is as good as exact. */
-static void on_exiting(struct nmt_target *target)
+static void on_exiting(struct nmt_targets *targets, struct nmt_target *target)
 {
     struct nmt_process *process = target->process;
 
     target->ticket = 0;
-    nmt_target_check_rss(target);
+    nmt_targets_check_rss(targets, target);
     nmt_reconcile_expect(process);
     nmt_reconcile(process, nmt_reading_take(process->proc, nmt_reconcile_parts(process), NULL));
 }
@@ -182,7 +182,8 @@ void nmt_life_handle(struct nmt_targets *targets, const struct nmt_event *event,
 
     if (!target)
         return;
-    target->needs_reading = target->needs_ledger = target->needs_interval = true;
+    nmt_targets_want_reading(targets, target);
+    target->needs_ledger = target->needs_interval = true;
     switch (event->type) {
     case NMT_EVENT_EXIT:
         on_exit_event(targets, target, event);
@@ -195,7 +196,7 @@ void nmt_life_handle(struct nmt_targets *targets, const struct nmt_event *event,
         break;
     case NMT_EVENT_EXITING:
         if (held)
-            on_exiting(target);
+            on_exiting(targets, target);
         break;
     case NMT_EVENT_THREAD_EXIT:
         nmt_probes_thread_exited(target->probes, target->process, (pid_t)event->tid, event->time);

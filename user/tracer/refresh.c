@@ -49,7 +49,7 @@ static void look_at_rss(struct nmt_tracer *tracer, struct nmt_target *target)
 {
     uint64_t alarm = tracer->context.options.rss_alarm;
 
-    nmt_target_check_rss(target);
+    nmt_targets_check_rss(&tracer->targets, target);
     uint64_t rss = target->rss;
     if (alarm && rss > alarm && !target->over_rss_alarm)
         nmt_targets_raise_alarm(&tracer->targets, target->pid, NMT_ALARM_RSS);
@@ -64,8 +64,9 @@ static void patrol(struct nmt_tracer *tracer, struct nmt_target *target, uint64_
     if (process->proc && !nmt_proc_has_exited(process->proc)) {
         if (is_readable(target))
             look_at_rss(tracer, target);
-        target->needs_reading |= !tracer->context.is_system || !process->reading ||
-                                 now > process->reading->started + MAX_IDLE_READING_AGE;
+        if (!tracer->context.is_system || !process->reading ||
+            now > process->reading->started + MAX_IDLE_READING_AGE)
+            nmt_targets_want_reading(&tracer->targets, target);
     } else if (!target->dead_since) {
         target->dead_since = now;
     } else if (now - target->dead_since > EXIT_EVENT_PATIENCE) {
@@ -90,6 +91,23 @@ static void check_alarms(struct nmt_tracer *tracer, uint64_t now)
         now + MAX(ALARM_INTERVAL, (nmt_clock_now() - now) * READING_PAUSE_FACTOR);
 }
 
+static void request_next_reading(struct nmt_tracer *tracer, uint64_t now)
+{
+    const GPtrArray *live = tracer->targets.live;
+    bool any_waits = false;
+
+    for (guint tried = 0; tried < live->len; tried++) {
+        struct nmt_target *target = live->pdata[tracer->reading_turn++ % live->len];
+
+        if (target->needs_reading && now >= target->next_reading && is_readable(target)) {
+            request_reading(tracer, target);
+            return;
+        }
+        any_waits |= target->needs_reading;
+    }
+    tracer->targets.may_need_reading = any_waits;
+}
+
 void nmt_refresh_tend(struct nmt_tracer *tracer, uint64_t now)
 {
     const GPtrArray *live = tracer->targets.live;
@@ -97,13 +115,9 @@ void nmt_refresh_tend(struct nmt_tracer *tracer, uint64_t now)
     if (live->len)
         patrol(tracer, live->pdata[tracer->patrol_turn++ % live->len], now);
     check_alarms(tracer, now);
-    for (guint tried = 0;
-         tried < live->len && !tracer->readings_under_way && now >= tracer->next_reading; tried++) {
-        struct nmt_target *target = live->pdata[tracer->reading_turn++ % live->len];
-
-        if (target->needs_reading && now >= target->next_reading && is_readable(target))
-            request_reading(tracer, target);
-    }
+    if (tracer->targets.may_need_reading && !tracer->readings_under_way &&
+        now >= tracer->next_reading)
+        request_next_reading(tracer, now);
     apply_readings(tracer);
 }
 

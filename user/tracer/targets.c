@@ -99,14 +99,14 @@ void nmt_targets_count_losses(const struct nmt_targets *targets, const struct nm
         nmt_excess(nmt_capture_lost_events(targets->capture, target->pid), target->lost_before);
 }
 
-void nmt_target_check_rss(struct nmt_target *target)
+void nmt_targets_check_rss(struct nmt_targets *targets, struct nmt_target *target)
 {
     const struct nmt_process *process = target->process;
     uint64_t rss = process->proc && !process->exited_at ? nmt_proc_resident(process->proc) : 0;
 
     if (rss && rss != target->rss) {
         target->rss = rss;
-        target->needs_reading = true;
+        nmt_targets_want_reading(targets, target);
     }
 }
 
@@ -131,7 +131,7 @@ void nmt_targets_close_interval(struct nmt_targets *targets, struct nmt_target *
     if (target->needs_ledger && (now >= target->next_ledger || process->exited_at))
         close_ledger(target, now);
     nmt_targets_count_losses(targets, target);
-    nmt_target_check_rss(target);
+    nmt_targets_check_rss(targets, target);
     nmt_journal_close_interval(process->journal, process->account, target->rss, now);
     target->needs_interval = target->needs_ledger;
 

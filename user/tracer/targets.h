@@ -33,9 +33,10 @@ struct nmt_targets {
     pid_t first_pid;                       /* the one that the user named, or 0 */
     struct nmt_process_info *first_exited; /* its tables, which are always kept */
     struct nmt_exits exits;
-    GPtrArray *intervals; /* struct nmt_process_info, for the next tick */
-    GArray *strangers;    /* pid_t: they called exec, and may match the filter now */
-    GQueue alarms;        /* struct nmt_alarm */
+    GPtrArray *intervals;  /* struct nmt_process_info, for the next tick */
+    GArray *strangers;     /* pid_t: they called exec, and may match the filter now */
+    GQueue alarms;         /* struct nmt_alarm */
+    bool may_need_reading; /* false spares the search of an idle system for one that does */
     uint32_t holds_ended;
     uint64_t lost_events; /* by those that are no longer live */
     uint64_t lost_stacks;
@@ -50,6 +51,11 @@ static inline struct nmt_target *nmt_targets_find(struct nmt_targets *targets, p
     if (!targets->last_used || targets->last_used->pid != pid)
         targets->last_used = g_hash_table_lookup(targets->by_pid, GINT_TO_POINTER(pid));
     return targets->last_used;
+}
+
+static inline void nmt_targets_want_reading(struct nmt_targets *targets, struct nmt_target *target)
+{
+    targets->may_need_reading = target->needs_reading = true;
 }
 
 /* A running process is read and probed at once; our own child when it execs. */
@@ -67,7 +73,7 @@ void nmt_targets_end(struct nmt_targets *targets, struct nmt_target *target, uin
 void nmt_targets_drop(struct nmt_targets *targets, struct nmt_target *target);
 
 /* Touching pages that are already mapped makes no event at levels detail and summary. */
-void nmt_target_check_rss(struct nmt_target *target);
+void nmt_targets_check_rss(struct nmt_targets *targets, struct nmt_target *target);
 
 /* Brings the process's count of lost events up to date. */
 void nmt_targets_count_losses(const struct nmt_targets *targets, const struct nmt_target *target);
