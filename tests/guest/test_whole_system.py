@@ -69,6 +69,8 @@ def test_each_allocator_file_is_probed_once_and_only_while_it_runs():
 def test_memory_and_descriptors_stay_flat_through_10000_processes(level):
     tracer = Tracer("system", "--level", level)
     crowd = Target(workload("crowd", "starts", 11, 1000))
+    # The query is traced too, and the tracer loads its libraries only after answering the first.
+    statistics(tracer)
     figures = []
     for _ in range(11):
         crowd.advance("round")
