@@ -6,6 +6,8 @@
 /* Allocators use far less stack than this, and coroutine stacks lie further apart. */
 #define MAX_NESTING_BYTES (16 * 1024)
 #define MAX_NESTED_CALLS 16
+/* 96 MiB. A longer string counts as a lost event. */
+#define MAX_STRING_PIECES 16384
 
 /* Calls that a longjmp or a switch of stacks left pending, and that may yet return. */
 struct {
@@ -120,6 +122,35 @@ static __always_inline void enter_free(struct thread *thread)
     send_event(thread);
 }
 
+/* Adds the next piece of the string at call.extra to call.size. Returns 1 after its last. */
+static long measure_piece(__u64 index, void *unused)
+{
+    struct thread *thread = bpf_task_storage_get(&threads, bpf_get_current_task_btf(), 0, 0);
+
+    if (!thread)
+        return 1;
+    long length = bpf_probe_read_user_str(thread->text.bytes, NMT_MEMO_WINDOW,
+                                          (void *)(thread->call.extra + thread->call.size));
+    if (length <= 0) {
+        count_lost_event(thread->pid);
+        return 1;
+    }
+    thread->call.size += length - 1;
+    return length < NMT_MEMO_WINDOW;
+}
+
+__noinline int measure_string(struct thread *thread, __u64 address)
+{
+    if (!thread)
+        return 0;
+    thread->call.extra = address;
+    thread->call.size = 0;
+    if (bpf_loop(MAX_STRING_PIECES, measure_piece, NULL, 0) == MAX_STRING_PIECES)
+        count_lost_event(thread->pid);
+    thread->call.size++;
+    return 0;
+}
+
 __noinline int report_allocation(struct thread *thread, __u64 result, __u32 flags)
 {
     if (!thread)
@@ -135,6 +166,8 @@ __noinline int report_allocation(struct thread *thread, __u64 result, __u32 flag
             return 0;
         call->size = result - call->size < call->extra ? result : call->size + call->extra;
         result = call->block;
+    } else if (call->probe.flags & NMT_PROBE_RETURNS_STRING && result) {
+        measure_string(thread, result);
     }
     int freed = call->probe.flags & NMT_PROBE_FREES_ON_FAILURE ||
                 (call->probe.flags & NMT_PROBE_FREES_ON_ZERO && !call->size);

@@ -196,6 +196,8 @@ enum nmt_probe_flag {
     NMT_PROBE_RESIZES_IN_PLACE = 1 << 3, /* returns the real size, as xallocx does */
     NMT_PROBE_FREES_ON_ZERO = 1 << 4,    /* NULL for size 0 means that the old block is gone */
     NMT_PROBE_FREES_ON_FAILURE = 1 << 5,
+    NMT_PROBE_RETURNS_STRING =
+        1 << 6, /* the size is that of the result with its NUL, as strdup's */
 };
 
 /*

@@ -191,7 +191,8 @@ struct nmt_allocators nmt_allocators_find(const struct nmt_image *image)
 {
     struct nmt_allocators found = {
         .functions = g_array_new(FALSE, FALSE, sizeof(struct nmt_allocator_function)),
-        .names = g_ptr_array_new()};
+        .names = g_ptr_array_new(),
+        .warnings = g_ptr_array_new_with_free_func(g_free)};
     g_autoptr(GHashTable) addresses = g_hash_table_new(NULL, NULL);
     struct search search = {image, &found, addresses};
 
@@ -204,6 +205,19 @@ struct nmt_allocators nmt_allocators_find(const struct nmt_image *image)
     int signature =
         replaced || found.has_unknown ? -1 : nmt_elf_file_find_text(image->file, signatures);
     found.hidden = signature < 0 ? NULL : signature_owners[signature];
+    if (found.has_unknown)
+        g_ptr_array_add(
+            found.warnings,
+            g_strdup_printf("%s has a malloc of its own that nmtrace does not know; only calls "
+                            "under the standard names are traced",
+                            image->name));
+    if (found.hidden)
+        g_ptr_array_add(
+            found.warnings,
+            g_strdup_printf(
+                "%s seems to hold %s without its symbols, so it cannot be traced and its "
+                "memory shows only as mappings; install the debug file or use --level pages",
+                image->name, found.hidden));
     return found;
 }
 
@@ -211,4 +225,5 @@ void nmt_allocators_clear(struct nmt_allocators *allocators)
 {
     g_array_unref(allocators->functions);
     g_ptr_array_unref(allocators->names);
+    g_ptr_array_unref(allocators->warnings);
 }

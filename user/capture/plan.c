@@ -152,19 +152,9 @@ static void add_allocators(const struct planner *planner, const struct nmt_alloc
         add_named(planner, long_jumps[i], (union nmt_probe_cookie){.action = NMT_PROBE_LONGJMP});
 
     g_ptr_array_extend(plan->allocators, allocators->names, NULL, NULL);
-    if (allocators->has_unknown)
-        g_ptr_array_add(
-            plan->warnings,
-            g_strdup_printf("%s has a malloc of its own that nmtrace does not know; only calls "
-                            "under the standard names are traced",
-                            planner->image->name));
-    if (allocators->hidden)
-        g_ptr_array_add(
-            plan->warnings,
-            g_strdup_printf(
-                "%s seems to hold %s without its symbols, so it cannot be traced and its "
-                "memory shows only as mappings; install the debug file or use --level pages",
-                planner->image->name, allocators->hidden));
+    for (guint i = 0; i < allocators->warnings->len; i++)
+        g_ptr_array_add(plan->warnings, g_strdup(allocators->warnings->pdata[i]));
+    plan->incomplete |= allocators->incomplete;
 }
 
 static void add_hotspot(const struct planner *planner)
