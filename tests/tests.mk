@@ -9,6 +9,9 @@ WORKLOAD_PROGRAMS := $(addprefix $(WORKLOADS)/,heap heap-static heap-musl heap-m
 	stacks-fp stacks-musl crowd maps growth growth-static life harm harm-interposed prefixed objects leaky-go \
 	plugin-one.so plugin-two.so nested-pairs empty-probes)
 
+# Workloads with rules of their own.
+include $(wildcard tests/workloads/*.mk)
+
 TEST_FLAGS := -Itests/unit -DBUILD_DIRECTORY='"$(BUILD)"'
 SANITIZED_OBJECTS := $(LIBRARY_SOURCES:%.c=$(BUILD)/sanitized/%.o)
 UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/sanitized/%.o,$(wildcard tests/unit/*.c))
