@@ -6,9 +6,13 @@
 #include "base/units.h"
 #include "tracer/caveats.h"
 #include "tracer/freeze_journal.h"
+#include "tracer/jvm.h"
 #include "tracer/jvm_freeze.h"
 #include "tracer/reconcile.h"
 #include "tracer/symbolise.h"
+
+/* The kernel counts RSS in batches for each CPU, so a reading is more precise than its counter. */
+#define RSS_COUNTER_ERROR NMT_MIB
 
 struct freezer {
     struct nmt_process *process;
@@ -250,7 +254,35 @@ static struct nmt_process_info *identify(const struct nmt_process *process, uint
     info->lost_stacks = process->lost_stacks;
     if (process->reading)
         copy_kernel_figures(info, process->reading, now);
+    if (process->final_rss)
+        info->kernel.rss = process->final_rss;
     return info;
+}
+
+/* A dead process cannot be read again, so only its RSS says what it touched since the last time. */
+static struct nmt_ledger *close_ledger(struct nmt_process *process, struct nmt_process_info *info,
+                                       uint64_t now)
+{
+    if (!process->final_rss)
+        return nmt_reconcile_ledger(process, now);
+    if (process->reading)
+        nmt_released_apply(process->released, process->reading);
+
+    struct nmt_ledger *ledger = nmt_reconcile_ledger(process, now);
+    uint64_t explained = ledger->total.resident + (process->jvm ? process->jvm->repeated : 0);
+    uint64_t gap = nmt_excess(process->final_rss, explained);
+    uint64_t surplus = nmt_excess(explained, process->final_rss);
+
+    if (surplus <= MAX(RSS_COUNTER_ERROR, process->final_rss / 100))
+        info->kernel.rss += surplus;
+    else
+        nmt_process_info_warn(info,
+                              "the rows hold %s more than its RSS at death: pages left after the "
+                              "last reading without a call, as by reclaim or swapping",
+                              nmt_size_label(surplus).text);
+    g_array_index(ledger->categories, struct nmt_usage, NMT_CATEGORY_SINCE_READING).resident += gap;
+    ledger->total.resident += gap;
+    return ledger;
 }
 
 static uint64_t grown(const struct nmt_process *process, uint64_t touched)
@@ -284,7 +316,7 @@ struct nmt_process_info *nmt_freeze_parts(struct nmt_process *process, uint64_t 
     nmt_account_advance(process->account, now);
 
     struct nmt_process_info *info = identify(process, now);
-    struct nmt_ledger *ledger = nmt_reconcile_ledger(process, now);
+    struct nmt_ledger *ledger = close_ledger(process, info, now);
     g_autofree uint32_t *category_index = g_new0(uint32_t, ledger->categories->len);
     g_autofree uint32_t *site_ref = g_new0(uint32_t, ledger->sites->len);
     struct freezer freezer = {process,
@@ -313,6 +345,8 @@ struct nmt_process_info *nmt_freeze_parts(struct nmt_process *process, uint64_t 
         nmt_freeze_journal(process->journal, &freezer.symboliser, false);
     nmt_caveats_add(process, info);
     nmt_jvm_freeze(process, ledger, info);
+    if (process->jvm)
+        info->jvm.undecided += nmt_process_fixed_usage(info, NMT_CATEGORY_SINCE_READING)->resident;
     nmt_symboliser_end(&freezer.symboliser);
     nmt_ledger_free(ledger);
     return info;

@@ -68,11 +68,12 @@ static void note_change(struct nmt_process *process, uint64_t start, uint64_t en
         nmt_spans_add(process->changed, start, end);
 }
 
-static void forget_pages(struct nmt_process *process, uint64_t start, uint64_t end)
+static void forget_pages(struct nmt_process *process, uint64_t start, uint64_t end, uint64_t time)
 {
     GArray *given_back = process->given_back;
 
     nmt_account_untouch(process->account, start, end, 0);
+    nmt_released_add(process->released, start, end, time, process->reading);
     if (!process->resident_before || !nmt_spans_measure(process->resident_before, start, end))
         return;
     nmt_spans_add(given_back, start, end);
@@ -81,19 +82,20 @@ static void forget_pages(struct nmt_process *process, uint64_t start, uint64_t e
         nmt_spans_seal(given_back);
 }
 
-static void unmap(struct nmt_process *process, uint64_t start, uint64_t end, uint64_t entered)
+static void unmap(struct nmt_process *process, uint64_t start, uint64_t end,
+                  const struct nmt_event *event)
 {
     struct nmt_regions *regions = process->account->regions;
 
     note_change(process, start, end);
-    nmt_regions_unmap(regions, start, end, entered);
+    nmt_regions_unmap(regions, start, end, event->entered);
     /* Whatever is left in the range is another thread's newer mapping, and keeps its pages and
      * code. */
     while (start < end) {
         const struct nmt_region *spared = nmt_regions_from(regions, start);
         uint64_t gap_end = spared ? CLAMP(spared->start, start, end) : end;
 
-        forget_pages(process, start, gap_end);
+        forget_pages(process, start, gap_end, event->time);
         nmt_code_map_set(process->code, start, gap_end, NULL);
         start = spared ? spared->end : end;
     }
@@ -240,7 +242,7 @@ static void on_mmap(const struct call *call)
     const struct nmt_region *replaced =
         flags & MAP_FIXED ? nmt_regions_at(call->process->account->regions, call->start) : NULL;
 
-    forget_pages(call->process, call->start, call->end);
+    forget_pages(call->process, call->start, call->end, call->event->time);
     if (flags & MAP_ANONYMOUS)
         map_anonymous(call, replaced);
     else
@@ -266,14 +268,14 @@ static void on_mremap(struct call *call)
     call->prot = source ? source->prot : PROT_READ | PROT_WRITE;
 
     if (moved) {
-        forget_pages(call->process, call->start, call->end);
+        forget_pages(call->process, call->start, call->end, event->time);
         if (source)
             nmt_account_untouch(call->process->account, event->old_address,
                                 event->old_address + kept, call->start);
     }
     if (!(event->map_flags & MREMAP_DONTUNMAP))
         unmap(call->process, event->old_address + (moved ? 0 : kept), event->old_address + old_size,
-              event->entered);
+              event);
     map(call, kind, path);
     if (call->prot & PROT_EXEC)
         nmt_modules_rescan(call->process);
@@ -287,7 +289,7 @@ static void on_brk(struct call *call)
     call->end = nmt_page_ceiling(call->event->address);
     call->prot = PROT_READ | PROT_WRITE;
     if (call->end < call->start)
-        unmap(call->process, call->end, call->start, call->event->entered);
+        unmap(call->process, call->end, call->start, call->event);
     else if (call->end > call->start)
         map(call, anonymous_kind(call), path);
 }
@@ -357,7 +359,7 @@ void nmt_mappings_release(struct nmt_process *process, const struct nmt_event *e
     uint64_t end = nmt_page_ceiling(event->address + event->size);
 
     if (event->type == NMT_EVENT_MUNMAP)
-        unmap(process, event->address, end, event->entered);
+        unmap(process, event->address, end, event);
     else if (event->detail != MADV_FREE) /* those pages stay until the kernel needs them */
-        forget_pages(process, event->address, end);
+        forget_pages(process, event->address, end, event->time);
 }

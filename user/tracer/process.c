@@ -39,6 +39,7 @@ static struct nmt_process *create(struct nmt_context *context, pid_t pid, struct
         .new_images = g_ptr_array_new_with_free_func((GDestroyNotify)nmt_image_unref),
         .allocators = g_ptr_array_new(),
         .given_back = nmt_spans_new(),
+        .released = nmt_released_new(),
         .warnings = g_ptr_array_new_with_free_func(g_free)};
     return process;
 }
@@ -88,6 +89,7 @@ void nmt_process_free(struct nmt_process *process)
         return;
     g_ptr_array_unref(process->warnings);
     g_array_unref(process->given_back);
+    nmt_released_free(process->released);
     g_clear_pointer(&process->resident_before, g_array_unref);
     g_clear_pointer(&process->resident_at_start, g_array_unref);
     g_clear_pointer(&process->changed, g_array_unref);

@@ -7,6 +7,7 @@
 #include "account/account.h"
 #include "tracer/journal.h"
 #include "tracer/reading.h"
+#include "tracer/released.h"
 #include "tracer/resolver.h"
 
 struct nmt_thread {
@@ -42,6 +43,7 @@ struct nmt_process {
     GArray *resident_at_start;   /* uint64_t by category, if it predates the trace */
     GArray *resident_before;     /* pages that were in before faults were sampled */
     GArray *given_back;          /* those of them that have gone since */
+    struct nmt_released *released;
 
     GPtrArray *warnings;
     bool quiet; /* warnings go only into the report */
@@ -50,6 +52,7 @@ struct nmt_process {
     uint64_t lost_stacks;
     uint64_t began;
     uint64_t exited_at; /* 0 while it lives */
+    uint64_t final_rss; /* in bytes, from the kernel at its death; 0 if unknown */
     bool oom_killed;
 };
 

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include "base/clock.h"
+#include "base/spans.h"
 #include "tracer/freeze.h"
 #include "unit.h"
 
@@ -312,6 +313,90 @@ static void a_mapping_that_mremap_keeps_enlarging_is_growing(void)
     end(&trace);
 }
 
+/* As if /proc had been read now, with all of the first `pages` resident. */
+static void read_proc(struct trace *trace, uint64_t pages)
+{
+    struct nmt_reading *reading = g_new0(struct nmt_reading, 1);
+    struct nmt_vma vma = {.start = AT(0), .end = AT(pages), .prot = RW, .resident = PAGES(pages)};
+
+    reading->started = reading->finished = trace->now + 1;
+    reading->vmas = g_array_append_vals(g_array_new(FALSE, FALSE, sizeof(vma)), &vma, 1);
+    reading->resident = nmt_spans_new();
+    nmt_spans_add(reading->resident, vma.start, vma.end);
+    nmt_spans_seal(reading->resident);
+    nmt_reading_free(trace->process->reading);
+    trace->process->reading = reading;
+}
+
+static uint64_t resident_in(const struct nmt_process_info *info, const char *category)
+{
+    for (guint i = 0; i < info->categories->len; i++)
+        if (g_str_equal(nmt_process_category(info, i)->name, category))
+            return nmt_process_category(info, i)->usage.resident;
+    return 0;
+}
+
+static void what_rss_gained_after_the_last_reading_has_a_row(void)
+{
+    struct trace trace;
+
+    begin(&trace, "");
+    SEND(&trace, MMAP(0, 100, RW, PRIVATE));
+    trace.process->final_rss = PAGES(500);
+    assert_int_equal(resident_in(freeze(&trace), "Since Last Reading"), PAGES(500));
+    assert_int_equal(trace.info->kernel.rss, PAGES(500));
+
+    read_proc(&trace, 100);
+    trace.now += NMT_SECOND + 1;
+    assert_string_equal(nmt_process_category(freeze(&trace), 0)->name, "Since Last Reading");
+    assert_int_equal(resident_in(trace.info, "Since Last Reading"), PAGES(400));
+    assert_int_equal(trace.info->total.resident, PAGES(500));
+    assert_int_equal(trace.info->kernel.rss, PAGES(500));
+    assert_int_equal(trace.info->kernel.age, NMT_SECOND);
+
+    trace.process->final_rss = PAGES(100);
+    assert_int_equal(freeze(&trace)->categories->len, 1);
+    end(&trace);
+}
+
+static void pages_given_back_after_the_last_reading_leave_the_rows(void)
+{
+    struct trace trace;
+
+    begin(&trace, "");
+    SEND(&trace, MMAP(0, 100, RW, PRIVATE));
+    SEND(&trace, EVENT(MADVISE, RANGE(90, 10), .detail = MADV_DONTNEED));
+    read_proc(&trace, 100);
+    for (int i = 0; i < 1000; i++)
+        SEND(&trace, EVENT(MADVISE, RANGE(i % 10, 1), .detail = MADV_DONTNEED));
+    SEND(&trace, EVENT(MADVISE, RANGE(10, 10), .detail = MADV_FREE));
+    SEND(&trace, MUNMAP(20, 20));
+    SEND(&trace, MMAP(20, 5, RW, PRIVATE));
+    trace.process->final_rss = PAGES(72);
+    assert_int_equal(resident_in(freeze(&trace), "app"), PAGES(70));
+    assert_int_equal(resident_in(trace.info, "Since Last Reading"), PAGES(2));
+    assert_int_equal(freeze(&trace)->total.resident, PAGES(72));
+    end(&trace);
+}
+
+static void rows_above_the_rss_at_death_are_rounding_or_get_a_warning(void)
+{
+    struct trace trace;
+
+    begin(&trace, "");
+    SEND(&trace, MMAP(0, 1000, RW, PRIVATE));
+    read_proc(&trace, 1000);
+    trace.process->final_rss = PAGES(990);
+    guint warnings = freeze(&trace)->warnings->len;
+    assert_int_equal(trace.info->kernel.rss, trace.info->total.resident);
+
+    trace.process->final_rss = PAGES(488);
+    assert_int_equal(freeze(&trace)->kernel.rss, PAGES(488));
+    assert_int_equal(trace.info->warnings->len, warnings + 1);
+    assert_non_null(strstr(g_array_index(trace.info->warnings, char *, 0), "2.0 MiB more"));
+    end(&trace);
+}
+
 int main(void)
 {
     return RUN_TESTS(mapping_calls_leave_the_regions_that_the_kernel_would,
@@ -322,5 +407,8 @@ int main(void)
                      a_forked_child_starts_with_a_copy_and_goes_its_own_way,
                      a_frame_keeps_the_module_that_was_there_at_its_event,
                      a_block_that_realloc_keeps_enlarging_is_growing,
-                     a_mapping_that_mremap_keeps_enlarging_is_growing);
+                     a_mapping_that_mremap_keeps_enlarging_is_growing,
+                     what_rss_gained_after_the_last_reading_has_a_row,
+                     pages_given_back_after_the_last_reading_leave_the_rows,
+                     rows_above_the_rss_at_death_are_rounding_or_get_a_warning);
 }
