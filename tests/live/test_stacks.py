@@ -3,7 +3,7 @@ import shutil
 import subprocess
 
 import pytest
-from harness import SOURCES, WORKLOADS, Target, attach, functions, run, workload
+from harness import SOURCES, WORKLOADS, Target, attach, attached, functions, run, workload
 
 
 def names_down_to_main(site):
@@ -227,3 +227,19 @@ def test_damaged_binary_gives_a_partial_report(tmp_path, damage):
     tables = run([program, "two_callers"])
     assert tables.category("damaged", "committed") == 300
     assert tables.warns("damaged")
+
+
+@pytest.mark.parametrize(
+    "program, how, part",
+    [
+        ("moved-text", "mremap", "all"),
+        ("moved-text", "fixed", "middle"),
+        ("moved-text", "memfd", "all"),
+        ("moved-text-joined", "unmap", "all"),
+    ],
+)
+def test_code_that_was_moved_before_the_attach_keeps_its_names(program, how, part):
+    [site] = attached(workload(program, "before", how, part)).sites("leak_owner")
+    assert functions(site)[:3] == ["leak_owner", "leak_all", "main"] and not site["truncated"]
+    assert site["frames"][0]["line"] and site["category"] == program
+    assert site["malloc"]["bytes"] == 10_000_000

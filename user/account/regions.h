@@ -16,6 +16,7 @@ struct nmt_region {
     uint32_t commit_site; /* of the call that made it accessible */
     uint8_t prot;         /* committed unless 0 */
     uint8_t kind;         /* enum nmt_mapping_kind */
+    bool is_anonymous;    /* known to have no file, although a binary's .bss has its path */
 };
 
 /* Told of each stretch that enters (+1) or leaves (-1) the tree. */

@@ -16,6 +16,7 @@ struct call {
     uint64_t start;
     uint64_t end;
     uint8_t prot;
+    bool is_anonymous;
 };
 
 uint32_t nmt_mappings_site(struct nmt_process *process, enum nmt_mapping_kind kind,
@@ -116,7 +117,8 @@ static void map(const struct call *call, enum nmt_mapping_kind kind, char *path)
                                          .site = site,
                                          .commit_site = call->prot ? site : 0,
                                          .prot = call->prot,
-                                         .kind = kind});
+                                         .kind = kind,
+                                         .is_anonymous = call->is_anonymous});
 }
 
 static void protect_region(struct nmt_region *region, const void *data)
@@ -145,13 +147,23 @@ static void add_generated_code(const struct call *call)
         nmt_modules_add(call->process, &(struct nmt_vma){.start = call->start, .end = call->end});
 }
 
+/* /proc may have moved on since the event, so it is asked only about what is no copy of code. */
+static void find_code(const struct call *call, char *path, bool is_anonymous)
+{
+    struct nmt_vma mapping = {
+        .start = call->start, .end = call->end, .path = is_anonymous ? NULL : path};
+
+    if (!nmt_modules_add_if_copy(call->process, &mapping))
+        nmt_modules_rescan(call->process);
+}
+
 static void protect(const struct call *call)
 {
     const struct nmt_region *first = nmt_regions_at(call->process->account->regions, call->start);
 
     if (first && first->path && *first->path == '/') {
         if (call->prot & PROT_EXEC && !nmt_code_map_at(call->process->code, call->start))
-            nmt_modules_rescan(call->process);
+            find_code(call, first->path, first->is_anonymous);
     } else {
         add_generated_code(call);
     }
@@ -266,6 +278,17 @@ static void on_mremap(struct call *call)
     enum nmt_mapping_kind kind =
         source && !is_private_anonymous(source->kind) ? source->kind : anonymous_kind(call);
     call->prot = source ? source->prot : PROT_READ | PROT_WRITE;
+    call->is_anonymous = source && source->is_anonymous;
+
+    const struct nmt_region *replaced =
+        moved ? nmt_regions_at(call->process->account->regions, call->start) : NULL;
+    /* A copy that is moved over part of a binary is still that binary. */
+    if (call->is_anonymous && replaced && replaced->kind == NMT_MAPPING_ELF && replaced->path &&
+        event->map_flags & MREMAP_FIXED) {
+        kind = NMT_MAPPING_ELF;
+        g_clear_pointer(&path, g_ref_string_release);
+        path = g_ref_string_acquire(replaced->path);
+    }
 
     if (moved) {
         forget_pages(call->process, call->start, call->end, event->time);
@@ -278,7 +301,7 @@ static void on_mremap(struct call *call)
               event);
     map(call, kind, path);
     if (call->prot & PROT_EXEC)
-        nmt_modules_rescan(call->process);
+        find_code(call, path, call->is_anonymous);
 }
 
 static void on_brk(struct call *call)
@@ -333,7 +356,8 @@ void nmt_mappings_acquire(struct nmt_process *process, const struct nmt_event *e
                         stack,
                         event->address,
                         nmt_page_ceiling(event->address + event->size),
-                        event->detail & PROT_ACCESS};
+                        event->detail & PROT_ACCESS,
+                        event->type == NMT_EVENT_MMAP && event->map_flags & MAP_ANONYMOUS};
 
     switch (event->type) {
     case NMT_EVENT_MMAP:

@@ -5,6 +5,7 @@
 
 #include "base/files.h"
 #include "tracer/jvm.h"
+#include "tracer/moved_text.h"
 
 #define GENERATED_CODE "[generated code]"
 /* A hostile file could otherwise claim the whole address space as its own. */
@@ -42,8 +43,56 @@ static struct nmt_image *open_image(struct nmt_process *process, const struct nm
     return image;
 }
 
+static void note_image(struct nmt_process *process, const struct nmt_module *module)
+{
+    g_ptr_array_add(process->new_images, nmt_image_ref(module->image));
+    nmt_jvm_recognise(process, module);
+}
+
+/* A loader may round the mapping up to a huge page; what is beyond the module's code has no name.
+ */
+static void add_copy(struct nmt_process *process, const struct nmt_vma *mapping,
+                     const struct nmt_module *module)
+{
+    struct nmt_span text = nmt_moved_text_span(module, mapping);
+
+    if (text.start > mapping->start || text.end < mapping->end)
+        nmt_code_map_set(
+            process->code, mapping->start, mapping->end,
+            nmt_frames_module(process->resolver->frames, NULL, module_path(mapping), 0));
+    nmt_code_map_set_copy(process->code, text.start, text.end, module);
+    note_image(process, module);
+}
+
+static const struct nmt_module *add_known_copy(struct nmt_process *process,
+                                               const struct nmt_vma *mapping)
+{
+    const struct nmt_module *module =
+        nmt_moved_text_can_be_in(mapping) ? nmt_moved_text_recall(process, mapping) : NULL;
+
+    if (module)
+        add_copy(process, mapping, module);
+    return module;
+}
+
+bool nmt_modules_add_if_copy(struct nmt_process *process, const struct nmt_vma *mapping)
+{
+    return add_known_copy(process, mapping);
+}
+
+bool nmt_modules_is_copy(const struct nmt_process *process, uint64_t address)
+{
+    const struct nmt_code_range *range = nmt_ranges_find(process->code, address);
+
+    return range && range->is_copy;
+}
+
 const struct nmt_module *nmt_modules_add(struct nmt_process *process, const struct nmt_vma *mapping)
 {
+    const struct nmt_module *original = add_known_copy(process, mapping);
+    if (original)
+        return original;
+
     bool is_file = nmt_vma_is_file(mapping);
     uint64_t bias = is_file ? mapping->start - mapping->offset : 0;
     struct nmt_image *image = is_file ? open_image(process, mapping, &bias) : NULL;
@@ -51,29 +100,71 @@ const struct nmt_module *nmt_modules_add(struct nmt_process *process, const stru
         nmt_frames_module(process->resolver->frames, image, module_path(mapping), bias);
 
     nmt_code_map_set(process->code, mapping->start, mapping->end, module);
-    if (image) {
-        g_ptr_array_add(process->new_images, image);
-        nmt_jvm_recognise(process, module);
-    }
+    if (image)
+        note_image(process, module);
+    nmt_image_unref(image);
     return module;
+}
+
+static GArray *read_maps(const struct nmt_process *process)
+{
+    NMT_AUTOCLOSE int view = process->proc ? nmt_proc_open_view(process->proc) : -1;
+
+    return nmt_maps_read(view, "maps", NULL);
+}
+
+static bool is_known_at(const struct nmt_process *process, const struct nmt_vma *mapping,
+                        uint64_t address)
+{
+    const struct nmt_code_range *range = nmt_ranges_find(process->code, address);
+    if (!range)
+        return false;
+
+    const struct nmt_module *module = range->module;
+    if (range->is_copy)
+        return nmt_moved_text_can_be_in(mapping);
+    return (module->image && module->image->file->status.st_ino == mapping->inode) ||
+           g_str_equal(module->path, module_path(mapping));
+}
+
+static bool is_missing(const struct nmt_process *process, const struct nmt_vma *mapping)
+{
+    return mapping->prot & PROT_EXEC && g_strcmp0(mapping->path, "[uprobes]") != 0 &&
+           !(is_known_at(process, mapping, mapping->start) &&
+             is_known_at(process, mapping, mapping->end - 1));
+}
+
+/* `wanted` comes from smaps, which alone can tell that a file is on hugetlbfs. */
+static void seek_moved_text(struct nmt_process *process, const struct nmt_vma *wanted)
+{
+    g_autoptr(GArray) vmas = read_maps(process);
+
+    process->sought_moved_text = true;
+    for (guint i = 0; vmas && i < vmas->len; i++) {
+        struct nmt_vma *vma = &g_array_index(vmas, struct nmt_vma, i);
+
+        if (vma->start == wanted->start)
+            vma->hugetlb = wanted->hugetlb;
+        const struct nmt_module *module = nmt_moved_text_can_be_in(vma) && is_missing(process, vma)
+                                              ? nmt_moved_text_infer(process, vmas, i)
+                                              : NULL;
+        if (module)
+            add_copy(process, vma, module);
+    }
 }
 
 void nmt_modules_add_if_missing(struct nmt_process *process, const struct nmt_vma *mapping)
 {
-    const struct nmt_module *first = nmt_code_map_at(process->code, mapping->start);
-    const struct nmt_module *last = nmt_code_map_at(process->code, mapping->end - 1);
-    bool same_file =
-        first && first->image ? first->image->file->status.st_ino == mapping->inode : false;
-
-    if (mapping->prot & PROT_EXEC && g_strcmp0(mapping->path, "[uprobes]") != 0 &&
-        !(first && first == last && (same_file || g_str_equal(first->path, module_path(mapping)))))
+    if (!process->sought_moved_text && nmt_moved_text_can_be_in(mapping) &&
+        is_missing(process, mapping))
+        seek_moved_text(process, mapping);
+    if (is_missing(process, mapping))
         nmt_modules_add(process, mapping);
 }
 
 void nmt_modules_rescan(struct nmt_process *process)
 {
-    NMT_AUTOCLOSE int view = process->proc ? nmt_proc_open_view(process->proc) : -1;
-    g_autoptr(GArray) vmas = nmt_maps_read(view, "maps", NULL);
+    g_autoptr(GArray) vmas = read_maps(process);
 
     for (guint i = 0; vmas && i < vmas->len; i++)
         nmt_modules_add_if_missing(process, &g_array_index(vmas, struct nmt_vma, i));

@@ -11,7 +11,13 @@ const struct nmt_module *nmt_modules_add(struct nmt_process *process,
 /* Adds the mapping, if it is executable, unless the code map has the same file there already. */
 void nmt_modules_add_if_missing(struct nmt_process *process, const struct nmt_vma *mapping);
 
-/* The same for all that /proc lists now; for code that no event has described. */
+/* Adds the mapping only if it is a copy of a loaded module's code, put in that code's place. */
+bool nmt_modules_add_if_copy(struct nmt_process *process, const struct nmt_vma *mapping);
+
+/* Whether the code at `address` is such a copy. A probe on the module's file cannot fire there. */
+bool nmt_modules_is_copy(const struct nmt_process *process, uint64_t address);
+
+/* Adds all that is missing of what /proc lists now; for code that no event has described. */
 void nmt_modules_rescan(struct nmt_process *process);
 
 /* The addresses of all the module's segments, .bss included. Empty without an image. */

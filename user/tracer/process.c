@@ -70,6 +70,7 @@ struct nmt_process *nmt_process_fork(const struct nmt_process *parent, pid_t pid
     child->code = g_array_copy(parent->code);
     g_ptr_array_extend(child->allocators, parent->allocators, NULL, NULL);
     nmt_jvm_inherit(child, parent->jvm);
+    child->sought_moved_text = parent->sought_moved_text;
     child->has_malloc = parent->has_malloc;
     child->predates_trace = parent->predates_trace;
     child->resident_before = parent->resident_before ? g_array_ref(parent->resident_before) : NULL;

@@ -37,6 +37,7 @@ struct nmt_process {
     GPtrArray *allocators; /* static names of those that are probed */
     bool has_malloc;
     bool predates_trace;
+    bool sought_moved_text; /* in /proc, which is needed once: later moves leave a known module */
 
     struct nmt_reading *reading; /* the last one, or NULL */
     GArray *changed;             /* ranges that events have changed while a reading is under way */

@@ -20,15 +20,24 @@ void nmt_code_map_set(GArray *map, uint64_t start, uint64_t end, const struct nm
     while (last < map->len && ranges[last].start < end)
         last++;
     if (last > first && ranges[first].start < start)
-        pieces[count++] = (struct nmt_code_range){ranges[first].start, start, ranges[first].module};
+        pieces[count++] = (struct nmt_code_range){ranges[first].start, start, ranges[first].module,
+                                                  ranges[first].is_copy};
     if (module)
-        pieces[count++] = (struct nmt_code_range){start, end, module};
+        pieces[count++] = (struct nmt_code_range){start, end, module, false};
     if (last > first && ranges[last - 1].end > end)
-        pieces[count++] =
-            (struct nmt_code_range){end, ranges[last - 1].end, ranges[last - 1].module};
+        pieces[count++] = (struct nmt_code_range){
+            end, ranges[last - 1].end, ranges[last - 1].module, ranges[last - 1].is_copy};
     if (last > first)
         g_array_remove_range(map, first, last - first);
     g_array_insert_vals(map, first, pieces, count);
+}
+
+void nmt_code_map_set_copy(GArray *map, uint64_t start, uint64_t end,
+                           const struct nmt_module *module)
+{
+    nmt_code_map_set(map, start, end, module);
+    if (start < end)
+        g_array_index(map, struct nmt_code_range, nmt_ranges_search(map, start)).is_copy = true;
 }
 
 const struct nmt_module *nmt_code_map_at(const GArray *map, uint64_t address)

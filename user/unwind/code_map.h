@@ -20,6 +20,7 @@ struct nmt_code_range {
     uint64_t start;
     uint64_t end;
     const struct nmt_module *module;
+    bool is_copy; /* of the file's code, in other memory */
 };
 
 /* A GArray of struct nmt_code_range, sorted and disjoint. */
@@ -27,5 +28,9 @@ GArray *nmt_code_map_new(void);
 
 /* Replaces whatever lay in the range; a NULL module leaves it empty. */
 void nmt_code_map_set(GArray *map, uint64_t start, uint64_t end, const struct nmt_module *module);
+
+/* The same for code that was copied out of the module's file. */
+void nmt_code_map_set_copy(GArray *map, uint64_t start, uint64_t end,
+                           const struct nmt_module *module);
 
 const struct nmt_module *nmt_code_map_at(const GArray *map, uint64_t address);
