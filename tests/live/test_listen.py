@@ -1,5 +1,6 @@
 """The HTTP port, on loopback, with Prometheus itself as one of its clients."""
 
+import http.client
 import socket
 import urllib.error
 import urllib.parse
@@ -36,6 +37,20 @@ def test_the_routes(tmp_path):
     assert re.search(r"4(096kB|MB) +100%.*leak_one", profile)
     with pytest.raises(urllib.error.HTTPError, match="404"):
         get(address, "/other")
+
+
+def test_on_loopback_a_rebound_name_is_refused():
+    _, address = listening("attach", Target(workload("crowd", "brief")).pid)
+    port = address.split(":")[1]
+
+    def status(host, path):
+        with contextlib.closing(http.client.HTTPConnection(address, timeout=PATIENCE)) as client:
+            client.request("GET", path, headers={"Host": host})
+            return client.getresponse().status
+
+    for path in ("/", "/metrics", "/snapshot", "/debug/pprof/heap"):
+        assert [status(host, path) for host in (address, f"localhost:{port}")] == [200, 200]
+        assert status(f"rebound.example:{port}", path) == 403
 
 
 def test_prometheus_scrapes_a_system_and_answers_a_query(tmp_path):

@@ -8,6 +8,7 @@
 #include "export/report.h"
 #include "service/listen.h"
 
+#define HTTP_FORBIDDEN_HOST 403
 #define PATIENCE_SECONDS 10
 #define MAX_HEADER_BYTES 8192
 #define MAX_WAITING 64
@@ -42,6 +43,7 @@ struct nmt_http {
     struct evconnlistener *listener;
     struct event *reopening;
     char *address;
+    char *given_address;
     uint64_t *bytes_in_flight; /* a GRcBox: the last body may be let go after we are */
     struct page pages[G_N_ELEMENTS(routes)];
 };
@@ -111,10 +113,28 @@ static void on_answer(const struct nmt_letter *letter)
         send_page(page, g_queue_pop_head(&page->waiting));
 }
 
+/*
+ * A web page can rebind its own name to loopback and then read from us, but its requests still
+ * carry that name. Browsers always send one. On other addresses, any name may be meant for us.
+ */
+static bool refuse_foreign_host(const struct nmt_http *http, struct evhttp_request *request)
+{
+    const char *host = evhttp_find_header(evhttp_request_get_input_headers(request), "Host");
+
+    if (!host || !nmt_listen_is_loopback(http->address) ||
+        nmt_listen_is_own_host(host, http->given_address))
+        return false;
+    evhttp_send_error(request, HTTP_FORBIDDEN_HOST,
+                      "Ask for localhost, an address, or the name given to --listen");
+    return true;
+}
+
 static void on_request(struct evhttp_request *request, void *data)
 {
     struct page *page = data;
 
+    if (refuse_foreign_host(page->http, request))
+        return;
     if (page->body) {
         send_page(page, request);
     } else if (page->waiting.length == MAX_WAITING) {
@@ -129,8 +149,10 @@ static void on_request(struct evhttp_request *request, void *data)
     }
 }
 
-static void on_other_request(struct evhttp_request *request, G_GNUC_UNUSED void *unused)
+static void on_other_request(struct evhttp_request *request, void *http)
 {
+    if (refuse_foreign_host(http, request))
+        return;
     evhttp_add_header(evhttp_request_get_output_headers(request), "Content-Type", "text/plain");
     evbuffer_add_printf(evhttp_request_get_output_buffer(request), "nmtrace serves:\n");
     for (size_t i = 0; i < G_N_ELEMENTS(routes); i++)
@@ -174,13 +196,14 @@ struct nmt_http *nmt_http_open(struct nmt_mailbox *mailbox, const char *address,
                                        LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC, 0, fd),
         .reopening = evtimer_new(mailbox->events, accept_if_room, http),
         .address = bound,
+        .given_address = g_strdup(address),
         .bytes_in_flight = g_rc_box_new0(uint64_t)};
     evhttp_set_timeout(http->server, PATIENCE_SECONDS);
     evhttp_set_max_headers_size(http->server, MAX_HEADER_BYTES);
     evhttp_set_max_body_size(http->server, 0);
     evhttp_set_allowed_methods(http->server, EVHTTP_REQ_GET);
     evhttp_set_bevcb(http->server, on_connection, http);
-    evhttp_set_gencb(http->server, on_other_request, NULL);
+    evhttp_set_gencb(http->server, on_other_request, http);
     evhttp_bind_listener(http->server, http->listener);
     for (size_t i = 0; i < G_N_ELEMENTS(routes); i++) {
         struct page *page = &http->pages[i];
@@ -207,6 +230,7 @@ void nmt_http_close(struct nmt_http *http)
     evhttp_free(http->server);
     g_rc_box_release(http->bytes_in_flight);
     g_free(http->address);
+    g_free(http->given_address);
     g_free(http);
 }
 

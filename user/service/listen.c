@@ -1,5 +1,6 @@
 #include "service/listen.h"
 
+#include <arpa/inet.h>
 #include <errno.h>
 #include <netdb.h>
 #include <string.h>
@@ -62,4 +63,36 @@ int nmt_listen(const char *text, char **bound, GError **error)
         return -1;
     *bound = address_of(fd);
     return g_steal_fd(&fd);
+}
+
+static bool is_address(const char *name)
+{
+    struct in6_addr address;
+
+    return inet_pton(AF_INET, name, &address) == 1 || inet_pton(AF_INET6, name, &address) == 1;
+}
+
+bool nmt_listen_is_loopback(const char *bound)
+{
+    return g_str_has_prefix(bound, "127.") || g_str_has_prefix(bound, "[::1]") ||
+           g_str_has_prefix(bound, "[::ffff:127.");
+}
+
+/* The host of "NAME:PORT" or "[ADDRESS]:PORT", in lower case and without a final dot. */
+static char *host_of(const char *text)
+{
+    g_autofree char *clean = g_strstrip(g_ascii_strdown(text, -1));
+    bool bracketed = *clean == '[';
+    size_t length = strcspn(clean + bracketed, bracketed ? "]" : ":");
+
+    return g_strndup(clean + bracketed, length - (length && clean[bracketed + length - 1] == '.'));
+}
+
+bool nmt_listen_is_own_host(const char *header, const char *listen_text)
+{
+    g_autofree char *name = host_of(header);
+    g_autofree char *given = host_of(strchr(listen_text, ':') ? listen_text : "");
+
+    return is_address(name) || g_str_equal(name, "localhost") ||
+           g_str_has_suffix(name, ".localhost") || g_str_equal(name, given);
 }

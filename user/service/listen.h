@@ -8,3 +8,11 @@ bool nmt_listen_parse(const char *text, char **host, char **port, GError **error
 
 /* A listening socket, or -1. `bound` gets its numeric address as a new string. */
 int nmt_listen(const char *text, char **bound, GError **error);
+
+bool nmt_listen_is_loopback(const char *bound);
+
+/*
+ * Whether an HTTP Host header is one that no web site can point at us through its DNS: an address,
+ * localhost, or the name that we were told to listen on.
+ */
+bool nmt_listen_is_own_host(const char *header, const char *listen_text);
