@@ -1,6 +1,7 @@
 /*
  * Writing a file so that it appears whole or not at all. Devices, pipes and /dev/stdout are
  * written in place: replacing them would be the damage that this module is here to prevent.
+ * Other users' links and files are refused, as destination.h says.
  */
 #pragma once
 
@@ -19,5 +20,8 @@ bool nmt_output_write_fd(int fd, nmt_output_writer *writer, const void *data);
 /* Whether nmt_output_write could start now. Leaves nothing behind. */
 bool nmt_output_check(const char *path, GError **error);
 
-/* Whether writing one path would replace the other. */
-bool nmt_output_same_file(const char *one, const char *other);
+/* Deletes what nmt_output_write made, if the path is still safe to follow. */
+void nmt_output_remove(const char *path);
+
+/* Whether writing `output` would replace `other`. */
+bool nmt_output_same_file(const char *output, const char *other);

@@ -1,7 +1,6 @@
 #include "service/dumps.h"
 
-#include <unistd.h>
-
+#include "base/output.h"
 #include "snapshot/storage.h"
 
 /* A service that crashes in a loop must not fill the disk: past this, our oldest file goes. */
@@ -49,9 +48,7 @@ static void write_dump(void *data, void *context)
     g_autofree struct job *job = data;
     g_autofree char *path = unused_path(dumps, job);
     g_autoptr(GError) error = NULL;
-    g_autoptr(GBytes) bytes = nmt_snapshot_encode(job->snapshot, &error);
-    bool saved = bytes && g_file_set_contents(path, g_bytes_get_data(bytes, NULL),
-                                              (gssize)g_bytes_get_size(bytes), &error);
+    bool saved = nmt_snapshot_save(job->snapshot, path, &error);
     g_autofree char *message =
         saved ? g_strdup_printf("saved a snapshot as %s", path)
               : g_strdup_printf("a snapshot was not saved: %s", error->message);
@@ -64,7 +61,7 @@ static void write_dump(void *data, void *context)
     if (dumps->paths.length > MAX_FILES) {
         g_autofree char *oldest = g_queue_pop_head(&dumps->paths);
 
-        unlink(oldest);
+        nmt_output_remove(oldest);
     }
 }
 

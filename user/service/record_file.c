@@ -3,11 +3,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/destination.h"
 #include "base/files.h"
 
 static bool is_empty_or_recording(int fd, const char *path, GError **error)
@@ -23,16 +23,39 @@ static bool is_empty_or_recording(int fd, const char *path, GError **error)
 
 static bool may_replace(const char *path, GError **error)
 {
-    NMT_AUTOCLOSE int fd = nmt_file_open_regular(AT_FDCWD, path);
+    NMT_DESTINATION(older);
 
+    if (!nmt_destination_find(&older, path, error))
+        return false;
+    NMT_AUTOCLOSE int fd = older.handle >= 0 && S_ISREG(older.status.st_mode)
+                               ? nmt_destination_open(&older, O_RDONLY | O_NONBLOCK, 0)
+                               : -1;
     return fd < 0 || is_empty_or_recording(fd, path, error);
 }
 
-bool nmt_record_file_open(struct nmt_record_file *file, const char *path, GError **error)
+static char *path_of(int fd)
 {
-    NMT_AUTOCLOSE int fd = open(path, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY, 0666);
+    g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", fd);
+
+    return g_file_read_link(link, NULL);
+}
+
+static bool open_or_create(struct nmt_record_file *file, const char *path, mode_t mode,
+                           GError **error)
+{
+    NMT_DESTINATION(target);
     struct stat status;
 
+    if (!nmt_destination_find(&target, path, error))
+        return false;
+    /* A hard link has the owner of its original, whoever made it. */
+    if (target.is_shared && target.handle >= 0 && S_ISREG(target.status.st_mode) &&
+        target.status.st_nlink > 1)
+        return nmt_fail(error, EPERM,
+                        "will not write %s: it has several names, in a folder that others can "
+                        "write",
+                        path);
+    NMT_AUTOCLOSE int fd = nmt_destination_open(&target, O_RDWR | O_APPEND, mode);
     if (fd < 0 || fstat(fd, &status) != 0)
         return nmt_fail_errno(error, "cannot write %s", path);
     if (isatty(fd))
@@ -40,7 +63,7 @@ bool nmt_record_file_open(struct nmt_record_file *file, const char *path, GError
 
     bool is_regular = S_ISREG(status.st_mode);
     /* Rotation renames the file, not a link to it. */
-    g_autofree char *real = is_regular ? realpath(path, NULL) : NULL;
+    g_autofree char *real = is_regular && status.st_nlink ? path_of(fd) : NULL;
     g_autofree char *older = g_strconcat(real ? real : path, ".1", NULL);
     if (is_regular && flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
         return nmt_fail(error, EBUSY, "another tracer is recording to %s", path);
@@ -49,6 +72,11 @@ bool nmt_record_file_open(struct nmt_record_file *file, const char *path, GError
     *file = (struct nmt_record_file){g_strdup(real ? real : path), g_steal_fd(&fd),
                                      (uint64_t)status.st_size, is_regular};
     return true;
+}
+
+bool nmt_record_file_open(struct nmt_record_file *file, const char *path, GError **error)
+{
+    return open_or_create(file, path, 0666, error);
 }
 
 void nmt_record_file_close(struct nmt_record_file *file)
@@ -90,13 +118,19 @@ bool nmt_record_file_rotate(struct nmt_record_file *file, GError **error)
 {
     g_autofree char *older = g_strconcat(file->path, ".1", NULL);
     struct nmt_record_file fresh = {.fd = -1};
+    NMT_DESTINATION(current);
     struct stat status;
 
-    if (!may_replace(older, error))
+    if (!may_replace(older, error) || !nmt_destination_find(&current, file->path, error))
         return false;
-    if (fstat(file->fd, &status) != 0 || (rename(file->path, older) != 0 && errno != ENOENT))
+    if (fstat(file->fd, &status) != 0)
+        return nmt_fail_errno(error, "cannot write %s", file->path);
+    /* If someone has moved the recording away, what has its name now is not ours to rename. */
+    g_autofree char *older_name = g_strconcat(current.name, ".1", NULL);
+    if (current.handle >= 0 && nmt_is_same_inode(&current.status, &status) &&
+        renameat(current.directory, current.name, current.directory, older_name) != 0)
         return nmt_fail_errno(error, "cannot rename %s to %s", file->path, older);
-    if (!nmt_record_file_open(&fresh, file->path, error))
+    if (!open_or_create(&fresh, file->path, status.st_mode & ACCESSPERMS, error))
         return false;
     fchmod(fresh.fd, status.st_mode & ACCESSPERMS);
     nmt_record_file_close(file);

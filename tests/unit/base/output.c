@@ -99,9 +99,36 @@ static void a_check_foretells_failure_and_changes_nothing(void)
     assert_string_equal(scratch_listing(), "report\n");
 }
 
+static void our_own_links_lead_where_the_kernel_takes_them(void)
+{
+    static const char *const names[] = {"a", "b", "c", "a/b", "a/c", "a/b/c"};
+    static const char *const steps[] = {"a", "b", "c", ".", "a/..", "a/b", "b/", "c//a"};
+
+    FOR_ROUNDS (200) {
+        const char *top = scratch_path(formatted("%" G_GUINT64_FORMAT, round_));
+
+        assert_int_equal(mkdir(top, 0700), 0);
+        FOR_EACH (name, names) {
+            const char *entry = formatted("%s/%s", top, *name);
+            const char *text =
+                formatted("%s/%s", random_below(2) ? top : ".", RANDOM_ELEMENT(steps));
+            int failed = random_below(2) ? mkdir(entry, 0700) : symlink(text, entry);
+
+            assert_true(!failed || errno == ENOENT || errno == ELOOP || errno == EEXIST);
+        }
+        const char *path = formatted("%s/%s/%s", top, RANDOM_ELEMENT(steps), RANDOM_ELEMENT(names));
+        bool written = nmt_output_write(path, write_text, "report", NULL);
+        if (written)
+            assert_string_equal(file_contents(path, NULL), "report");
+        NMT_AUTOCLOSE int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+        assert_int_equal(written, fd >= 0);
+    }
+}
+
 int main(void)
 {
     return RUN_TESTS(a_file_is_replaced_at_once_through_links_and_stays_private,
                      a_write_that_fails_leaves_the_old_file_and_nothing_else,
-                     a_pipe_is_written_in_place, a_check_foretells_failure_and_changes_nothing);
+                     a_pipe_is_written_in_place, a_check_foretells_failure_and_changes_nothing,
+                     our_own_links_lead_where_the_kernel_takes_them);
 }
