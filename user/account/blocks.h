@@ -1,6 +1,7 @@
 /*
  * The live malloc blocks of one process, by address. Written by hand because it sets the tracer's
  * memory: at most 60 bytes a block, also while it grows, and nothing kept once blocks are freed.
+ * A copy shares its blocks with the original, so all copies of a table belong to one thread.
  */
 #pragma once
 
@@ -14,7 +15,7 @@ struct nmt_block {
     uint64_t address; /* never 0 */
     uint64_t size : NMT_BLOCK_SIZE_BITS;
     uint64_t thread : NMT_BLOCK_THREAD_BITS;
-    uint64_t born;
+    uint64_t born; /* never UINT64_MAX */
     uint32_t site;
     uint32_t holder; /* the site of the mapping that it lay in when it was allocated, or 0 */
 };
@@ -22,11 +23,12 @@ struct nmt_block {
 struct nmt_blocks;
 
 struct nmt_blocks *nmt_blocks_new(void);
-struct nmt_blocks *nmt_blocks_copy(const struct nmt_blocks *blocks);
+/* Either table may then change or be freed, and pays only for its own changes. */
+struct nmt_blocks *nmt_blocks_copy(struct nmt_blocks *blocks);
 void nmt_blocks_free(struct nmt_blocks *blocks);
 uint64_t nmt_blocks_count(const struct nmt_blocks *blocks);
 
-/* The pointer holds until the next add or remove. */
+/* The block may be shared, so never write to it. It holds until the next add, remove or copy. */
 struct nmt_block *nmt_blocks_find(const struct nmt_blocks *blocks, uint64_t address);
 
 /* The address must not be present. */
