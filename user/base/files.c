@@ -9,6 +9,8 @@
 
 #include "base/units.h"
 
+#define FIRST_READ_BYTES 16384
+
 void nmt_fd_close(int *fd)
 {
     int saved_errno = errno;
@@ -47,25 +49,51 @@ int nmt_file_open_in_root(int root, const char *path)
     return reopen_if_regular(handle);
 }
 
+/* Reads until the end, or until there is more than `limit`. Leaves errno set on failure. */
+static bool read_up_to(int fd, size_t expected, size_t limit, char **contents, size_t *length)
+{
+    size_t room = 0;
+    ssize_t count;
+
+    do {
+        if (*length == room) {
+            room = MIN(MAX(2 * room, MAX(expected + 1, FIRST_READ_BYTES)), limit + 1);
+            char *larger = g_try_realloc(*contents, room);
+            if (!larger)
+                return false;
+            *contents = larger;
+        }
+        count = read(fd, *contents + *length, room - *length);
+        *length += (size_t)MAX(count, 0);
+    } while (count > 0 && *length <= limit);
+    return count >= 0;
+}
+
 char *nmt_file_read(int directory, const char *path, size_t limit, size_t *length, GError **error)
 {
     NMT_AUTOCLOSE int fd = openat(directory, path, O_RDONLY | O_CLOEXEC);
-    g_autoptr(GString) contents = g_string_new(NULL);
-    char buffer[16384];
-    ssize_t count = -1;
+    g_autofree char *contents = NULL;
+    struct stat status;
+    size_t size = 0;
 
-    while (fd >= 0 && contents->len <= limit && (count = read(fd, buffer, sizeof(buffer))) > 0)
-        g_string_append_len(contents, buffer, count);
-    if (count < 0) {
+    if (fd < 0 || fstat(fd, &status) != 0) {
         nmt_fail_errno(error, "cannot read %s", path);
         return NULL;
     }
-    if (contents->len > limit) {
+    /* A small size may be made up, as those in /proc and /sys are. */
+    size_t expected =
+        S_ISREG(status.st_mode) && status.st_size > FIRST_READ_BYTES ? (size_t)status.st_size : 0;
+    if (expected <= limit && !read_up_to(fd, expected, limit, &contents, &size)) {
+        nmt_fail_errno(error, "cannot read %s", path);
+        return NULL;
+    }
+    if (MAX(expected, size) > limit) {
         nmt_fail(error, EFBIG, "%s is larger than the limit of %s", path,
                  nmt_size_label(limit).text);
         return NULL;
     }
+    contents[size] = '\0';
     if (length)
-        *length = contents->len;
-    return g_string_free(g_steal_pointer(&contents), FALSE);
+        *length = size;
+    return g_realloc(g_steal_pointer(&contents), size + 1);
 }

@@ -9,6 +9,22 @@ static void require(struct nmt_codec *codec, bool condition)
     codec->failed |= !condition;
 }
 
+void nmt_codec_claim(struct nmt_codec *codec, uint64_t bytes)
+{
+    if (codec->output || codec->failed)
+        return;
+    codec->failed = codec->too_large = bytes > codec->allowance;
+    codec->allowance -= MIN(bytes, codec->allowance);
+}
+
+void nmt_codec_claim_slice(struct nmt_codec *codec, uint64_t bytes)
+{
+    uint64_t covered = MIN(bytes, codec->unsliced);
+
+    codec->unsliced -= covered;
+    nmt_codec_claim(codec, bytes - covered);
+}
+
 void nmt_codec_u64(struct nmt_codec *codec, uint64_t *value)
 {
     if (codec->output) {
@@ -79,6 +95,7 @@ void nmt_codec_optional_string(struct nmt_codec *codec, const char **text)
     }
     require(codec, length <= (size_t)(codec->end - codec->next) &&
                        g_utf8_validate_len((const char *)codec->next, length, NULL));
+    nmt_codec_claim(codec, size);
     if (!codec->failed) {
         *text =
             g_string_chunk_insert_len(codec->strings, (const char *)codec->next, (gssize)length);
@@ -100,6 +117,9 @@ void nmt_codec_array(struct nmt_codec *codec, GArray *array, nmt_codec_element *
     uint32_t count = array->len;
 
     nmt_codec_u32(codec, &count, UINT32_MAX);
+    require(codec, codec->output || count <= (size_t)(codec->end - codec->next));
+    nmt_codec_claim(codec, (uint64_t)count * stride);
+    codec->unsliced += (uint64_t)count * stride;
     for (uint32_t i = 0; i < count && !codec->failed; i++) {
         if (!codec->output)
             g_array_set_size(array, i + 1);

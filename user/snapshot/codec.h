@@ -14,8 +14,16 @@ struct nmt_codec {
     const uint8_t *next;
     const uint8_t *end;
     GStringChunk *strings; /* takes the strings that are read */
+    uint64_t allowance;    /* the memory that reading may still take */
+    uint64_t unsliced;     /* bytes of arrays that were read, less those of the slices into them */
     bool failed;
+    bool too_large; /* it failed for want of allowance */
 };
+
+/* When reading, takes `bytes` from the allowance, or fails. */
+void nmt_codec_claim(struct nmt_codec *codec, uint64_t bytes);
+/* For a slice of an array. Diffs and replays copy each, so slices that overlap cost memory. */
+void nmt_codec_claim_slice(struct nmt_codec *codec, uint64_t bytes);
 
 void nmt_codec_u64(struct nmt_codec *codec, uint64_t *value);
 void nmt_codec_i64(struct nmt_codec *codec, int64_t *value);

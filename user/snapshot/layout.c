@@ -1,6 +1,7 @@
 #include "snapshot/layout.h"
 
 #define MAX_PROCESSES 100000
+#define EMPTY_PROCESS_BYTES 4096 /* roughly, with its arrays and its first strings */
 #define MAX_SITE_FRAMES 16384
 
 static void code_usage(struct nmt_codec *codec, struct nmt_usage *usage)
@@ -30,6 +31,7 @@ static void code_slice(struct nmt_codec *codec, uint32_t *first, uint32_t *count
 {
     code_ref(codec, first, table);
     nmt_codec_u32(codec, count, table->len - *first + UINT64_C(1));
+    nmt_codec_claim_slice(codec, (uint64_t)*count * g_array_get_element_size((GArray *)table));
 }
 
 static void code_range(struct nmt_codec *codec, uint64_t *start, uint64_t *end)
@@ -269,6 +271,7 @@ void nmt_layout_code(struct nmt_codec *codec, struct nmt_snapshot *snapshot)
     nmt_codec_string(codec, &snapshot->kernel);
     nmt_codec_array(codec, snapshot->exits, code_exits, NULL);
     nmt_codec_u32(codec, &count, MAX_PROCESSES);
+    nmt_codec_claim(codec, (uint64_t)count * EMPTY_PROCESS_BYTES);
     for (uint32_t i = 0; i < count && !codec->failed; i++) {
         if (!codec->output)
             g_ptr_array_add(snapshot->processes, nmt_process_info_new());

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <zlib.h>
 
+#include "snapshot/allowance.h"
 #include "snapshot/storage.h"
 
 #define MAGIC "NMTRREC\n"
@@ -96,6 +97,7 @@ GArray *nmt_recording_frames(const uint8_t *bytes, size_t size, unsigned *damage
     const uint8_t *end = bytes + size;
     struct frame_header header;
     uint64_t checked_in_vain = 0;
+    uint64_t most_frames = nmt_allowance_available() / sizeof(struct nmt_recorded_frame);
     bool in_step = true;
 
     *damaged = 0;
@@ -104,6 +106,10 @@ GArray *nmt_recording_frames(const uint8_t *bytes, size_t size, unsigned *damage
     for (const uint8_t *next = bytes + NMT_RECORDING_HEADER_BYTES; next && next < end;) {
         bool has_header = read_frame_header(next, end, &header);
 
+        if (frames->len >= most_frames) {
+            nmt_fail(error, ENOMEM, "has more frames than there is memory for");
+            return NULL;
+        }
         if (has_header &&
             header.payload_checksum == checksum_of(next + sizeof(header), header.size)) {
             struct nmt_recorded_frame frame = {header.kind,           header.timed_events,

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "snapshot/allowance.h"
 #include "snapshot/merge.h"
 #include "snapshot/moment.h"
 #include "snapshot/storage.h"
@@ -81,9 +82,11 @@ static bool select_frames(const GArray *frames, const char *at, struct selection
 }
 
 /* The tables of a trace whose first frame is damaged start out empty. */
-static struct nmt_snapshot *decode_tables(const struct nmt_recorded_frame *frame, GError **error)
+static struct nmt_snapshot *decode_tables(const struct nmt_recorded_frame *frame,
+                                          uint64_t *allowance, GError **error)
 {
-    struct nmt_snapshot *snapshot = nmt_snapshot_decode(frame->bytes, frame->size, error);
+    struct nmt_snapshot *snapshot =
+        nmt_snapshot_decode_within(frame->bytes, frame->size, allowance, error);
 
     if (snapshot && frame->kind != NMT_FRAME_TABLES)
         g_ptr_array_set_size(snapshot->processes, 0);
@@ -91,7 +94,7 @@ static struct nmt_snapshot *decode_tables(const struct nmt_recorded_frame *frame
 }
 
 static bool merge_ticks(struct nmt_snapshot *snapshot, const GArray *frames,
-                        const struct selection *selection, GError **error)
+                        const struct selection *selection, uint64_t *allowance, GError **error)
 {
     struct nmt_merge *merge = nmt_merge_begin(snapshot);
     bool sound = true;
@@ -99,8 +102,8 @@ static bool merge_ticks(struct nmt_snapshot *snapshot, const GArray *frames,
     for (guint i = selection->first; sound && i <= selection->last; i++) {
         if (frame_at(frames, i)->kind != NMT_FRAME_TICK)
             continue;
-        struct nmt_snapshot *tick =
-            nmt_snapshot_decode(frame_at(frames, i)->bytes, frame_at(frames, i)->size, error);
+        struct nmt_snapshot *tick = nmt_snapshot_decode_within(
+            frame_at(frames, i)->bytes, frame_at(frames, i)->size, allowance, error);
 
         sound = tick;
         if (tick)
@@ -118,11 +121,13 @@ struct nmt_snapshot *nmt_replay(const uint8_t *bytes, size_t size, const char *a
     unsigned damaged;
     g_autoptr(GArray) frames = nmt_recording_frames(bytes, size, &damaged, error);
     struct selection selection = {0};
+    uint64_t allowance = nmt_allowance_for_file(size);
 
     if (!frames || !select_frames(frames, at, &selection, error))
         return NULL;
-    struct nmt_snapshot *snapshot = decode_tables(frame_at(frames, selection.tables), error);
-    if (!snapshot || !merge_ticks(snapshot, frames, &selection, error)) {
+    struct nmt_snapshot *snapshot =
+        decode_tables(frame_at(frames, selection.tables), &allowance, error);
+    if (!snapshot || !merge_ticks(snapshot, frames, &selection, &allowance, error)) {
         nmt_snapshot_free(snapshot);
         return NULL;
     }

@@ -8,6 +8,8 @@
 #include "base/arithmetic.h"
 #include "base/files.h"
 #include "base/output.h"
+#include "base/units.h"
+#include "snapshot/allowance.h"
 #include "snapshot/layout.h"
 #include "snapshot/replay.h"
 
@@ -15,6 +17,8 @@
 #define MAGIC_BYTES 8
 #define MAX_FILE_BYTES (256 * NMT_MIB)
 #define MAX_PAYLOAD_BYTES NMT_GIB
+/* At the level that we write with, not even zeros shrink by half as much. */
+#define MAX_COMPRESSION 512
 
 /* Little-endian, as the only machines that nmtrace runs on are. */
 struct header {
@@ -62,18 +66,34 @@ static bool read_header(const uint8_t *bytes, size_t size, struct header *header
         return nmt_fail(error, EBADMSG, "is truncated: it has %zu of %zu bytes", size,
                         sizeof(*header) + header->compressed_bytes);
     if (!header->version || header->payload_bytes > MAX_PAYLOAD_BYTES ||
-        size - sizeof(*header) > header->compressed_bytes)
+        size - sizeof(*header) > header->compressed_bytes ||
+        header->payload_bytes > NMT_MIB + (uint64_t)header->compressed_bytes * MAX_COMPRESSION)
         return nmt_fail(error, EBADMSG, "is corrupt: its header does not fit its contents");
     return true;
 }
 
-struct nmt_snapshot *nmt_snapshot_decode(const uint8_t *bytes, size_t size, GError **error)
+static void refuse_as_too_large(uint64_t allowance, uint64_t available, GError **error)
+{
+    if (available < allowance)
+        nmt_fail(error, ENOMEM, "needs more than the %s of memory that can be spared for it here",
+                 nmt_size_label(available).text);
+    else
+        nmt_fail(error, EBADMSG, "is corrupt: it claims far larger tables than its size can hold");
+}
+
+struct nmt_snapshot *nmt_snapshot_decode_within(const uint8_t *bytes, size_t size,
+                                                uint64_t *allowance, GError **error)
 {
     struct header header = {0};
 
     if (!read_header(bytes, size, &header, error))
         return NULL;
+    uint64_t available = nmt_allowance_available();
     uLongf length = header.payload_bytes;
+    if (length > MIN(*allowance, available)) {
+        refuse_as_too_large(*allowance, available, error);
+        return NULL;
+    }
     g_autofree uint8_t *payload = g_malloc(length + 1);
     if (uncompress(payload, &length, bytes + sizeof(header), header.compressed_bytes) != Z_OK ||
         length != header.payload_bytes) {
@@ -81,15 +101,29 @@ struct nmt_snapshot *nmt_snapshot_decode(const uint8_t *bytes, size_t size, GErr
         return NULL;
     }
 
+    *allowance -= length;
+    available = nmt_allowance_available();
+    uint64_t granted = MIN(*allowance, available);
     struct nmt_snapshot *snapshot = nmt_snapshot_new();
-    struct nmt_codec codec = {.next = payload, .end = payload + length};
+    struct nmt_codec codec = {.next = payload, .end = payload + length, .allowance = granted};
     nmt_layout_code(&codec, snapshot);
-    if (codec.failed || codec.next != codec.end) {
+    if (!codec.failed && codec.next == codec.end) {
+        *allowance -= granted - codec.allowance;
+        return snapshot;
+    }
+    if (codec.too_large)
+        refuse_as_too_large(*allowance, available, error);
+    else
         nmt_fail(error, EBADMSG, "is corrupt: its contents are malformed at byte %td",
                  codec.next - payload);
-        g_clear_pointer(&snapshot, nmt_snapshot_free);
-    }
-    return snapshot;
+    nmt_snapshot_free(snapshot);
+    return NULL;
+}
+
+struct nmt_snapshot *nmt_snapshot_decode(const uint8_t *bytes, size_t size, GError **error)
+{
+    return nmt_snapshot_decode_within(bytes, size, &(uint64_t){nmt_allowance_for_file(size)},
+                                      error);
 }
 
 static void write_bytes(FILE *stream, const void *data)

@@ -14,3 +14,6 @@ struct nmt_snapshot *nmt_snapshot_load_at(const char *path, const char *at, GErr
 /* The same, in memory. A decoding error reads on from the file's name: "is truncated". */
 GBytes *nmt_snapshot_encode(const struct nmt_snapshot *snapshot, GError **error);
 struct nmt_snapshot *nmt_snapshot_decode(const uint8_t *bytes, size_t size, GError **error);
+/* For one of the many in a recording: what it takes is subtracted from their common `allowance`. */
+struct nmt_snapshot *nmt_snapshot_decode_within(const uint8_t *bytes, size_t size,
+                                                uint64_t *allowance, GError **error);

@@ -4,6 +4,7 @@
 #include <zlib.h>
 
 #include "sample.h"
+#include "snapshot/allowance.h"
 #include "snapshot/layout.h"
 
 /* The magic, then three 32-bit numbers. */
@@ -151,9 +152,31 @@ static void a_forged_payload_is_refused_or_prints_soundly(void)
     assert_in_range(accepted, 200, UINT32_MAX);
 }
 
+/* Recursion makes the most compressible tables. If these fit by their size, so do any number. */
+static void the_deepest_stacks_fit_the_allowance(void)
+{
+    AUTO_SNAPSHOT *sample = sample_snapshot(NULL);
+    struct nmt_process_info *process = sample_process(sample);
+    struct nmt_site_info site = *sample_site(sample, SAMPLE_TINY);
+
+    site.frame_count = 256;
+    for (unsigned i = 0; i < 10000; i++) {
+        site.first_frame = process->stack_frames->len;
+        site.oldest_age = site.mean_age += 3000 + random_below(1000);
+        g_array_set_size(process->stack_frames, site.first_frame + site.frame_count);
+        g_array_append_val(process->sites, site);
+    }
+    g_autoptr(GByteArray) file = g_bytes_unref_to_array(nmt_snapshot_encode(sample, NULL));
+    uint64_t allowance = nmt_allowance_for_file(file->len) - nmt_allowance_for_file(0);
+    AUTO_SNAPSHOT *loaded = nmt_snapshot_decode_within(file->data, file->len, &allowance, NULL);
+    assert_non_null(loaded);
+    assert_int_equal(sample_process(loaded)->stack_frames->len, process->stack_frames->len);
+}
+
 int main(void)
 {
     return RUN_TESTS(a_saved_snapshot_gives_the_same_reports, each_kind_of_bad_file_is_told_apart,
                      damage_to_a_file_is_noticed_or_changes_nothing,
-                     a_forged_payload_is_refused_or_prints_soundly);
+                     a_forged_payload_is_refused_or_prints_soundly,
+                     the_deepest_stacks_fit_the_allowance);
 }
