@@ -81,6 +81,12 @@ def test_duration():
     )
 
 
+def test_durations_and_counts_as_people_type_them():
+    options = ["-d", "1h30m", "--interval", "5 min", "--stall-threshold=1d", "--max-blocks=1k"]
+    result = nmtrace("run", *options, "--max-sites=10,000", "--", *workload("heap", "blocks", 1500))
+    assert "for 5400 s" in result.stderr and "the limit of 1000 live blocks" in result.stderr
+
+
 def test_diff_of_two_runs(tmp_path):
     for name, count in (("old", 100), ("new", 1380)):
         run(workload("heap", "blocks", count), "-o", tmp_path / name)

@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 
-/* "30", "1.5s", "250ms", "5m", "2h". Must be positive. */
+/* "30", "1.5s", "250ms", "5 min", "1h30m", "1d". Must be positive. */
 bool nmt_parse_duration(const char *text, uint64_t *nanoseconds, GError **error);
 
 /* "4096", "64K", "32MB", "1GiB"; units are powers of 1024. */
@@ -17,8 +17,13 @@ bool nmt_parse_scale(const char *text, uint64_t *scale, GError **error);
 /* "5" or "5%". Must be positive. */
 bool nmt_parse_percent(const char *text, double *percent, GError **error);
 
+/* Digits only, as for a PID or a port. */
 bool nmt_parse_count(const char *text, uint64_t minimum, uint64_t maximum, uint64_t *count,
                      GError **error);
+
+/* How many of something: also "250,000", "10k" or "1.5M", in powers of 1000, and "1Mi". */
+bool nmt_parse_amount(const char *text, uint64_t minimum, uint64_t maximum, uint64_t *count,
+                      GError **error);
 
 /* Gives the index of `text` in the NULL-terminated `choices`. */
 bool nmt_parse_choice(const char *text, const char *const *choices, unsigned *index,

@@ -5,7 +5,7 @@ static const struct {
     struct argp_option option;
 } all_options[] = {
     {NMT_OPTIONS_TRACE,
-     {"duration", KEY_DURATION, "TIME", 0, "Stop tracing after 30, 500ms, 5m, 2h...", 1}},
+     {"duration", KEY_DURATION, "TIME", 0, "Stop tracing after 30, 500ms, 5m, 1h30m, 1d...", 1}},
     {NMT_OPTIONS_TRACE,
      {"level", KEY_LEVEL, "LEVEL", 0,
       "detail (default), summary, or pages (default for a system), which has no allocator probes",
@@ -47,10 +47,10 @@ static const struct {
      {"ring-size", KEY_RING_SIZE, "SIZE", 0,
       "Event buffer, rounded up to a power of two (default 32M)", 3}},
     {NMT_OPTIONS_TRACE,
-     {"max-blocks", KEY_MAX_BLOCKS, "N", 0,
-      "Live blocks tracked in each process (default 50000000)", 3}},
+     {"max-blocks", KEY_MAX_BLOCKS, "N", 0, "Live blocks tracked in each process (default 50M)",
+      3}},
     {NMT_OPTIONS_TRACE,
-     {"max-sites", KEY_MAX_SITES, "N", 0, "Call stacks kept for each program (default 250000)", 3}},
+     {"max-sites", KEY_MAX_SITES, "N", 0, "Call stacks kept for each program (default 250k)", 3}},
     {NMT_OPTIONS_TRACE,
      {"mappings", KEY_MAPPINGS, "WHERE", 0, "See mapping calls in the kernel (default) or in libc",
       4}},

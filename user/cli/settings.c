@@ -78,11 +78,11 @@ static bool apply_trace_option(struct nmt_trace_options *trace, int key, const c
     case KEY_SNAPSHOT_AT_RSS:
         return parse_size_within(text, NMT_PAGE_SIZE, NMT_GIB * NMT_MIB, &trace->rss_alarm, error);
     case KEY_DEPTH:
-        return nmt_parse_count(text, 1, NMT_MAX_DEPTH, &trace->depth, error);
+        return nmt_parse_amount(text, 1, NMT_MAX_DEPTH, &trace->depth, error);
     case KEY_MAX_BLOCKS:
-        return nmt_parse_count(text, 1, UINT32_MAX, &trace->max_blocks, error);
+        return nmt_parse_amount(text, 1, UINT32_MAX, &trace->max_blocks, error);
     case KEY_MAX_SITES:
-        return nmt_parse_count(text, 1, 5000000, &trace->max_sites, error);
+        return nmt_parse_amount(text, 1, 5000000, &trace->max_sites, error);
     case KEY_STACK_BYTES:
         return parse_size_within(text, NMT_STACK_CHUNK, NMT_MAX_STACK_BYTES, &trace->stack_bytes,
                                  error);

@@ -12,6 +12,11 @@ static bool parse_depth(const char *text, uint64_t *value, GError **error)
     return nmt_parse_count(text, 1, 256, value, error);
 }
 
+static bool parse_blocks(const char *text, uint64_t *value, GError **error)
+{
+    return nmt_parse_amount(text, 1, UINT32_MAX, value, error);
+}
+
 static bool parse_permille(const char *text, uint64_t *value, GError **error)
 {
     double percent;
@@ -41,7 +46,34 @@ static void values_are_read_as_people_type_them_or_refused_by_name(void)
         {nmt_parse_duration, "nan", REFUSED},
         {nmt_parse_duration, "1e3", REFUSED},
         {nmt_parse_duration, "1,5", REFUSED},
-        {nmt_parse_duration, "1m30s", REFUSED},
+        {nmt_parse_duration, "1m30s", 90 * NMT_SECOND},
+        {nmt_parse_duration, "1h30m", 5400 * NMT_SECOND},
+        {nmt_parse_duration, " 1 Hour 30 mins\r\n", 5400 * NMT_SECOND},
+        {nmt_parse_duration, "1d", 86400 * NMT_SECOND},
+        {nmt_parse_duration, "5 min", 300 * NMT_SECOND},
+        {nmt_parse_duration, "0m1s500ms", 1500 * NMT_MILLISECOND},
+        {nmt_parse_duration, "100us", 100000},
+        {nmt_parse_duration, "1h30", REFUSED},
+        {nmt_parse_duration, "1 30s", REFUSED},
+        {nmt_parse_duration, "1m1m", REFUSED},
+        {nmt_parse_duration, "1h-5m", REFUSED},
+        {nmt_parse_duration, "1 month", REFUSED},
+        {nmt_parse_duration, "14:03", REFUSED},
+        {parse_blocks, "10M", 10000000},
+        {parse_blocks, " 1.1 m ", 1100000},
+        {parse_blocks, "250k", 250000},
+        {parse_blocks, "1Mi", NMT_MIB},
+        {parse_blocks, "1,000,000", 1000000},
+        {parse_blocks, "50_000", 50000},
+        {parse_blocks, "4294967295", UINT32_MAX},
+        {parse_blocks, "5G", REFUSED},
+        {parse_blocks, "0k", REFUSED},
+        {parse_blocks, "1,5M", REFUSED},
+        {parse_blocks, "1,00", REFUSED},
+        {parse_blocks, "10.000", REFUSED},
+        {parse_blocks, "1.0005k", REFUSED},
+        {parse_blocks, "10MB", REFUSED},
+        {parse_depth, "0.1k", REFUSED},
         {nmt_parse_duration, "99999999999h", REFUSED},
         {nmt_parse_size, "0", 0},
         {nmt_parse_size, "64k", 64 * NMT_KIB},
