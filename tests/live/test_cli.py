@@ -92,7 +92,7 @@ def test_diff_of_two_runs(tmp_path):
         run(workload("heap", "blocks", count), "-o", tmp_path / name)
     run(workload("heap", "thousand"), "-o", tmp_path / "other")
     text = nmtrace("diff", tmp_path / "old", tmp_path / "new", "--detail").stdout
-    assert "(malloc=11KB type=heap +10KB #1380 +1280)" in text
+    assert "(malloc=11KB type=heap +10KB #1380 +1280)" in text and "different programs" not in text
     [process] = json.loads(
         nmtrace("diff", tmp_path / "old", tmp_path / "other", "--format=json").stdout
     )["processes"]
@@ -102,6 +102,16 @@ def test_diff_of_two_runs(tmp_path):
         if s["kind"] == "malloc"
     }
     assert changes == {"thousand": 1000, "blocks": -800}
+
+
+def test_diff_of_two_programs_warns(tmp_path):
+    heap, objects = tmp_path / "heap", tmp_path / "objects"
+    run(workload("heap", "thousand"), "-o", heap)
+    run(workload("objects", "containers"), "-o", objects)
+    for name in ("text", "json", "html", "folded"):
+        result = nmtrace("diff", heap, objects, "--format", name)
+        assert result.returncode == 0
+        assert "different programs (heap, then objects)" in result.stdout + result.stderr
 
 
 def test_run_passes_on_streams_and_status():

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/arithmetic.h"
+#include "snapshot/program.h"
 #include "snapshot/views.h"
 
 /* Numbers equal texts alike, across both snapshots. */
@@ -204,7 +205,10 @@ char **nmt_diff_warnings(const struct nmt_diff *diff, const struct nmt_process_d
     const struct nmt_process_info *old = process->sides[NMT_OLD];
     const struct nmt_process_info *new = process->sides[NMT_NEW];
     GPtrArray *warnings = g_ptr_array_new();
+    char *mismatch = old && new ? nmt_program_mismatch(old, new) : NULL;
 
+    if (mismatch)
+        g_ptr_array_add(warnings, mismatch);
     if (diff->sides[NMT_OLD]->level != diff->sides[NMT_NEW]->level)
         g_ptr_array_add(warnings,
                         g_strdup_printf("the levels differ (%s, then %s): only the totals compare",

@@ -83,9 +83,44 @@ static void snapshots_that_do_not_compare_are_warned_of(void)
     assert_contains(freed_later(render(AS_TEXT, old, new, DETAIL_AT(1))), "detail, then pages");
 }
 
+static void run_as(struct nmt_process_info *process, const char *comm, const char *executable)
+{
+    const struct nmt_region_info files[] = {{.kind = NMT_MAPPING_ELF, .path = "/lib/libc.so.6"},
+                                            {.kind = NMT_MAPPING_ELF, .path = executable}};
+
+    process->comm = comm;
+    g_array_prepend_vals(process->regions, files, G_N_ELEMENTS(files));
+}
+
+static void different_programs_are_warned_of(void)
+{
+    static const struct {
+        uint32_t pid;
+        const char *comm, *executable;
+        bool warns;
+    } cases[] = {{1, "job", "/build-2/python", false},
+                 {1, "job", "/bin/python (deleted)", false},
+                 {4242, "renamed", "/bin/python", false},
+                 {1, "job", NULL, false},
+                 {4242, "job", "/bin/ruby", true},
+                 {1, "other-job", "/bin/python", true},
+                 {1, "other-job", NULL, true}};
+
+    FOR_EACH (row, cases) {
+        AUTO_SNAPSHOT *old = sample_snapshot(NULL);
+        AUTO_SNAPSHOT *new = sample_snapshot(NULL);
+
+        run_as(sample_process(old), "job", "/bin/python");
+        run_as(sample_process(new), row->comm, row->executable);
+        sample_process(new)->pid = row->pid;
+        unit_check_text(freed_later(render(AS_TEXT, old, new, DETAIL_AT(1))), "different programs",
+                        row->warns, __FILE__, __LINE__);
+    }
+}
+
 int main(void)
 {
     return RUN_TESTS(sites_match_across_runs_and_those_that_changed_are_listed,
                      processes_match_by_pid_and_name_and_then_by_name,
-                     snapshots_that_do_not_compare_are_warned_of);
+                     snapshots_that_do_not_compare_are_warned_of, different_programs_are_warned_of);
 }
