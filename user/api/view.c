@@ -114,7 +114,7 @@ int nmtrace_snapshot_view(const struct nmtrace_snapshot *snapshot, size_t index,
         add_category(&ours, category->name, &category->usage, &(struct nmt_usage){0});
     }
     if (ours.present & NMTRACE_SITES) {
-        ours.storage->sites = nmt_view_sites(process, false);
+        ours.storage->sites = nmt_view_sites(process, snapshot->frozen->level, false);
         ours.site_count = process->sites->len;
     }
     nmt_api_give(view, &ours, sizeof(ours));

@@ -5,6 +5,7 @@
 
 #include "base/arithmetic.h"
 #include "base/units.h"
+#include "export/retention.h"
 #include "snapshot/views.h"
 
 #define MAX_GROWING_SITES 2
@@ -96,12 +97,13 @@ static char *describe_stack(const struct nmt_process_info *process,
 static void find_growing_sites(const struct review *review)
 {
     const struct nmt_process_info *process = review->process;
-    g_autoptr(GPtrArray) sites = nmt_view_sites(process, true);
+    enum nmt_level level = review->snapshot->level;
+    g_autoptr(GPtrArray) sites = nmt_view_sites(process, level, true);
 
     for (guint i = 0, shown = 0; i < sites->len && shown < MAX_GROWING_SITES; i++) {
         const struct nmt_site_info *site = sites->pdata[i];
         const char *category = nmt_process_category(process, site->category)->name;
-        uint64_t weight = nmt_site_weight(site->kind, &site->usage);
+        uint64_t weight = nmt_site_weight(level, site->kind, &site->usage);
 
         /* The allocator's own mappings grow because some other site does. */
         if (site->trend != NMT_TREND_GROWING || weight < MAX(MIN_GROWING_BYTES, review->scale) ||
@@ -111,9 +113,13 @@ static void find_growing_sites(const struct review *review)
         g_autofree char *stack = site->kind == NMT_SITE_MMAP && site->origin == NMT_ORIGIN_RUNTIME
                                      ? g_strdup("a space of the JVM")
                                      : describe_stack(process, site);
-        find(review, "Growing: %s (%s) holds %s and gains %s a second. --leaks shows its stack.",
-             stack, category, amount(review, weight).text,
-             nmt_size_label((uint64_t)site->growth).text);
+        bool is_mapping = site->kind == NMT_SITE_MMAP;
+        find(review,
+             "Growing: %s (%s) holds %s%s and gains %s%s a second. --leaks shows its stack.", stack,
+             category, amount(review, weight).text,
+             is_mapping && level != NMT_LEVEL_PAGES ? " committed" : "",
+             is_mapping && level == NMT_LEVEL_PAGES ? "about " : "",
+             nmt_size_label((uint64_t)nmt_site_growth(level, site)).text);
         shown++;
     }
 }
@@ -137,25 +143,13 @@ static void find_growing_category(const struct review *review)
              amount(review, top->resident_at_start).text, amount(review, top->usage.resident).text);
 }
 
-static const char *retention_advice(const struct nmt_process_info *process)
-{
-    for (guint i = 0; i < process->allocators->len; i++) {
-        const char *allocator = g_array_index(process->allocators, const char *, i);
-
-        if (g_str_equal(allocator, "jemalloc"))
-            return "Try MALLOC_CONF=background_thread:true with a lower dirty_decay_ms";
-        if (g_str_equal(allocator, "tcmalloc"))
-            return "Try a higher TCMALLOC_RELEASE_RATE, or MallocExtension's ReleaseFreeMemory";
-        if (g_str_equal(allocator, "mimalloc"))
-            return "Try mi_collect(true), or a lower MIMALLOC_PURGE_DELAY";
-    }
-    return "With glibc, try malloc_trim(0) or MALLOC_ARENA_MAX=2";
-}
-
 static void find_retention(const struct review *review)
 {
     const struct nmt_process_info *process = review->process;
-    uint64_t held = nmt_process_fixed_usage(process, NMT_CATEGORY_ALLOCATOR)->resident;
+    struct nmt_retention split = nmt_retention_of(process);
+    /* Unless every block was seen, the Allocator row also holds live blocks. */
+    bool saw_all =
+        process->exact && process->allocators->len && review->snapshot->level != NMT_LEVEL_INSPECT;
 
     if (notable(review, process->heap.free_resident, 20))
         find(review,
@@ -164,15 +158,20 @@ static void find_retention(const struct review *review)
              amount(review, process->heap.free_resident).text,
              percent(process->heap.free_resident, process->total.resident),
              process->heap.arenas > 2 ? ", or MALLOC_ARENA_MAX=2" : "");
-    /* Unless every block was seen, the row also holds live blocks. */
-    else if (notable(review, held, 25) && process->exact && process->allocators->len &&
-             review->snapshot->level != NMT_LEVEL_INSPECT)
+    else if (saw_all && notable(review, split.free, 20))
         find(review,
-             "Retention: the allocator holds %s resident that is in no live block, %.0f%% of RSS: "
-             "free "
-             "memory, padding and its own tables. %s.",
-             amount(review, held).text, percent(held, process->total.resident),
-             retention_advice(process));
+             "Retention: the allocator holds %s resident that is in no live block, %.0f%% of RSS. "
+             "An estimated %s of it is free memory. %s.",
+             amount(review, split.held).text, percent(split.held, process->total.resident),
+             amount(review, split.free).text, nmt_retention_advice(process));
+    if (saw_all && notable(review, split.padding, 25))
+        find(
+            review,
+            "Padding: an estimated %s, %.0f%% of RSS, is the headers and rounding of %" PRIu64
+            " live blocks that average %s. Fewer, larger blocks would save it.",
+            amount(review, split.padding).text, percent(split.padding, process->total.resident),
+            process->total.malloc.count,
+            nmt_size_label(process->total.malloc.bytes / MAX(process->total.malloc.count, 1)).text);
 }
 
 static void find_large_rows(const struct review *review)

@@ -180,7 +180,7 @@ static void put_trend(const struct nmt_text *text, const struct nmt_site_info *s
 static void put_sites(const struct nmt_text *text, const struct nmt_snapshot *snapshot,
                       const struct nmt_process_info *process, bool leaks)
 {
-    g_autoptr(GPtrArray) sites = nmt_view_sites(process, leaks);
+    g_autoptr(GPtrArray) sites = nmt_view_sites(process, snapshot->level, leaks);
     unsigned omitted = 0;
 
     fputs("Details:\n\n", text->stream);

@@ -92,23 +92,23 @@ static void add_side(struct nmt_process_diff *diff, enum nmt_side side, GHashTab
     }
 }
 
-static int64_t growth(const struct nmt_change *change)
+static int64_t growth(enum nmt_level level, const struct nmt_change *change)
 {
-    return (int64_t)(nmt_site_weight(change->site->kind, &change->usage[NMT_NEW]) -
-                     nmt_site_weight(change->site->kind, &change->usage[NMT_OLD]));
+    return (int64_t)(nmt_site_weight(level, change->site->kind, &change->usage[NMT_NEW]) -
+                     nmt_site_weight(level, change->site->kind, &change->usage[NMT_OLD]));
 }
 
-static int compare_growth(const void *one, const void *other)
+static int compare_growth(const void *one, const void *other, void *data)
 {
     const struct nmt_change *a = one;
     const struct nmt_change *b = other;
+    enum nmt_level level = *(const enum nmt_level *)data;
+    int order = nmt_site_kind_rank(level, a->site->kind) - nmt_site_kind_rank(level, b->site->kind);
 
-    return a->site->kind == b->site->kind
-               ? NMT_COMPARE(growth(b), growth(a))
-               : nmt_site_kind_rank(a->site->kind) - nmt_site_kind_rank(b->site->kind);
+    return order ? order : NMT_COMPARE(growth(level, b), growth(level, a));
 }
 
-static void keep_changed(GArray *sites)
+static void keep_changed(GArray *sites, enum nmt_level level)
 {
     guint kept = 0;
 
@@ -116,12 +116,13 @@ static void keep_changed(GArray *sites)
         const struct nmt_change *change = &g_array_index(sites, struct nmt_change, i);
         const struct nmt_usage *usage = change->usage;
 
-        if (growth(change) || usage[NMT_OLD].malloc.count != usage[NMT_NEW].malloc.count ||
+        if (nmt_usage_committed(&usage[NMT_OLD]) != nmt_usage_committed(&usage[NMT_NEW]) ||
+            usage[NMT_OLD].malloc.count != usage[NMT_NEW].malloc.count ||
             usage[NMT_OLD].mmap.reserved != usage[NMT_NEW].mmap.reserved ||
             usage[NMT_OLD].resident != usage[NMT_NEW].resident)
             g_array_index(sites, struct nmt_change, kept++) = *change;
     }
-    g_array_sort(g_array_set_size(sites, kept), compare_growth);
+    g_array_sort_with_data(g_array_set_size(sites, kept), compare_growth, &level);
 }
 
 static void add_process(struct nmt_diff *diff, const struct nmt_process_info *old,
@@ -139,7 +140,7 @@ static void add_process(struct nmt_diff *diff, const struct nmt_process_info *ol
         add_side(&process, NMT_NEW, numbers, indices);
     if (old)
         add_side(&process, NMT_OLD, numbers, indices);
-    keep_changed(process.sites);
+    keep_changed(process.sites, diff->sides[NMT_NEW]->level);
     g_array_append_val(diff->processes, process);
 }
 

@@ -2,22 +2,38 @@
 
 #include "base/arithmetic.h"
 
+#define UNTOUCHED_SHARE 100
+
 const char *const nmt_grouping_names[] = {"module", "thread", "size", NULL};
 
-uint64_t nmt_site_weight(uint8_t kind, const struct nmt_usage *usage)
+uint64_t nmt_site_weight(enum nmt_level level, uint8_t kind, const struct nmt_usage *usage)
 {
-    return kind == NMT_SITE_FAULT ? usage->resident : nmt_usage_committed(usage);
+    return level == NMT_LEVEL_PAGES || kind == NMT_SITE_FAULT ? usage->resident
+                                                              : nmt_usage_committed(usage);
 }
 
-int nmt_site_kind_rank(uint8_t kind)
+int64_t nmt_site_growth(enum nmt_level level, const struct nmt_site_info *site)
 {
+    uint64_t committed = nmt_usage_committed(&site->usage);
+
+    if (level != NMT_LEVEL_PAGES || site->kind == NMT_SITE_FAULT ||
+        site->usage.resident >= committed)
+        return site->growth;
+    return (int64_t)((long double)site->growth * ((long double)site->usage.resident / committed));
+}
+
+int nmt_site_kind_rank(enum nmt_level level, uint8_t kind)
+{
+    if (level == NMT_LEVEL_PAGES)
+        return 0;
     return kind == NMT_SITE_MMAP ? NMT_SITE_KIND_COUNT : kind;
 }
 
-static int compare_weights(const struct nmt_site_info *a, const struct nmt_site_info *b)
+static int compare_weights(enum nmt_level level, const struct nmt_site_info *a,
+                           const struct nmt_site_info *b)
 {
     const uint64_t keys[][2] = {
-        {nmt_site_weight(a->kind, &a->usage), nmt_site_weight(b->kind, &b->usage)},
+        {nmt_site_weight(level, a->kind, &a->usage), nmt_site_weight(level, b->kind, &b->usage)},
         {a->usage.mmap.reserved, b->usage.mmap.reserved},
         {a->usage.malloc.peak_bytes, b->usage.malloc.peak_bytes},
         {a->usage.mmap.peak_committed, b->usage.mmap.peak_committed}};
@@ -28,34 +44,46 @@ static int compare_weights(const struct nmt_site_info *a, const struct nmt_site_
     return 0;
 }
 
-static int compare_sizes(const void *one, const void *other)
+static int compare_sizes(const void *one, const void *other, void *data)
 {
     const struct nmt_site_info *a = *(const void *const *)one;
     const struct nmt_site_info *b = *(const void *const *)other;
+    enum nmt_level level = *(const enum nmt_level *)data;
+    int order = nmt_site_kind_rank(level, a->kind) - nmt_site_kind_rank(level, b->kind);
 
-    return a->kind == b->kind ? compare_weights(a, b)
-                              : nmt_site_kind_rank(a->kind) - nmt_site_kind_rank(b->kind);
+    return order ? order : compare_weights(level, a, b);
 }
 
-static int compare_leaks(const void *one, const void *other)
+/* At level pages, a mapping that is hardly touched leaks no RSS, however fast it grows. */
+static int trend_rank(enum nmt_level level, const struct nmt_site_info *site)
+{
+    bool is_untouched = level == NMT_LEVEL_PAGES &&
+                        site->usage.resident <= nmt_usage_committed(&site->usage) / UNTOUCHED_SHARE;
+
+    return is_untouched ? NMT_TREND_COUNT : site->trend;
+}
+
+static int compare_leaks(const void *one, const void *other, void *data)
 {
     const struct nmt_site_info *a = *(const void *const *)one;
     const struct nmt_site_info *b = *(const void *const *)other;
+    enum nmt_level level = *(const enum nmt_level *)data;
+    int rank = trend_rank(level, a);
 
-    if (a->trend != b->trend)
-        return a->trend - b->trend;
-    if (a->trend == NMT_TREND_GROWING && a->growth != b->growth)
-        return NMT_COMPARE(b->growth, a->growth);
-    return compare_sizes(one, other);
+    if (rank != trend_rank(level, b))
+        return rank - trend_rank(level, b);
+    if (rank == NMT_TREND_GROWING && nmt_site_growth(level, a) != nmt_site_growth(level, b))
+        return NMT_COMPARE(nmt_site_growth(level, b), nmt_site_growth(level, a));
+    return compare_sizes(one, other, data);
 }
 
-GPtrArray *nmt_view_sites(const struct nmt_process_info *process, bool leaks)
+GPtrArray *nmt_view_sites(const struct nmt_process_info *process, enum nmt_level level, bool leaks)
 {
     GPtrArray *sites = g_ptr_array_sized_new(process->sites->len);
 
     for (guint i = 0; i < process->sites->len; i++)
         g_ptr_array_add(sites, &g_array_index(process->sites, struct nmt_site_info, i));
-    g_ptr_array_sort(sites, leaks ? compare_leaks : compare_sizes);
+    g_ptr_array_sort_with_data(sites, leaks ? compare_leaks : compare_sizes, &level);
     return sites;
 }
 

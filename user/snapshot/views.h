@@ -12,14 +12,20 @@ enum nmt_grouping {
 
 extern const char *const nmt_grouping_names[];
 
-/* What a site is ranked by: live malloc, committed or resident bytes, according to its kind. */
-uint64_t nmt_site_weight(uint8_t kind, const struct nmt_usage *usage);
+/*
+ * What a site is ranked by: live malloc, committed or resident bytes, according to its kind. At
+ * level pages, whose question is who holds RSS, it is resident bytes for every kind.
+ */
+uint64_t nmt_site_weight(enum nmt_level level, uint8_t kind, const struct nmt_usage *usage);
 
-/* Sites are listed malloc first, then fault, then mmap. */
-int nmt_site_kind_rank(uint8_t kind);
+/* How fast that weight grows, in bytes a second. For a mapping at level pages, an estimate. */
+int64_t nmt_site_growth(enum nmt_level level, const struct nmt_site_info *site);
+
+/* Sites are listed malloc first, then fault, then mmap; at level pages the kinds mingle. */
+int nmt_site_kind_rank(enum nmt_level level, uint8_t kind);
 
 /* Pointers to the sites: by kind and weight, or for `leaks` by trend and then by growth. */
-GPtrArray *nmt_view_sites(const struct nmt_process_info *process, bool leaks);
+GPtrArray *nmt_view_sites(const struct nmt_process_info *process, enum nmt_level level, bool leaks);
 
 /*
  * A GArray of struct nmt_group_info whose names the process owns. A last row takes what cannot be

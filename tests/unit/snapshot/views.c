@@ -10,12 +10,42 @@ static void sites_are_ranked_by_size_or_by_trend(void)
     AUTO_SNAPSHOT *sample = sample_snapshot(NULL);
 
     for (int leaks = 0; leaks < 2; leaks++) {
-        g_autoptr(GPtrArray) sites = nmt_view_sites(sample_process(sample), leaks);
+        g_autoptr(GPtrArray) sites = nmt_view_sites(sample_process(sample), sample->level, leaks);
 
         assert_int_equal(sites->len, SAMPLE_ROW_COUNT);
         for (guint i = 0; i < SAMPLE_ROW_COUNT; i++)
             assert_ptr_equal(sites->pdata[i], sample_site(sample, orders[leaks][i]));
     }
+}
+
+static void at_level_pages_sites_are_ranked_by_resident_bytes(void)
+{
+    const struct nmt_site_info given[] = {{.kind = NMT_SITE_MMAP,
+                                           .trend = NMT_TREND_GROWING,
+                                           .growth = KB(9000),
+                                           .usage = {0, .mmap = {KB(90000), KB(90000)}}},
+                                          {.kind = NMT_SITE_MMAP,
+                                           .trend = NMT_TREND_GROWING,
+                                           .growth = KB(1000),
+                                           .usage = {KB(200), .mmap = {KB(10000), KB(10000)}}},
+                                          {.kind = NMT_SITE_FAULT,
+                                           .trend = NMT_TREND_GROWING,
+                                           .growth = KB(100),
+                                           .usage = {KB(1000)}},
+                                          {.kind = NMT_SITE_MMAP,
+                                           .trend = NMT_TREND_FILLED,
+                                           .usage = {KB(6000), .mmap = {KB(6000), KB(6000)}}}};
+    static const int orders[2][G_N_ELEMENTS(given)] = {{3, 2, 1, 0}, {2, 1, 3, 0}};
+    struct nmt_process_info *process = nmt_process_info_new();
+
+    g_array_append_vals(process->sites, given, G_N_ELEMENTS(given));
+    for (int leaks = 0; leaks < 2; leaks++) {
+        g_autoptr(GPtrArray) sites = nmt_view_sites(process, NMT_LEVEL_PAGES, leaks);
+
+        for (guint i = 0; i < G_N_ELEMENTS(given); i++)
+            assert_ptr_equal(sites->pdata[i], nmt_process_site(process, orders[leaks][i] + 1));
+    }
+    nmt_process_info_unref(process);
 }
 
 static void groups_add_up_to_the_total(void)
@@ -49,5 +79,6 @@ static void groups_add_up_to_the_total(void)
 
 int main(void)
 {
-    return RUN_TESTS(sites_are_ranked_by_size_or_by_trend, groups_add_up_to_the_total);
+    return RUN_TESTS(sites_are_ranked_by_size_or_by_trend,
+                     at_level_pages_sites_are_ranked_by_resident_bytes, groups_add_up_to_the_total);
 }
