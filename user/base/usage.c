@@ -21,4 +21,5 @@ const char *const nmt_category_names[] = {[NMT_CATEGORY_NONE] = "",
                                           [NMT_CATEGORY_UNTRACKED] = "Past Block Limit",
                                           [NMT_CATEGORY_THREAD] = "Thread",
                                           [NMT_CATEGORY_UNKNOWN_CODE] = "Unknown Code",
-                                          [NMT_CATEGORY_SINCE_READING] = "Since Last Reading"};
+                                          [NMT_CATEGORY_SINCE_READING] = "Since Last Reading",
+                                          [NMT_CATEGORY_OTHER_MODULES] = "Other Modules"};

@@ -157,6 +157,7 @@ enum nmt_category {
     NMT_CATEGORY_THREAD,
     NMT_CATEGORY_UNKNOWN_CODE,
     NMT_CATEGORY_SINCE_READING, /* what RSS gained between the last reading and death */
+    NMT_CATEGORY_OTHER_MODULES, /* those that came too late to get a category each */
     NMT_CATEGORY_FIXED_COUNT
 };
 

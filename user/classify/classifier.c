@@ -4,94 +4,52 @@
 
 #include "binary/symbols.h"
 
-/* Modules past this many are Unknown Code. Rules cannot reach it. */
+/* Every table of a process has a row for each category, so their number is limited. */
+#define MAX_MODULE_CATEGORIES 4000
 #define MAX_CATEGORIES 30000
 #define KEY(name) (1U << NMT_KEY_##name)
-#define WRAPPER UINT16_MAX
 #define JVM_GROUPS 16
 
-struct rule_set {
-    GArray *rules;
-    GArray *categories; /* uint16_t for each rule, or WRAPPER */
-    unsigned keys;      /* those that it uses */
-};
-
 struct nmt_classifier {
-    struct rule_set sets[NMT_RULE_SET_COUNT];
-    struct rule_set jvm; /* read on first use; its categories are indices of jvm_categories */
+    struct nmt_rulebook *book;
+    struct nmt_rule_list jvm; /* read on first use; its categories are indices of jvm_categories */
     uint16_t jvm_categories[JVM_GROUPS];
-    GPtrArray *names;
+    GPtrArray *names; /* of the categories that follow the rulebook's */
     GHashTable *ids;
 };
 
 static const char *const clone_marks[] = {".part.",      ".cold",      ".isra.",
                                           ".constprop.", ".lto_priv.", ".llvm."};
 
-/* The texts that each key's globs are tried on. */
-struct subject {
-    const char *texts[NMT_KEY_COUNT][3];
-};
-
-static uint16_t category_id(struct nmt_classifier *classifier, const char *name)
+/* Returns NMT_CATEGORY_OTHER_MODULES for a new name once the classifier has `limit` of its own. */
+static uint16_t category_id(struct nmt_classifier *classifier, const char *name, guint limit)
 {
+    guint next = classifier->book->names->len + classifier->names->len;
     void *id;
 
-    if (g_hash_table_lookup_extended(classifier->ids, name, NULL, &id))
+    if (g_hash_table_lookup_extended(classifier->book->ids, name, NULL, &id) ||
+        g_hash_table_lookup_extended(classifier->ids, name, NULL, &id))
         return (uint16_t)GPOINTER_TO_UINT(id);
-    if (classifier->names->len == MAX_CATEGORIES)
-        return NMT_CATEGORY_UNKNOWN_CODE;
+    if (classifier->names->len >= limit)
+        return NMT_CATEGORY_OTHER_MODULES;
     char *copy = g_strdup(name);
-    g_hash_table_insert(classifier->ids, copy, GUINT_TO_POINTER(classifier->names->len));
+    g_hash_table_insert(classifier->ids, copy, GUINT_TO_POINTER(next));
     g_ptr_array_add(classifier->names, copy);
-    return (uint16_t)(classifier->names->len - 1);
+    return (uint16_t)next;
 }
 
-/* [cache] and [Cache] are one category, under its first spelling. */
-static uint16_t group_id(struct nmt_classifier *classifier, const char *name)
-{
-    if (g_str_equal(name, NMT_WRAPPERS_GROUP))
-        return WRAPPER;
-    for (guint id = classifier->names->len; id-- > 0;)
-        if (g_ascii_strcasecmp(classifier->names->pdata[id], name) == 0)
-            return (uint16_t)id;
-    return category_id(classifier, name);
-}
-
-static void adopt(struct nmt_classifier *classifier, enum nmt_rule_set which, GArray *rules)
-{
-    struct rule_set *set = &classifier->sets[which];
-
-    set->rules = rules;
-    set->categories = g_array_new(FALSE, FALSE, sizeof(uint16_t));
-    for (guint i = 0; i < rules->len; i++) {
-        const struct nmt_rule *rule = &g_array_index(rules, struct nmt_rule, i);
-        uint16_t id = group_id(classifier, rule->category);
-
-        g_array_append_val(set->categories, id);
-        set->keys |= id == WRAPPER ? 0 : 1U << rule->key;
-    }
-}
-
-struct nmt_classifier *nmt_classifier_new(GArray *user_rules)
+struct nmt_classifier *nmt_classifier_new(struct nmt_rulebook *book)
 {
     struct nmt_classifier *classifier = g_new0(struct nmt_classifier, 1);
 
+    classifier->book = book;
     classifier->names = g_ptr_array_new_with_free_func(g_free);
     classifier->ids = g_hash_table_new(g_str_hash, g_str_equal);
-    for (unsigned id = 0; id < NMT_CATEGORY_FIXED_COUNT; id++)
-        category_id(classifier, nmt_category_names[id]);
-    adopt(classifier, NMT_BUILTIN_RULES, nmt_rules_builtin());
-    adopt(classifier, NMT_USER_RULES,
-          user_rules ? g_array_ref(user_rules) : nmt_rules_parse("", 0, "", NULL));
     return classifier;
 }
 
 void nmt_classifier_free(struct nmt_classifier *classifier)
 {
-    for (unsigned i = 0; i < NMT_RULE_SET_COUNT; i++) {
-        g_array_unref(classifier->sets[i].rules);
-        g_array_unref(classifier->sets[i].categories);
-    }
     g_clear_pointer(&classifier->jvm.rules, g_array_unref);
     g_clear_pointer(&classifier->jvm.categories, g_array_unref);
     g_hash_table_unref(classifier->ids);
@@ -101,12 +59,15 @@ void nmt_classifier_free(struct nmt_classifier *classifier)
 
 const char *nmt_classifier_category_name(const struct nmt_classifier *classifier, uint16_t category)
 {
-    return classifier->names->pdata[category];
+    const GPtrArray *shared = classifier->book->names;
+
+    return category < shared->len ? shared->pdata[category]
+                                  : classifier->names->pdata[category - shared->len];
 }
 
 uint16_t nmt_classifier_runtime_category(struct nmt_classifier *classifier, const char *name)
 {
-    uint16_t id = category_id(classifier, name);
+    uint16_t id = category_id(classifier, name, MAX_CATEGORIES);
 
     return id < NMT_CATEGORY_FIXED_COUNT && id != NMT_CATEGORY_THREAD ? NMT_CATEGORY_UNKNOWN_CODE
                                                                       : id;
@@ -114,29 +75,15 @@ uint16_t nmt_classifier_runtime_category(struct nmt_classifier *classifier, cons
 
 bool nmt_classifier_wants_inlined(const struct nmt_classifier *classifier)
 {
-    return classifier->sets[NMT_USER_RULES].keys & KEY(FUNCTION);
-}
-
-static uint16_t first_match(const struct rule_set *set, const struct subject *subject,
-                            bool among_wrappers)
-{
-    for (guint i = 0; i < set->rules->len; i++) {
-        const struct nmt_rule *rule = &g_array_index(set->rules, struct nmt_rule, i);
-        uint16_t category = g_array_index(set->categories, uint16_t, i);
-
-        for (size_t text = 0; text < 3 && (category == WRAPPER) == among_wrappers; text++)
-            if (nmt_rule_matches(rule, subject->texts[rule->key][text]))
-                return category;
-    }
-    return NMT_CATEGORY_NONE;
+    return classifier->book->sets[NMT_USER_RULES].keys & KEY(FUNCTION);
 }
 
 static struct nmt_matches match(const struct nmt_classifier *classifier,
-                                const struct subject *subject)
+                                const struct nmt_subject *subject)
 {
     return (struct nmt_matches){
-        {first_match(&classifier->sets[NMT_USER_RULES], subject, false),
-         first_match(&classifier->sets[NMT_BUILTIN_RULES], subject, false)}};
+        {nmt_rule_list_match(&classifier->book->sets[NMT_USER_RULES], subject, false),
+         nmt_rule_list_match(&classifier->book->sets[NMT_BUILTIN_RULES], subject, false)}};
 }
 
 static void describe_module(const char **texts, const struct nmt_frame_facts *frame)
@@ -155,7 +102,7 @@ static struct nmt_frame_class classify_function(const struct nmt_classifier *cla
 {
     g_autofree char *bare = symbol ? nmt_symbol_demangle(symbol, false) : NULL;
     g_autofree char *full = symbol ? nmt_symbol_demangle(symbol, true) : NULL;
-    struct subject subject = {.texts[NMT_KEY_FUNCTION] = {bare, full, symbol}};
+    struct nmt_subject subject = {.texts[NMT_KEY_FUNCTION] = {bare, full, symbol}};
 
     /* The compiler's copies of a C function, such as f.part.0 and f.cold, are still f. */
     for (size_t i = 0; bare && i < G_N_ELEMENTS(clone_marks); i++) {
@@ -167,14 +114,14 @@ static struct nmt_frame_class classify_function(const struct nmt_classifier *cla
     describe_module(subject.texts[NMT_KEY_MODULE], frame);
     return (struct nmt_frame_class){
         .matches = match(classifier, &subject),
-        .wrapper = first_match(&classifier->sets[NMT_USER_RULES], &subject, true) ||
-                   first_match(&classifier->sets[NMT_BUILTIN_RULES], &subject, true)};
+        .wrapper = nmt_rule_list_match(&classifier->book->sets[NMT_USER_RULES], &subject, true) ||
+                   nmt_rule_list_match(&classifier->book->sets[NMT_BUILTIN_RULES], &subject, true)};
 }
 
 static void find_owner(struct nmt_classifier *classifier, const struct nmt_frame_facts *frame,
                        struct nmt_frame_class *class)
 {
-    struct subject subject = {0};
+    struct nmt_subject subject = {0};
 
     describe_module(subject.texts[NMT_KEY_OWNER], frame);
     struct nmt_matches matches = match(classifier, &subject);
@@ -185,11 +132,15 @@ static void find_owner(struct nmt_classifier *classifier, const struct nmt_frame
         class->owner_category = matches.category[NMT_BUILTIN_RULES];
         class->owner_origin = NMT_ORIGIN_BUILTIN;
     } else {
-        uint16_t named = frame->module_name ? category_id(classifier, frame->module_name) : 0;
+        uint16_t named = frame->module_name
+                             ? category_id(classifier, frame->module_name, MAX_MODULE_CATEGORIES)
+                             : 0;
 
         /* A file that is named "Allocator" must not pass for that row. */
         class->owner_category =
-            named < NMT_CATEGORY_FIXED_COUNT ? NMT_CATEGORY_UNKNOWN_CODE : named;
+            named < NMT_CATEGORY_FIXED_COUNT && named != NMT_CATEGORY_OTHER_MODULES
+                ? NMT_CATEGORY_UNKNOWN_CODE
+                : named;
         class->owner_origin = NMT_ORIGIN_MODULE;
     }
 }
@@ -220,14 +171,14 @@ struct nmt_frame_class nmt_classify_frame(struct nmt_classifier *classifier,
 
 static void adopt_jvm_rules(struct nmt_classifier *classifier)
 {
-    struct rule_set *set = &classifier->jvm;
+    struct nmt_rule_list *set = &classifier->jvm;
     uint16_t group = 0;
 
     set->rules = nmt_rules_hotspot();
     set->categories = g_array_new(FALSE, FALSE, sizeof(uint16_t));
     for (guint i = 0; i < set->rules->len; i++) {
-        uint16_t id =
-            category_id(classifier, g_array_index(set->rules, struct nmt_rule, i).category);
+        uint16_t id = category_id(
+            classifier, g_array_index(set->rules, struct nmt_rule, i).category, MAX_CATEGORIES);
 
         group += id != classifier->jvm_categories[group];
         g_assert(group < JVM_GROUPS);
@@ -244,8 +195,8 @@ void nmt_classify_jvm_frame(struct nmt_classifier *classifier, const char *symbo
     if (!classifier->jvm.rules)
         adopt_jvm_rules(classifier);
     class->in_jvm = true;
-    class->jvm_group = (uint8_t)first_match(
-        &classifier->jvm, &(struct subject){.texts[NMT_KEY_FUNCTION] = {bare}}, false);
+    class->jvm_group = (uint8_t)nmt_rule_list_match(
+        &classifier->jvm, &(struct nmt_subject){.texts[NMT_KEY_FUNCTION] = {bare}}, false);
 }
 
 uint16_t nmt_classify_jvm_mapping(const struct nmt_classifier *classifier, union nmt_verdict stack)
@@ -255,7 +206,7 @@ uint16_t nmt_classify_jvm_mapping(const struct nmt_classifier *classifier, union
 
 struct nmt_matches nmt_classify_thread(const struct nmt_classifier *classifier, const char *name)
 {
-    return match(classifier, &(struct subject){.texts[NMT_KEY_THREAD] = {name}});
+    return match(classifier, &(struct nmt_subject){.texts[NMT_KEY_THREAD] = {name}});
 }
 
 struct nmt_matches nmt_classify_mapping(const struct nmt_classifier *classifier,
@@ -263,7 +214,7 @@ struct nmt_matches nmt_classify_mapping(const struct nmt_classifier *classifier,
 {
     return match(
         classifier,
-        &(struct subject){
+        &(struct nmt_subject){
             .texts = {
                 [NMT_KEY_MAPPING] = {nmt_mapping_kind_names[kind]}, [NMT_KEY_PATH] = {path}}});
 }
@@ -295,7 +246,7 @@ void nmt_verdict_add(union nmt_verdict *verdict, const struct nmt_frame_class *f
 
 bool nmt_verdict_is_final(const struct nmt_classifier *classifier, union nmt_verdict verdict)
 {
-    unsigned user_keys = classifier->sets[NMT_USER_RULES].keys;
+    unsigned user_keys = classifier->book->sets[NMT_USER_RULES].keys;
 
     if (verdict.matches.category[NMT_USER_RULES])
         return true;

@@ -7,13 +7,7 @@
 #include <stdint.h>
 
 #include "base/usage.h"
-#include "classify/rules.h"
-
-enum nmt_rule_set {
-    NMT_USER_RULES,
-    NMT_BUILTIN_RULES,
-    NMT_RULE_SET_COUNT
-};
+#include "classify/rulebook.h"
 
 /* What a thread's name or a mapping says, by rule set; NMT_CATEGORY_NONE where no rule matches. */
 struct nmt_matches {
@@ -61,8 +55,11 @@ struct nmt_placement {
 
 struct nmt_classifier;
 
-/* `user_rules` may be NULL. */
-struct nmt_classifier *nmt_classifier_new(GArray *user_rules);
+/*
+ * One for each program, since it numbers the categories that are named after that program's
+ * modules and runtime. `book` must outlive it.
+ */
+struct nmt_classifier *nmt_classifier_new(struct nmt_rulebook *book);
 void nmt_classifier_free(struct nmt_classifier *classifier);
 const char *nmt_classifier_category_name(const struct nmt_classifier *classifier,
                                          uint16_t category);

@@ -4,7 +4,7 @@ void nmt_context_init(struct nmt_context *context, const struct nmt_trace_option
                       uint64_t now)
 {
     *context = (struct nmt_context){.options = *options,
-                                    .classifier = nmt_classifier_new(options->rules),
+                                    .rulebook = nmt_rulebook_new(options->rules),
                                     .images = nmt_images_new(),
                                     .started = now,
                                     .started_wall = g_get_real_time(),
@@ -16,7 +16,7 @@ void nmt_context_clear(struct nmt_context *context)
     g_ptr_array_unref(context->warnings);
     nmt_memo_free(context->memo);
     nmt_images_free(context->images);
-    nmt_classifier_free(context->classifier);
+    nmt_rulebook_free(context->rulebook);
 }
 
 double nmt_context_elapsed(const struct nmt_context *context, uint64_t time)

@@ -47,7 +47,7 @@ struct nmt_trace_options {
 
 struct nmt_context {
     struct nmt_trace_options options;
-    struct nmt_classifier *classifier;
+    struct nmt_rulebook *rulebook;
     struct nmt_images *images;
     struct nmt_memo *memo; /* NULL without a kernel to remember for */
     uint64_t started;

@@ -63,7 +63,7 @@ static void copy_categories(struct freezer *freezer)
     for (uint16_t id = 1; id < usages->len; id++) {
         struct ranked_category category = {
             {nmt_snapshot_string(freezer->info->strings,
-                                 nmt_classifier_category_name(process->context->classifier, id)),
+                                 nmt_classifier_category_name(process->resolver->classifier, id)),
              g_array_index(usages, struct nmt_usage, id),
              at_start && id < at_start->len ? g_array_index(at_start, uint64_t, id) : 0},
             id};

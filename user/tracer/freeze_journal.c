@@ -15,7 +15,7 @@ static void copy_entry(const struct nmt_journal *journal, struct nmt_symboliser 
         .call = entry->call,
         .thread = nmt_snapshot_string(strings, entry->thread),
         .category = nmt_snapshot_string(
-            strings, nmt_classifier_category_name(journal->context->classifier, entry->category)),
+            strings, nmt_classifier_category_name(journal->classifier, entry->category)),
         .first_frame = stack->first_frame,
         .frame_count = stack->frame_count};
 

@@ -22,11 +22,13 @@ static GArray *new_entries(void)
     return g_array_new(FALSE, FALSE, sizeof(struct nmt_journal_entry));
 }
 
-struct nmt_journal *nmt_journal_new(const struct nmt_context *context, uint64_t now)
+struct nmt_journal *nmt_journal_new(const struct nmt_context *context,
+                                    const struct nmt_classifier *classifier, uint64_t now)
 {
     struct nmt_journal *journal = g_new(struct nmt_journal, 1);
 
     *journal = (struct nmt_journal){.context = context,
+                                    .classifier = classifier,
                                     .timeline = nmt_timeline_new(),
                                     .entries = new_entries(),
                                     .opened = now,
@@ -161,7 +163,7 @@ void nmt_journal_close_interval(struct nmt_journal *journal, struct nmt_account 
     g_array_set_size(journal->closings, account->categories->len);
     for (guint id = 1; id < account->categories->len; id++) {
         struct nmt_group_info row = {
-            nmt_classifier_category_name(context->classifier, id),
+            nmt_classifier_category_name(journal->classifier, id),
             carried_forward(&g_array_index(journal->closings, struct closing, id),
                             &g_array_index(account->categories, struct nmt_tally, id))};
 

@@ -20,6 +20,7 @@ struct nmt_journal_entry {
 
 struct nmt_journal {
     const struct nmt_context *context;
+    const struct nmt_classifier *classifier;
     struct nmt_timeline timeline; /* without events; the classifier owns the rows' names */
     GArray *entries;              /* the latest of the closed intervals, in the order they ended */
     guint fresh_entries;          /* how many of them the last interval added */
@@ -31,7 +32,8 @@ struct nmt_journal {
     GArray *closings; /* by category: the last ledger's row, and the tally at that moment */
 };
 
-struct nmt_journal *nmt_journal_new(const struct nmt_context *context, uint64_t now);
+struct nmt_journal *nmt_journal_new(const struct nmt_context *context,
+                                    const struct nmt_classifier *classifier, uint64_t now);
 void nmt_journal_free(struct nmt_journal *journal);
 
 static inline void nmt_journal_count_allocation(struct nmt_journal *journal, uint64_t size)

@@ -12,7 +12,7 @@
 
 static uint16_t category_named(const struct nmt_process *process, const char *name)
 {
-    return nmt_classifier_runtime_category(process->context->classifier, name);
+    return nmt_classifier_runtime_category(process->resolver->classifier, name);
 }
 
 static void name_categories(const struct nmt_process *process, struct nmt_jvm *jvm)
@@ -180,7 +180,7 @@ uint32_t nmt_jvm_mapping_site(struct nmt_process *process, const struct nmt_even
     bool vague = tagged == jvm->other_category || tagged == jvm->unknown_category;
     const uint16_t answers[] = {
         inherited_category(process, event), vague ? NMT_CATEGORY_NONE : tagged,
-        nmt_classify_jvm_mapping(process->context->classifier,
+        nmt_classify_jvm_mapping(process->resolver->classifier,
                                  nmt_resolver_verdict(process->resolver, key.stack)),
         tagged};
 

@@ -8,7 +8,7 @@
 
 static const char *category_name(const struct nmt_process *process, uint16_t category)
 {
-    return nmt_classifier_category_name(process->context->classifier, category);
+    return nmt_classifier_category_name(process->resolver->classifier, category);
 }
 
 static void add_to_group(struct nmt_process_info *info, GArray *groups, const char *name,

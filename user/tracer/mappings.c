@@ -33,7 +33,7 @@ uint32_t nmt_mappings_site(struct nmt_process *process, enum nmt_mapping_kind ki
         verdict.matches.category[NMT_BUILTIN_RULES] = NMT_CATEGORY_NONE;
     }
     struct nmt_placement placement = nmt_classify(
-        nmt_classify_mapping(process->context->classifier, kind, path), verdict, thread);
+        nmt_classify_mapping(process->resolver->classifier, kind, path), verdict, thread);
     return nmt_account_site_id(
         process->account,
         (struct nmt_site_key){stack, placement.category, NMT_SITE_MMAP, placement.origin});

@@ -21,9 +21,11 @@ static void free_thread(void *data)
     g_free(thread);
 }
 
-static struct nmt_process *create(struct nmt_context *context, pid_t pid, struct nmt_proc *proc,
+/* Takes over the reference to `resolver`. */
+static struct nmt_process *create(struct nmt_resolver *resolver, pid_t pid, struct nmt_proc *proc,
                                   uint64_t now)
 {
+    struct nmt_context *context = resolver->context;
     struct nmt_process *process = g_new(struct nmt_process, 1);
     NMT_AUTOCLOSE int view = proc ? nmt_proc_open_view(proc) : -1;
 
@@ -31,7 +33,8 @@ static struct nmt_process *create(struct nmt_context *context, pid_t pid, struct
         .context = context,
         .pid = pid,
         .began = now,
-        .journal = nmt_journal_new(context, now),
+        .journal = nmt_journal_new(context, resolver->classifier, now),
+        .resolver = resolver,
         .quiet = context->is_system,
         .proc = proc ? nmt_proc_ref(proc) : NULL,
         .root = openat(view, "root", O_PATH | O_DIRECTORY | O_CLOEXEC),
@@ -47,12 +50,11 @@ static struct nmt_process *create(struct nmt_context *context, pid_t pid, struct
 struct nmt_process *nmt_process_new(struct nmt_context *context, pid_t pid, struct nmt_proc *proc,
                                     uint64_t now)
 {
-    struct nmt_process *process = create(context, pid, proc, now);
+    struct nmt_process *process = create(nmt_resolver_new(context), pid, proc, now);
 
     process->comm = proc ? nmt_proc_comm(proc) : g_strdup("");
     process->cmdline = proc ? nmt_proc_cmdline(proc) : g_strdup("");
     process->account = nmt_account_new(now, context->options.max_blocks);
-    process->resolver = nmt_resolver_new(context);
     process->code = nmt_code_map_new();
     return process;
 }
@@ -60,13 +62,12 @@ struct nmt_process *nmt_process_new(struct nmt_context *context, pid_t pid, stru
 struct nmt_process *nmt_process_fork(const struct nmt_process *parent, pid_t pid,
                                      struct nmt_proc *proc, uint64_t now)
 {
-    struct nmt_process *child = create(parent->context, pid, proc, now);
+    struct nmt_process *child = create(nmt_resolver_ref(parent->resolver), pid, proc, now);
 
     child->comm = g_strdup(parent->comm);
     child->cmdline = g_strdup(parent->cmdline);
     child->account = nmt_account_copy(parent->account);
     nmt_account_restart_peaks(child->account);
-    child->resolver = nmt_resolver_ref(parent->resolver);
     child->code = g_array_copy(parent->code);
     g_ptr_array_extend(child->allocators, parent->allocators, NULL, NULL);
     nmt_jvm_inherit(child, parent->jvm);
@@ -100,8 +101,8 @@ void nmt_process_free(struct nmt_process *process)
     g_ptr_array_unref(process->new_images);
     g_hash_table_unref(process->threads);
     g_array_unref(process->code);
-    nmt_resolver_unref(process->resolver);
     nmt_journal_free(process->journal);
+    nmt_resolver_unref(process->resolver);
     nmt_account_free(process->account);
     g_free(process->cmdline);
     g_free(process->comm);
@@ -147,7 +148,7 @@ static void name_thread(struct nmt_process *process, const struct nmt_event *eve
 
     nmt_account_retire_thread(process->account, thread->row);
     thread->row = nmt_account_add_thread(process->account, event->tid, name);
-    thread->matches = nmt_classify_thread(process->context->classifier, name);
+    thread->matches = nmt_classify_thread(process->resolver->classifier, name);
     if ((pid_t)event->tid == process->pid) {
         g_free(process->comm);
         process->comm = g_steal_pointer(&name);

@@ -21,13 +21,12 @@ struct nmt_resolver *nmt_resolver_new(struct nmt_context *context)
 {
     struct nmt_resolver *resolver = g_rc_box_new(struct nmt_resolver);
 
-    *resolver = (struct nmt_resolver){context,
-                                      nmt_frames_new(context->options.frame_pointers),
-                                      nmt_stacks_new(),
-                                      g_array_new(FALSE, TRUE, sizeof(struct nmt_frame_class)),
-                                      NULL,
-                                      NULL,
-                                      0};
+    *resolver =
+        (struct nmt_resolver){.context = context,
+                              .classifier = nmt_classifier_new(context->rulebook),
+                              .frames = nmt_frames_new(context->options.frame_pointers),
+                              .stacks = nmt_stacks_new(),
+                              .classes = g_array_new(FALSE, TRUE, sizeof(struct nmt_frame_class))};
     return resolver;
 }
 
@@ -44,6 +43,7 @@ static void clear_resolver(void *data)
     g_array_unref(resolver->classes);
     nmt_stacks_free(resolver->stacks);
     nmt_frames_free(resolver->frames);
+    nmt_classifier_free(resolver->classifier);
 }
 
 void nmt_resolver_unref(struct nmt_resolver *resolver)
@@ -98,10 +98,10 @@ static const struct nmt_frame_class *class_of(struct nmt_resolver *resolver,
 
     if (class->owner_category)
         return class;
-    *class = classify(resolver->context->classifier, frame);
+    *class = classify(resolver->classifier, frame);
     class->in_c_library = in_c_library(frame);
     if (frame->module && frame->module == resolver->jvm_module)
-        nmt_classify_jvm_frame(resolver->context->classifier, function_of(frame), class);
+        nmt_classify_jvm_frame(resolver->classifier, function_of(frame), class);
     return class;
 }
 
@@ -130,7 +130,7 @@ static void unwind(struct nmt_resolver *resolver, struct nmt_unwinder *unwinder,
         walk->frames[walk->count++] = frame;
         if (stops_early) {
             nmt_verdict_add(&verdict, class_of(resolver, frame));
-            if (nmt_verdict_is_final(context->classifier, verdict))
+            if (nmt_verdict_is_final(resolver->classifier, verdict))
                 break;
         }
     }

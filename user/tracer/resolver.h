@@ -9,6 +9,7 @@
 
 struct nmt_resolver {
     struct nmt_context *context;
+    struct nmt_classifier *classifier;
     struct nmt_frames *frames;
     struct nmt_stacks *stacks;
     GArray *classes; /* struct nmt_frame_class, by frame id */

@@ -9,12 +9,21 @@ struct call {
     const char *expected;
 };
 
+static struct nmt_rulebook *book;
+
 static struct nmt_classifier *classifier_with(const char *text)
 {
     g_autoptr(GArray) rules = nmt_rules_parse(text, strlen(text), "rules", NULL);
 
     assert_non_null(rules);
-    return nmt_classifier_new(rules);
+    book = nmt_rulebook_new(rules);
+    return nmt_classifier_new(book);
+}
+
+static void free_classifier(struct nmt_classifier *classifier)
+{
+    nmt_classifier_free(classifier);
+    nmt_rulebook_free(book);
 }
 
 static const char *describe(const struct nmt_classifier *classifier, struct nmt_placement placement)
@@ -50,7 +59,7 @@ static const char *classify(const struct call *call, bool stop_early)
     const char *result =
         describe(classifier, nmt_classify((struct nmt_matches){0}, verdict,
                                           nmt_classify_thread(classifier, "evict-1")));
-    nmt_classifier_free(classifier);
+    free_classifier(classifier);
     return result;
 }
 
@@ -116,7 +125,7 @@ static void a_mapping_goes_by_its_kind_and_path(void)
 
         assert_string_equal(describe(classifier, placement), row->expected);
     }
-    nmt_classifier_free(classifier);
+    free_classifier(classifier);
 }
 
 static void a_reservation_of_the_jvm_goes_by_its_own_frames(void)
@@ -145,7 +154,7 @@ static void a_reservation_of_the_jvm_goes_by_its_own_frames(void)
         assert_string_equal(
             nmt_classifier_category_name(classifier, nmt_classify_jvm_mapping(classifier, verdict)),
             row->expected);
-        nmt_classifier_free(classifier);
+        free_classifier(classifier);
     }
 }
 
@@ -156,12 +165,36 @@ static void a_runtime_cannot_name_a_row_of_ours(void)
     assert_int_equal(nmt_classifier_runtime_category(classifier, "Allocator"),
                      NMT_CATEGORY_UNKNOWN_CODE);
     assert_int_equal(nmt_classifier_runtime_category(classifier, "Thread"), NMT_CATEGORY_THREAD);
-    nmt_classifier_free(classifier);
+    free_classifier(classifier);
+}
+
+static const char *owner_named(struct nmt_classifier *classifier, const char *module)
+{
+    struct nmt_frame_facts frame = {.module_name = module};
+
+    return nmt_classifier_category_name(classifier,
+                                        nmt_classify_frame(classifier, &frame).owner_category);
+}
+
+static void modules_past_the_limit_share_a_row_and_leave_room_for_the_runtime(void)
+{
+    struct nmt_classifier *classifier = classifier_with("[Late]\nowner = late.so");
+
+    for (int i = 0; i < 4100; i++)
+        assert_string_equal(owner_named(classifier, formatted("m%d.so", i)),
+                            i < 4000 ? formatted("m%d.so", i) : "Other Modules");
+    assert_string_equal(owner_named(classifier, "m7.so"), "m7.so");
+    assert_string_equal(owner_named(classifier, "late.so"), "Late");
+    assert_string_equal(
+        nmt_classifier_category_name(classifier, nmt_classifier_runtime_category(classifier, "GC")),
+        "GC");
+    free_classifier(classifier);
 }
 
 int main(void)
 {
-    return RUN_TESTS(the_first_source_that_answers_decides, a_mapping_goes_by_its_kind_and_path,
+    return RUN_TESTS(modules_past_the_limit_share_a_row_and_leave_room_for_the_runtime,
+                     the_first_source_that_answers_decides, a_mapping_goes_by_its_kind_and_path,
                      a_reservation_of_the_jvm_goes_by_its_own_frames,
                      a_runtime_cannot_name_a_row_of_ours);
 }

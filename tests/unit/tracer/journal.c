@@ -8,7 +8,8 @@ static void the_largest_events_are_listed_and_all_are_counted(void)
 
     nmt_context_init(&context, &NMT_DEFAULT_TRACE_OPTIONS, 0);
     context.is_system = true;
-    struct nmt_journal *journal = nmt_journal_new(&context, 0);
+    struct nmt_classifier *classifier = nmt_classifier_new(context.rulebook);
+    struct nmt_journal *journal = nmt_journal_new(&context, classifier, 0);
     struct nmt_account *account = nmt_account_new(0, 1);
     uint64_t all_counted = 0;
     uint64_t now = 0;
@@ -38,6 +39,7 @@ static void the_largest_events_are_listed_and_all_are_counted(void)
     assert_int_equal(all_counted, 0);
     nmt_account_free(account);
     nmt_journal_free(journal);
+    nmt_classifier_free(classifier);
     nmt_context_clear(&context);
 }
 

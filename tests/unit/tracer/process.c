@@ -397,6 +397,24 @@ static void rows_above_the_rss_at_death_are_rounding_or_get_a_warning(void)
     end(&trace);
 }
 
+static void a_process_has_no_rows_for_the_modules_of_earlier_ones(void)
+{
+    struct trace trace;
+    guint rows = 0;
+
+    begin(&trace, "");
+    for (int i = 0; i < 4100; i++) {
+        nmt_process_free(trace.process);
+        trace.process = nmt_process_new(&trace.context, PID, NULL, trace.now);
+        add_module(trace.process, formatted("/bin/p%d", i), APP_CODE);
+        SEND(&trace, EVENT(ALLOC, .address = BASE, .size = 8));
+        rows = i ? rows : trace.process->account->categories->len;
+        assert_int_equal(trace.process->account->categories->len, rows);
+    }
+    assert_int_equal(malloc_bytes_in(&trace, "p4099"), 8);
+    end(&trace);
+}
+
 int main(void)
 {
     return RUN_TESTS(mapping_calls_leave_the_regions_that_the_kernel_would,
@@ -410,5 +428,6 @@ int main(void)
                      a_mapping_that_mremap_keeps_enlarging_is_growing,
                      what_rss_gained_after_the_last_reading_has_a_row,
                      pages_given_back_after_the_last_reading_leave_the_rows,
-                     rows_above_the_rss_at_death_are_rounding_or_get_a_warning);
+                     rows_above_the_rss_at_death_are_rounding_or_get_a_warning,
+                     a_process_has_no_rows_for_the_modules_of_earlier_ones);
 }
