@@ -46,7 +46,8 @@ static void whatever_a_forged_snapshot_holds_is_exported_soundly(void)
     FOR_ROUNDS (1500) {
         g_autoptr(GByteArray) damaged = mutated_copy(payload->data, payload->len);
         AUTO_SNAPSHOT *forged = nmt_snapshot_new();
-        struct nmt_codec reader = {.next = damaged->data, .end = damaged->data + damaged->len};
+        struct nmt_codec reader = {
+            .next = damaged->data, .end = damaged->data + damaged->len, .allowance = UINT64_MAX};
 
         nmt_layout_code(&reader, forged);
         if (!reader.failed) {
