@@ -93,6 +93,8 @@ static struct nmt_label figure_label(const struct nmt_top_display *display,
     bool is_plain = display->in_bytes || column == NMT_TOP_PID || column == NMT_TOP_BLOCKS;
     struct nmt_label label = {"?"};
 
+    if (column == NMT_TOP_GROWN && row->grows_by_malloc)
+        needs |= NMTRACE_MALLOC;
     if ((row->present & needs) == needs)
         g_snprintf(label.text, sizeof(label.text), "%s%s",
                    figure < 0            ? "-"
@@ -247,6 +249,8 @@ static int put_state(int line, const struct nmt_top_table *table)
     if (!view->exact && view->level != NMTRACE_LEVEL_PAGES)
         put_line(line++, ALARMING, "NOT EXACT: %" PRIu64 " events lost; ! has the reasons",
                  view->lost_events);
+    if (!(view->present & NMTRACE_MALLOC) && view->level != NMTRACE_LEVEL_PAGES)
+        put_line(line++, CAUTIOUS, "malloc: not measured, as no allocator is probed");
     if (view->exited)
         put_line(line++, ALARMING, "%s. These are its last tables.",
                  view->oom_killed ? "The OOM killer ended it" : "It has exited");

@@ -59,6 +59,7 @@ static void add_process(GArray *rows, const struct nmtrace_view *view, const cha
                                : view->exited   ? " (exited)"
                                                 : "",
                                view->cmdline);
+    row.grows_by_malloc = view->level != NMTRACE_LEVEL_PAGES;
     row.figures[NMT_TOP_PID] = view->pid;
     row.figures[NMT_TOP_GROWN] = (int64_t)view->grown;
     g_array_append_val(rows, row);

@@ -36,7 +36,8 @@ struct nmt_top_row {
     const char *category; /* of a category's row; NULL in that of the total */
     bool is_total;        /* stays first, whatever the order and the filter */
     bool is_doubtful;
-    uint32_t present; /* enum nmtrace_part */
+    bool grows_by_malloc; /* GROWN is malloc bytes, and not touched pages */
+    uint32_t present;     /* enum nmtrace_part */
     int64_t figures[NMT_TOP_COLUMN_COUNT];
 };
 

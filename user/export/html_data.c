@@ -368,9 +368,7 @@ static void put_process_diff(struct nmt_html_table *row, const struct nmt_diff *
     put_identity(row, nmt_diff_process(process));
     nmt_html_flag(row, "exact", (!old || old->exact) && (!new || new->exact));
     nmt_html_flag(row, "wasRead", (!old || old->kernel.known) && (!new || new->kernel.known));
-    nmt_html_flag(row, "hasMalloc",
-                  (!old || nmt_export_has_malloc(diff->sides[NMT_OLD], old)) &&
-                      (!new || nmt_export_has_malloc(diff->sides[NMT_NEW], new)));
+    nmt_html_flag(row, "hasMalloc", nmt_export_diff_has_malloc(diff, process));
     put_sentences(row, "warnings", nmt_diff_warnings(diff, process));
     put_frames(row, "oldFrames", old);
     put_frames(row, "frames", new);

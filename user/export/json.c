@@ -1,4 +1,5 @@
 #include "base/clock.h"
+#include "export/exports.h"
 #include "export/findings.h"
 #include "export/json_system.h"
 #include "export/json_timeline.h"
@@ -127,6 +128,8 @@ static json_t *summary(const struct nmt_snapshot *snapshot, const struct nmt_pro
     json_object_update_new(object,
                            json_pack("{sf sI sb}", "began", nmt_clock_seconds(process->began),
                                      "grown", process->grown, "oom_killed", process->oom_killed));
+    json_object_set_new(object, "malloc_measured",
+                        json_boolean(nmt_export_has_malloc(snapshot, process)));
     json_object_set_new(object, "jvm", jvm_figures(process));
     if (options->grouping != NMT_BY_NOTHING)
         json_object_update_new(object, groups(process, options->grouping));

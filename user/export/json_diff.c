@@ -1,3 +1,4 @@
+#include "export/exports.h"
 #include "export/json_parts.h"
 
 /* USAGE holds the signed change, and "old" and "new" the figures that it lies between. */
@@ -35,6 +36,8 @@ static json_t *summary(const struct nmt_diff *diff, const struct nmt_process_dif
                   nmt_diff_process(process)->exact && (!old || old->exact), "warnings",
                   nmt_json_strings((const char *const *)warnings, g_strv_length(warnings)), "total",
                   with_change(json_object(), &process->total), "categories", categories));
+    json_object_set_new(object, "malloc_measured",
+                        json_boolean(nmt_export_diff_has_malloc(diff, process)));
     return object;
 }
 

@@ -221,8 +221,8 @@ static void add_warning(const struct writer *writer, const struct nmt_process_in
     add_comment(writer, g_strdup_printf("%s (%u): %s", process->comm, process->pid, warning));
 }
 
-static void add_process(const struct writer *writer, const struct nmt_process_info *process,
-                        enum nmt_side side)
+static void add_process(const struct writer *writer, const struct nmt_snapshot *snapshot,
+                        const struct nmt_process_info *process, enum nmt_side side)
 {
     g_autoptr(GArray) sites = nmt_stacks_sites(process);
     g_autofree uint64_t *mappings = add_mappings(writer->profile, process);
@@ -233,6 +233,8 @@ static void add_process(const struct writer *writer, const struct nmt_process_in
         add_sample(&source, &g_array_index(sites, struct nmt_site_info, i));
     if (!process->exact)
         add_warning(writer, process, side == NMT_OLD ? "old figures are inexact" : "inexact");
+    if (!nmt_export_has_malloc(snapshot, process))
+        add_warning(writer, process, "malloc was not measured");
 }
 
 void nmt_pprof_report(FILE *stream, const struct nmt_snapshot *snapshot,
@@ -244,7 +246,7 @@ void nmt_pprof_report(FILE *stream, const struct nmt_snapshot *snapshot,
     for (guint i = 0; i < snapshot->processes->len; i++) {
         const struct nmt_process_info *process = snapshot->processes->pdata[i];
 
-        add_process(&writer, process, NMT_NEW);
+        add_process(&writer, snapshot, process, NMT_NEW);
         for (guint index = 0; index < process->warnings->len; index++)
             add_warning(&writer, process, g_array_index(process->warnings, const char *, index));
     }
@@ -266,7 +268,7 @@ void nmt_pprof_diff(FILE *stream, const struct nmt_diff *diff,
 
         for (enum nmt_side side = NMT_OLD; side < NMT_SIDES; side++)
             if (process->sides[side])
-                add_process(&writer, process->sides[side], side);
+                add_process(&writer, diff->sides[side], process->sides[side], side);
         for (char **warning = warnings; *warning; warning++)
             add_warning(&writer, nmt_diff_process(process), *warning);
     }

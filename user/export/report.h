@@ -9,7 +9,7 @@
 
 /* The column that folded stacks, pprof and the flame graph weigh sites by. */
 enum nmt_weight {
-    NMT_WEIGHT_USUAL, /* live malloc bytes, or at level pages resident bytes */
+    NMT_WEIGHT_USUAL, /* live malloc bytes, or resident bytes where those were not measured */
     NMT_WEIGHT_MALLOC,
     NMT_WEIGHT_COUNT,
     NMT_WEIGHT_PEAK,

@@ -2,6 +2,7 @@
 
 #include "base/arithmetic.h"
 #include "base/clock.h"
+#include "export/exports.h"
 #include "export/findings.h"
 #include "export/text_jvm.h"
 #include "export/text_system.h"
@@ -224,7 +225,7 @@ static void put_findings(const struct nmt_text *text, const struct nmt_snapshot 
 void nmt_text_report(FILE *stream, const struct nmt_snapshot *snapshot,
                      const struct nmt_report_options *options)
 {
-    const struct nmt_text text = {stream, options->scale};
+    struct nmt_text text = {.stream = stream, .scale = options->scale};
     g_autoptr(GHashTable) said = nmt_text_shared_warnings(snapshot);
 
     if (snapshot->is_system)
@@ -233,6 +234,7 @@ void nmt_text_report(FILE *stream, const struct nmt_snapshot *snapshot,
     for (guint i = 0; i < snapshot->processes->len; i++) {
         const struct nmt_process_info *process = snapshot->processes->pdata[i];
 
+        text.lacks_malloc = !nmt_export_has_malloc(snapshot, process);
         put_preamble(&text, snapshot, process, said);
         if (options->timeline) {
             nmt_text_timeline(&text, snapshot, process, options->detail);

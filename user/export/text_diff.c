@@ -1,3 +1,4 @@
+#include "export/exports.h"
 #include "export/text_rows.h"
 
 static bool reaches_scale(const struct nmt_text *text, uint64_t now, uint64_t old)
@@ -31,13 +32,14 @@ static void put_sites(const struct nmt_text *text, const GArray *sites)
 void nmt_text_diff(FILE *stream, const struct nmt_diff *diff,
                    const struct nmt_report_options *options)
 {
-    const struct nmt_text text = {stream, options->scale};
+    struct nmt_text text = {.stream = stream, .scale = options->scale};
 
     for (guint i = 0; i < diff->processes->len; i++) {
         const struct nmt_process_diff *process =
             &g_array_index(diff->processes, struct nmt_process_diff, i);
         g_auto(GStrv) warnings = nmt_diff_warnings(diff, process);
 
+        text.lacks_malloc = !nmt_export_diff_has_malloc(diff, process);
         nmt_text_heading(&text, nmt_diff_process(process));
         fputs(", changes since the old snapshot\n", stream);
         for (char **warning = warnings; *warning; warning++)

@@ -45,7 +45,7 @@ static void put_amount(const struct nmt_text *text, const char *label, uint64_t 
 static void put_count(const struct nmt_text *text, const struct nmt_usage *now,
                       const struct nmt_usage *old)
 {
-    struct nmt_text unscaled = {text->stream, 1};
+    struct nmt_text unscaled = {.stream = text->stream, .scale = 1};
 
     put_amount(&unscaled, " #", now->malloc.count, old ? &old->malloc.count : NULL);
 }
@@ -114,8 +114,12 @@ void nmt_text_total(const struct nmt_text *text, const struct nmt_usage *now,
                 nmt_scale_name(text->scale));
     fputs("\nTotal: ", text->stream);
     put_sums(text, now, old);
-    put_amount(text, "\n       malloc: ", now->malloc.bytes, old ? &old->malloc.bytes : NULL);
-    put_count(text, now, old);
+    if (text->lacks_malloc) {
+        fputs("\n       malloc: not measured", text->stream);
+    } else {
+        put_amount(text, "\n       malloc: ", now->malloc.bytes, old ? &old->malloc.bytes : NULL);
+        put_count(text, now, old);
+    }
     if (!old && nmt_scaled(now->malloc.peak_bytes, text->scale))
         fprintf(text->stream, ", peak=%s #%" PRIu64,
                 nmt_scaled_label(now->malloc.peak_bytes, text->scale).text, now->malloc.peak_count);
@@ -157,7 +161,7 @@ void nmt_text_category(const struct nmt_text *text, const char *name, uint64_t t
     fputs(")\n", text->stream);
     if (is_thread && threads)
         fprintf(text->stream, NMT_CATEGORY_INDENT "(thread #%" PRIu64 ")\n", threads);
-    if (has_blocks(now) || has_blocks(old)) {
+    if (!text->lacks_malloc && (has_blocks(now) || has_blocks(old))) {
         put_amount(text, NMT_CATEGORY_INDENT "(malloc=", now->malloc.bytes,
                    old ? &old->malloc.bytes : NULL);
         put_count(text, now, old);

@@ -12,6 +12,7 @@
 struct nmt_text {
     FILE *stream;
     uint64_t scale;
+    bool lacks_malloc; /* it was not measured for the process being printed */
 };
 
 /* Prints text that the target or a file controls. */

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
+#include "export/exports.h"
 #include "snapshot/system.h"
 
 static void put_size(const struct nmt_text *text, uint64_t bytes)
@@ -35,7 +36,10 @@ static void put_processes(const struct nmt_text *text, const struct nmt_snapshot
         const struct nmt_process_info *process = snapshot->processes->pdata[i];
 
         fprintf(text->stream, "%8u", process->pid);
-        put_size(text, process->grown);
+        if (snapshot->level == NMT_LEVEL_PAGES || nmt_export_has_malloc(snapshot, process))
+            put_size(text, process->grown);
+        else
+            fputs(" not measured", text->stream);
         put_size(text, process->total.resident);
         put_size(text, process->kernel.pss);
         put_size(text, nmt_usage_committed(&process->total));

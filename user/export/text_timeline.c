@@ -24,11 +24,15 @@ static void put_time(const struct nmt_text *text, const struct nmt_snapshot *sna
 
 static void put_usage(const struct nmt_text *text, const struct nmt_usage *usage)
 {
-    fprintf(
-        text->stream, "resident=%s, committed=%s, malloc=%s #%" PRIu64 " (peak=%s), mmap peak=%s\n",
-        scaled(text, usage->resident).text, scaled(text, nmt_usage_committed(usage)).text,
-        scaled(text, usage->malloc.bytes).text, usage->malloc.count,
-        scaled(text, usage->malloc.peak_bytes).text, scaled(text, usage->mmap.peak_committed).text);
+    fprintf(text->stream, "resident=%s, committed=%s, ", scaled(text, usage->resident).text,
+            scaled(text, nmt_usage_committed(usage)).text);
+    if (text->lacks_malloc)
+        fputs("malloc not measured", text->stream);
+    else
+        fprintf(text->stream, "malloc=%s #%" PRIu64 " (peak=%s)",
+                scaled(text, usage->malloc.bytes).text, usage->malloc.count,
+                scaled(text, usage->malloc.peak_bytes).text);
+    fprintf(text->stream, ", mmap peak=%s\n", scaled(text, usage->mmap.peak_committed).text);
 }
 
 static void put_traffic(const struct nmt_text *text, const struct nmt_activity *activity,

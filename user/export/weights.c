@@ -1,14 +1,23 @@
-#include "export/report.h"
+#include "export/exports.h"
 
 const char *const nmt_weight_names[] = {"auto",        "malloc",    "count",    "peak",
                                         "allocations", "allocated", "reserved", "committed",
                                         "resident",    NULL};
 
+static bool has_any_malloc(const struct nmt_snapshot *snapshot)
+{
+    for (guint i = 0; i < snapshot->processes->len; i++)
+        if (nmt_export_has_malloc(snapshot, snapshot->processes->pdata[i]))
+            return true;
+    return false;
+}
+
 enum nmt_weight nmt_weight_resolve(enum nmt_weight weight, const struct nmt_snapshot *snapshot)
 {
     if (weight != NMT_WEIGHT_USUAL)
         return weight;
-    return snapshot->level == NMT_LEVEL_PAGES || snapshot->level == NMT_LEVEL_INSPECT
+    return snapshot->level == NMT_LEVEL_PAGES || snapshot->level == NMT_LEVEL_INSPECT ||
+                   !has_any_malloc(snapshot)
                ? NMT_WEIGHT_RESIDENT
                : NMT_WEIGHT_MALLOC;
 }
