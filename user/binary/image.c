@@ -82,6 +82,17 @@ static Dwarf_CFI *open_eh_frame(const struct nmt_elf_file *file)
                                                                   : NULL;
 }
 
+static const struct nmt_elf_file *dwarf_file(const struct nmt_image *image)
+{
+    return image->parts->debug_file ? image->parts->debug_file : image->file;
+}
+
+char *nmt_image_identity(const struct stat *status)
+{
+    return g_strdup_printf("%lx %lx %lx %lx %lx", status->st_dev, status->st_ino, status->st_size,
+                           status->st_mtim.tv_sec, status->st_mtim.tv_nsec);
+}
+
 struct nmt_image *nmt_image_open(int fd, const char *path, int root, GError **error)
 {
     struct nmt_elf_file *file = nmt_elf_file_open(fd, error);
@@ -93,8 +104,11 @@ struct nmt_image *nmt_image_open(int fd, const char *path, int root, GError **er
     image->name = module_name(file, path);
     image->file = file;
     image->parts = g_new0(struct nmt_image_parts, 1);
-    image->parts->root = root < 0 ? -1 : fcntl(root, F_DUPFD_CLOEXEC, 0);
     image->parts->debug_file = nmt_debug_file_find(file, path, root);
+    /* Only the search for a shared debug file comes later, and needs the root. */
+    image->parts->root = root >= 0 && nmt_elf_file_section(dwarf_file(image), ".gnu_debugaltlink")
+                             ? fcntl(root, F_DUPFD_CLOEXEC, 0)
+                             : -1;
     image->parts->eh_frame = open_eh_frame(file);
     read_symbols(image);
     image->is_go =
@@ -114,6 +128,7 @@ static void clear_image(void *data)
     struct nmt_image *image = data;
     struct nmt_image_parts *parts = image->parts;
 
+    g_datalist_clear(&image->attached);
     nmt_decoder_free(parts->decoder);
     nmt_lines_free(parts->lines);
     dwarf_end(parts->dwarf);
@@ -170,11 +185,6 @@ static Dwarf *open_dwarf(const struct nmt_elf_file *file)
     if (dwarf && !strings_are_terminated(file))
         dwarf_end(g_steal_pointer(&dwarf));
     return dwarf;
-}
-
-static const struct nmt_elf_file *dwarf_file(const struct nmt_image *image)
-{
-    return image->parts->debug_file ? image->parts->debug_file : image->file;
 }
 
 static Dwarf *image_dwarf(struct nmt_image *image)

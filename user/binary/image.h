@@ -18,12 +18,16 @@ struct nmt_image {
     bool is_go;
     bool is_musl;
     struct nmt_image_parts *parts;
+    GData *attached; /* what others have worked out about it, and want freed with it */
 };
 
 /* Takes over `fd`. `root` is the target's root directory, or -1, and stays the caller's. */
 struct nmt_image *nmt_image_open(int fd, const char *path, int root, GError **error);
 struct nmt_image *nmt_image_ref(struct nmt_image *image);
 void nmt_image_unref(struct nmt_image *image);
+
+/* A new string that is the same for one version of one file. */
+char *nmt_image_identity(const struct stat *status);
 
 /* A new GArray of struct nmt_symbol: its variables, in no order. */
 GArray *nmt_image_objects(const struct nmt_image *image);

@@ -5,26 +5,90 @@
 
 #include "base/files.h"
 
-/* Past this the cache starts afresh. Images that are in use live on with their processes. */
-#define MAX_CACHED 1024
+#define FEW_RECENT 16
+#define MANY_RECENT 256
 
 struct nmt_images {
-    GHashTable *by_identity;
+    GHashTable *by_identity; /* struct entry, for every image that anyone holds */
+    GQueue recent;           /* holds those that were last asked for, the latest first */
+    guint most_recent;
+};
+
+/* Attached to its image, so that it leaves the table when the image is freed. */
+struct entry {
+    GHashTable *table;
+    char *identity;
+    struct nmt_image *image;
 };
 
 struct nmt_images *nmt_images_new(void)
 {
     struct nmt_images *images = g_new(struct nmt_images, 1);
 
-    images->by_identity =
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)nmt_image_unref);
+    *images =
+        (struct nmt_images){g_hash_table_new(g_str_hash, g_str_equal), G_QUEUE_INIT, FEW_RECENT};
     return images;
+}
+
+void nmt_images_expect_many(struct nmt_images *images)
+{
+    images->most_recent = MANY_RECENT;
+}
+
+static void drop_recent(struct nmt_images *images)
+{
+    g_queue_clear_full(&images->recent, (GDestroyNotify)nmt_image_unref);
 }
 
 void nmt_images_free(struct nmt_images *images)
 {
+    drop_recent(images);
     g_hash_table_unref(images->by_identity);
     g_free(images);
+}
+
+static void remove_entry(void *data)
+{
+    struct entry *entry = data;
+
+    g_hash_table_remove(entry->table, entry->identity);
+    g_hash_table_unref(entry->table);
+    g_free(entry->identity);
+    g_free(entry);
+}
+
+static void add_entry(struct nmt_images *images, struct nmt_image *image, const char *identity)
+{
+    struct entry *entry = g_new(struct entry, 1);
+
+    *entry = (struct entry){g_hash_table_ref(images->by_identity), g_strdup(identity), image};
+    g_hash_table_insert(entry->table, entry->identity, entry);
+    g_datalist_set_data_full(&image->attached, "nmt-images-entry", entry, remove_entry);
+}
+
+/* Nobody can load a deleted file anew, and its descriptor keeps its disk space in use. */
+static void drop_deleted(struct nmt_images *images)
+{
+    struct stat status;
+
+    for (GList *next, *link = images->recent.head; link; link = next) {
+        struct nmt_image *image = link->data;
+
+        next = link->next;
+        if (fstat(image->file->fd, &status) == 0 && !status.st_nlink) {
+            g_queue_delete_link(&images->recent, link);
+            nmt_image_unref(image);
+        }
+    }
+}
+
+static void note_recent(struct nmt_images *images, struct nmt_image *image)
+{
+    if (!g_queue_remove(&images->recent, image))
+        nmt_image_ref(image);
+    g_queue_push_head(&images->recent, image);
+    if (images->recent.length > images->most_recent)
+        nmt_image_unref(g_queue_pop_tail(&images->recent));
 }
 
 static int keep_if_same(int fd, const struct nmt_vma *mapping)
@@ -68,17 +132,17 @@ struct nmt_image *nmt_images_open(struct nmt_images *images, const struct nmt_pr
         return NULL;
     }
 
-    g_autofree char *identity =
-        g_strdup_printf("%lx %lx %lx %lx %lx", status.st_dev, status.st_ino, status.st_size,
-                        status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
-    struct nmt_image *image = g_hash_table_lookup(images->by_identity, identity);
-    if (!image) {
-        image = nmt_image_open(fcntl(fd, F_DUPFD_CLOEXEC, 0), mapping->path, root, error);
-        if (!image)
-            return NULL;
-        if (g_hash_table_size(images->by_identity) == MAX_CACHED)
-            g_hash_table_remove_all(images->by_identity);
-        g_hash_table_insert(images->by_identity, g_steal_pointer(&identity), image);
+    g_autofree char *identity = nmt_image_identity(&status);
+    const struct entry *entry = g_hash_table_lookup(images->by_identity, identity);
+    struct nmt_image *image =
+        entry ? nmt_image_ref(entry->image)
+              : nmt_image_open(fcntl(fd, F_DUPFD_CLOEXEC, 0), mapping->path, root, error);
+    if (!image)
+        return NULL;
+    if (!entry) {
+        add_entry(images, image, identity);
+        drop_deleted(images);
     }
-    return nmt_image_ref(image);
+    note_recent(images, image);
+    return image;
 }

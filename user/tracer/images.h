@@ -7,8 +7,12 @@
 
 struct nmt_images;
 
+/* An image lasts while anyone holds it, or it is among the last few that were asked for. */
 struct nmt_images *nmt_images_new(void);
 void nmt_images_free(struct nmt_images *images);
+
+/* Keeps more of them, for a trace in which the same programs start again and again. */
+void nmt_images_expect_many(struct nmt_images *images);
 
 /*
  * Returns a new reference. `proc` may be NULL or dead, and `root` -1; a file is then found by its
