@@ -8,12 +8,9 @@
 #include "capture/features.h"
 #include "tracer/shared_probes.h"
 
-#define MAX_CACHED_PLANS 1024
-
 struct nmt_prober {
     struct nmt_uprobe_programs programs;
     struct nmt_plan_options options;
-    GHashTable *plans[2]; /* by image; the second for our own child, which also has _exit probed */
     GThreadPool *remover;
     GHashTable *shared; /* NULL unless probes are for every process */
 };
@@ -44,9 +41,6 @@ struct nmt_prober *nmt_prober_new(struct nmt_uprobe_programs programs,
                                   .options = options,
                                   .remover = nmt_uprobes_remover_new(),
                                   .shared = everywhere ? nmt_shared_probes_table_new() : NULL};
-    for (size_t i = 0; i < G_N_ELEMENTS(prober->plans); i++)
-        prober->plans[i] = g_hash_table_new_full(NULL, NULL, (GDestroyNotify)nmt_image_unref,
-                                                 (GDestroyNotify)nmt_plan_free);
     return prober;
 }
 
@@ -55,8 +49,6 @@ void nmt_prober_free(struct nmt_prober *prober)
     if (!prober)
         return;
     g_thread_pool_free(prober->remover, FALSE, TRUE);
-    for (size_t i = 0; i < G_N_ELEMENTS(prober->plans); i++)
-        g_hash_table_unref(prober->plans[i]);
     g_clear_pointer(&prober->shared, g_hash_table_unref);
     g_free(prober);
 }
@@ -64,23 +56,21 @@ void nmt_prober_free(struct nmt_prober *prober)
 void nmt_prober_stop_heap(struct nmt_prober *prober)
 {
     prober->options.heap = false;
-    for (size_t i = 0; i < G_N_ELEMENTS(prober->plans); i++)
-        g_hash_table_remove_all(prober->plans[i]);
 }
 
-/* Holds until the next call. */
+/* A plan is kept with its image, so that it holds no file open. */
 static const struct nmt_plan *plan_for(const struct nmt_probes *probes, struct nmt_image *image)
 {
-    GHashTable *plans = probes->prober->plans[probes->own_child];
+    static const char *const keys[2][2] = {{"nmt-plan", "nmt-plan-exit"},
+                                           {"nmt-plan-heap", "nmt-plan-heap-exit"}};
     struct nmt_plan_options options = probes->prober->options;
-    struct nmt_plan *plan = g_hash_table_lookup(plans, image);
+    const char *key = keys[options.heap][probes->own_child];
+    struct nmt_plan *plan = g_datalist_get_data(&image->attached, key);
 
     if (!plan) {
         options.exit = probes->own_child;
         plan = nmt_plan_new(image, &options);
-        if (g_hash_table_size(plans) == MAX_CACHED_PLANS)
-            g_hash_table_remove_all(plans);
-        g_hash_table_insert(plans, nmt_image_ref(image), plan);
+        g_datalist_set_data_full(&image->attached, key, plan, (GDestroyNotify)nmt_plan_free);
     }
     return plan;
 }

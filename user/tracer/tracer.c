@@ -79,6 +79,8 @@ struct nmt_tracer *nmt_tracer_start(const struct nmt_trace_options *options, str
 
     nmt_context_init(&tracer->context, options, nmt_clock_now());
     tracer->context.is_system = !proc;
+    if (!proc || options->follow)
+        nmt_images_expect_many(tracer->context.images);
     tracer->sampler = nmt_sampler_new();
     if (!load(tracer, proc, error) ||
         (proc && !nmt_targets_add(&tracer->targets, proc, own_child, error))) {
