@@ -1,8 +1,20 @@
 """Running out of ring, sites, blocks or overhead."""
 
+import shutil
 import time
 
-from harness import Launched, Target, attach, patched_bytes, run, wait_until, workload
+from harness import (
+    WORKLOADS,
+    Launched,
+    Target,
+    attach,
+    functions,
+    open_files,
+    patched_bytes,
+    run,
+    wait_until,
+    workload,
+)
 
 
 def test_call_paths_past_the_site_limit():
@@ -21,6 +33,27 @@ def test_call_paths_past_the_site_limit():
 def test_every_call_path_is_its_own_site():
     tables = run(workload("stacks", "paths", 16384, 14), "--ring-size=128M")
     assert [site["malloc"]["bytes"] for site in tables.sites("paths")] == [8] * 16384
+
+
+def plugins(directory, count, afterwards):
+    for i in range(count):
+        shutil.copy(WORKLOADS / "plugin-one.so", directory / f"{i}.so")
+    return workload("code_churn", "plugins", directory, count, afterwards)
+
+
+def test_unloaded_modules_give_up_their_files_and_keep_their_names(tmp_path):
+    target = Target(plugins(tmp_path, 200, "close"))
+    tracer = attach(target.pid)
+    target.advance("loaded")
+    tracer.catch_up()
+    held = [path for path in open_files(tracer.process.pid).values() if str(tmp_path) in path]
+    shutil.rmtree(tmp_path)
+    sites = tracer.stop().sites("plugin_one_keeps")
+    assert len(held) <= 16
+    assert sorted(site["category"] for site in sites) == sorted(f"{i}.so" for i in range(200))
+    for site in sites:
+        assert functions(site)[:3] == ["plugin_one_keeps", "plugin_run", "plugins"]
+        assert site["frames"][0]["line"] == 12 and site["malloc"]["bytes"] == 20
 
 
 def test_blocks_past_the_limit():

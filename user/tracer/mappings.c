@@ -97,7 +97,7 @@ static void unmap(struct nmt_process *process, uint64_t start, uint64_t end,
         uint64_t gap_end = spared ? CLAMP(spared->start, start, end) : end;
 
         forget_pages(process, start, gap_end, event->time);
-        nmt_code_map_set(process->code, start, gap_end, NULL);
+        nmt_modules_remove(process, start, gap_end);
         start = spared ? spared->end : end;
     }
 }
@@ -107,7 +107,7 @@ static void map(const struct call *call, enum nmt_mapping_kind kind, char *path)
     uint32_t site = site_of(call, kind, path);
 
     note_change(call->process, call->start, call->end);
-    nmt_code_map_set(call->process->code, call->start, call->end, NULL);
+    nmt_modules_remove(call->process, call->start, call->end);
     nmt_account_map(call->process->account,
                     &(struct nmt_region){.start = call->start,
                                          .end = call->end,

@@ -103,7 +103,22 @@ const struct nmt_module *nmt_modules_add(struct nmt_process *process, const stru
     if (image)
         note_image(process, module);
     nmt_image_unref(image);
+    if (is_file)
+        nmt_resolver_code_changed(process->resolver);
     return module;
+}
+
+void nmt_modules_remove(struct nmt_process *process, uint64_t start, uint64_t end)
+{
+    const struct nmt_code_range *ranges = (const void *)process->code->data;
+    guint first = nmt_ranges_search(process->code, start);
+
+    if (first == process->code->len || ranges[first].start >= end)
+        return;
+    bool was_file = *ranges[first].module->path == '/';
+    nmt_code_map_set(process->code, start, end, NULL);
+    if (was_file)
+        nmt_resolver_code_changed(process->resolver);
 }
 
 static GArray *read_maps(const struct nmt_process *process)

@@ -8,6 +8,9 @@
 const struct nmt_module *nmt_modules_add(struct nmt_process *process,
                                          const struct nmt_vma *mapping);
 
+/* Takes whatever code lay in the range out of the code map. */
+void nmt_modules_remove(struct nmt_process *process, uint64_t start, uint64_t end);
+
 /* Adds the mapping, if it is executable, unless the code map has the same file there already. */
 void nmt_modules_add_if_missing(struct nmt_process *process, const struct nmt_vma *mapping);
 

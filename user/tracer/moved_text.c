@@ -63,7 +63,7 @@ static bool is_still_loaded(const struct nmt_process *process, const struct nmt_
 const struct nmt_module *nmt_moved_text_recall(const struct nmt_process *process,
                                                const struct nmt_vma *mapping)
 {
-    const GPtrArray *modules = process->resolver->frames->modules;
+    const GPtrArray *modules = process->resolver->frames->open_modules;
 
     for (guint i = modules->len; i-- > 0;) {
         const struct nmt_module *module = modules->pdata[i];

@@ -47,6 +47,12 @@ static struct nmt_process *create(struct nmt_resolver *resolver, pid_t pid, stru
     return process;
 }
 
+static void adopt_code(struct nmt_process *process, GArray *code)
+{
+    process->code = code;
+    g_hash_table_add(process->resolver->frames->code_maps, code);
+}
+
 struct nmt_process *nmt_process_new(struct nmt_context *context, pid_t pid, struct nmt_proc *proc,
                                     uint64_t now)
 {
@@ -55,7 +61,7 @@ struct nmt_process *nmt_process_new(struct nmt_context *context, pid_t pid, stru
     process->comm = proc ? nmt_proc_comm(proc) : g_strdup("");
     process->cmdline = proc ? nmt_proc_cmdline(proc) : g_strdup("");
     process->account = nmt_account_new(now, context->options.max_blocks);
-    process->code = nmt_code_map_new();
+    adopt_code(process, nmt_code_map_new());
     return process;
 }
 
@@ -68,7 +74,7 @@ struct nmt_process *nmt_process_fork(const struct nmt_process *parent, pid_t pid
     child->cmdline = g_strdup(parent->cmdline);
     child->account = nmt_account_copy(parent->account);
     nmt_account_restart_peaks(child->account);
-    child->code = g_array_copy(parent->code);
+    adopt_code(child, g_array_copy(parent->code));
     g_ptr_array_extend(child->allocators, parent->allocators, NULL, NULL);
     nmt_jvm_inherit(child, parent->jvm);
     child->sought_moved_text = parent->sought_moved_text;
@@ -100,6 +106,7 @@ void nmt_process_free(struct nmt_process *process)
     g_ptr_array_unref(process->allocators);
     g_ptr_array_unref(process->new_images);
     g_hash_table_unref(process->threads);
+    g_hash_table_remove(process->resolver->frames->code_maps, process->code);
     g_array_unref(process->code);
     nmt_journal_free(process->journal);
     nmt_resolver_unref(process->resolver);

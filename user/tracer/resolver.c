@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "unwind/reclaim.h"
+
 #define MAX_FRAMES (NMT_MAX_DEPTH + NMT_MAX_TRIMMED)
 
 static const char *const system_call_wrappers[] = {
@@ -75,9 +77,8 @@ static struct nmt_frame_class classify(struct nmt_classifier *classifier,
     const char *inlined[NMT_MAX_INLINE_DEPTH] = {0};
     struct nmt_source_position positions[NMT_MAX_INLINE_DEPTH];
 
-    if (module && module->image && nmt_classifier_wants_inlined(classifier)) {
-        unsigned count =
-            nmt_image_source_at(module->image, nmt_frame_link_address(frame), positions);
+    if (nmt_classifier_wants_inlined(classifier)) {
+        unsigned count = nmt_frame_source(frame, positions);
 
         for (unsigned i = 0, named = 0; i + 1 < count; i++)
             if (positions[i].function)
@@ -176,7 +177,42 @@ static uint32_t intern(struct nmt_resolver *resolver, const struct walk *walk)
         stack->end = NMT_END_SITE_LIMIT;
         id = nmt_stacks_lookup(resolver->stacks, stack);
     }
-    return id ? id : nmt_stacks_add(resolver->stacks, stack);
+    if (id)
+        return id;
+    for (unsigned i = 0; i < stack->depth; i++)
+        nmt_frames_keep(resolver->frames, stack->frames[i]);
+    return nmt_stacks_add(resolver->stacks, stack);
+}
+
+/* The ids from `first` on in spare_ids will come to stand for other frames. */
+static void forget_classes(struct nmt_resolver *resolver, guint first)
+{
+    const GArray *spare = resolver->frames->spare_ids;
+
+    for (guint i = first; i < spare->len; i++) {
+        uint32_t id = g_array_index(spare, uint32_t, i);
+
+        if (id < resolver->classes->len)
+            g_array_index(resolver->classes, struct nmt_frame_class, id).owner_category = 0;
+    }
+}
+
+static void reclaim_frames(struct nmt_resolver *resolver)
+{
+    guint spare = resolver->frames->spare_ids->len;
+
+    if (resolver->java) /* its steps point to frames */
+        nmt_java_frames_forget(resolver->java, 0);
+    nmt_reclaim_frames(resolver->frames);
+    forget_classes(resolver, spare);
+}
+
+void nmt_resolver_code_changed(struct nmt_resolver *resolver)
+{
+    guint spare = resolver->frames->spare_ids->len;
+
+    nmt_reclaim_modules(resolver->frames, resolver->jvm_module);
+    forget_classes(resolver, spare);
 }
 
 uint32_t nmt_resolver_stack(struct nmt_resolver *resolver, const GArray *code,
@@ -188,6 +224,8 @@ uint32_t nmt_resolver_stack(struct nmt_resolver *resolver, const GArray *code,
 
     if (event->stack_id && event->stack_id < resolver->stacks->all->len)
         return event->stack_id;
+    if (nmt_reclaim_frames_is_due(resolver->frames))
+        reclaim_frames(resolver);
     walk.count = walk.first = 0;
     if (!copy) {
         walk.frames[walk.count++] =

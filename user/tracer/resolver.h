@@ -27,6 +27,9 @@ void nmt_resolver_unref(struct nmt_resolver *resolver);
 uint32_t nmt_resolver_stack(struct nmt_resolver *resolver, const GArray *code,
                             const struct nmt_event *event, const struct nmt_stack_copy *copy);
 
+/* Call when code is mapped or unmapped. It may free the modules that are in no code map. */
+void nmt_resolver_code_changed(struct nmt_resolver *resolver);
+
 static inline union nmt_verdict nmt_resolver_verdict(const struct nmt_resolver *resolver,
                                                      uint32_t stack)
 {

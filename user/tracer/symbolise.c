@@ -12,12 +12,10 @@ struct nmt_symboliser nmt_symboliser_begin(struct nmt_resolver *resolver,
 
     for (guint i = 0; i < resolver->frames->modules->len; i++) {
         const struct nmt_module *module = resolver->frames->modules->pdata[i];
-        struct nmt_module_info copy = {
-            nmt_snapshot_string(info->strings, module->path),
-            nmt_snapshot_string(info->strings, module->name),
-            nmt_snapshot_string(info->strings,
-                                module->image ? module->image->file->build_id : NULL),
-            module->bias};
+        struct nmt_module_info copy = {nmt_snapshot_string(info->strings, module->path),
+                                       nmt_snapshot_string(info->strings, module->name),
+                                       nmt_snapshot_string(info->strings, module->build_id),
+                                       module->bias};
 
         g_array_append_val(info->modules, copy);
     }
@@ -70,10 +68,7 @@ static struct slice copy_frame(struct nmt_process_info *info, const struct nmt_f
 
     struct nmt_source_position positions[NMT_MAX_INLINE_DEPTH] = {0};
     const struct nmt_module *module = frame->module;
-    unsigned count =
-        module && module->image
-            ? nmt_image_source_at(module->image, nmt_frame_link_address(frame), positions)
-            : 0;
+    unsigned count = nmt_frame_source(frame, positions);
     struct slice slice = {info->frames->len, MAX(count, 1)};
 
     for (unsigned i = 0; i < slice.count; i++) {

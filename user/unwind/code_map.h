@@ -9,11 +9,20 @@
 /* A file at one load address, or generated code under a name in brackets. Owned by the nmt_frames
  * that made it. */
 struct nmt_module {
-    struct nmt_image *image; /* NULL if the file could not be read */
+    struct nmt_image *image; /* NULL if the file could not be read, or the module is closed */
     uint64_t bias;
     char *path;
     char *name;
-    uint32_t index;
+    char *build_id; /* or NULL */
+    uint32_t index; /* changes when another module is removed */
+
+    /* The rest is for unwind/frames.c and unwind/reclaim.c. */
+    char *identity;
+    GPtrArray *kept_frames;
+    GStringChunk *saved_texts; /* of those frames, once it has been closed */
+    unsigned idle_sweeps;      /* in a row that found it loaded nowhere */
+    bool is_open;
+    bool is_java;
 };
 
 struct nmt_code_range {

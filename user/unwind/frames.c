@@ -1,5 +1,6 @@
 #include "unwind/frames.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "base/arithmetic.h"
@@ -38,6 +39,7 @@ static void free_frame(void *data)
     if (frame->java)
         nmt_hotspot_position_clear(frame->java);
     g_free(frame->java);
+    g_free(frame->saved);
     g_free(frame);
 }
 
@@ -48,6 +50,10 @@ static void free_module(void *data)
     nmt_image_unref(module->image);
     g_free(module->path);
     g_free(module->name);
+    g_free(module->build_id);
+    g_free(module->identity);
+    g_ptr_array_unref(module->kept_frames);
+    g_clear_pointer(&module->saved_texts, g_string_chunk_free);
     g_free(module);
 }
 
@@ -55,16 +61,28 @@ struct nmt_frames *nmt_frames_new(bool frame_pointers)
 {
     struct nmt_frames *frames = g_new(struct nmt_frames, 1);
 
-    *frames = (struct nmt_frames){g_ptr_array_new_with_free_func(free_module),
-                                  g_ptr_array_new_with_free_func(free_frame),
-                                  g_hash_table_new(hash_frame, same_frame), frame_pointers};
+    *frames = (struct nmt_frames){
+        .modules = g_ptr_array_new_with_free_func(free_module),
+        .modules_by_identity = g_hash_table_new(g_str_hash, g_str_equal),
+        .open_modules = g_ptr_array_new(),
+        .code_maps = g_hash_table_new(NULL, NULL),
+        .frames = g_ptr_array_new(),
+        .spare_ids = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
+        .known = g_hash_table_new_full(hash_frame, same_frame, free_frame, NULL),
+        .loose = g_ptr_array_new(),
+        .frame_pointers = frame_pointers};
     return frames;
 }
 
 void nmt_frames_free(struct nmt_frames *frames)
 {
+    g_ptr_array_unref(frames->loose);
     g_hash_table_unref(frames->known);
+    g_array_unref(frames->spare_ids);
     g_ptr_array_unref(frames->frames);
+    g_hash_table_unref(frames->code_maps);
+    g_ptr_array_unref(frames->open_modules);
+    g_hash_table_unref(frames->modules_by_identity);
     g_ptr_array_unref(frames->modules);
     g_free(frames);
 }
@@ -72,23 +90,95 @@ void nmt_frames_free(struct nmt_frames *frames)
 const struct nmt_module *nmt_frames_module(struct nmt_frames *frames, struct nmt_image *image,
                                            const char *path, uint64_t bias)
 {
-    for (guint i = 0; i < frames->modules->len; i++) {
-        const struct nmt_module *module = frames->modules->pdata[i];
+    const char *build_id = image ? image->file->build_id : NULL;
+    g_autofree char *file = image ? nmt_image_identity(&image->file->status) : g_strdup("");
+    g_autofree char *identity =
+        g_strdup_printf("%" PRIx64 "/%s/%s/%s", bias, file, build_id ? build_id : "", path);
+    struct nmt_module *module = g_hash_table_lookup(frames->modules_by_identity, identity);
 
-        if (module->bias == bias && module->image == image &&
-            (image || g_str_equal(module->path, path)))
-            return module;
+    if (!module) {
+        module = g_new(struct nmt_module, 1);
+        *module = (struct nmt_module){.bias = bias,
+                                      .path = g_strdup(path),
+                                      .name = image && g_str_equal(image->path, path)
+                                                  ? g_strdup(image->name)
+                                                  : g_path_get_basename(path),
+                                      .build_id = g_strdup(build_id),
+                                      .index = frames->modules->len,
+                                      .identity = g_steal_pointer(&identity),
+                                      .kept_frames = g_ptr_array_new()};
+        g_ptr_array_add(frames->modules, module);
+        g_hash_table_insert(frames->modules_by_identity, module->identity, module);
     }
-    struct nmt_module *module = g_new(struct nmt_module, 1);
-    *module = (struct nmt_module){.image = image ? nmt_image_ref(image) : NULL,
-                                  .bias = bias,
-                                  .path = g_strdup(path),
-                                  .name = image && g_str_equal(image->path, path)
-                                              ? g_strdup(image->name)
-                                              : g_path_get_basename(path),
-                                  .index = frames->modules->len};
-    g_ptr_array_add(frames->modules, module);
+    if (!module->is_open) {
+        module->image = image ? nmt_image_ref(image) : NULL;
+        module->is_open = true;
+        g_ptr_array_add(frames->open_modules, module);
+    }
+    module->idle_sweeps = 0;
     return module;
+}
+
+static struct nmt_module *writable(const struct nmt_frames *frames, const struct nmt_module *module)
+{
+    return frames->modules->pdata[module->index];
+}
+
+void nmt_frames_remove_module(struct nmt_frames *frames, struct nmt_module *module)
+{
+    struct nmt_module *last = frames->modules->pdata[frames->modules->len - 1];
+
+    last->index = module->index;
+    g_hash_table_remove(frames->modules_by_identity, module->identity);
+    g_ptr_array_remove_index_fast(frames->modules, module->index);
+}
+
+static const struct nmt_frame *add_frame(struct nmt_frames *frames, struct nmt_frame *frame)
+{
+    GArray *spare = frames->spare_ids;
+
+    if (spare->len) {
+        frame->id = g_array_index(spare, uint32_t, spare->len - 1);
+        g_array_set_size(spare, spare->len - 1);
+        frames->frames->pdata[frame->id] = frame;
+    } else {
+        frame->id = frames->frames->len;
+        g_ptr_array_add(frames->frames, frame);
+    }
+    g_hash_table_add(frames->known, frame);
+    g_ptr_array_add(frames->loose, frame);
+    return frame;
+}
+
+void nmt_frames_keep(struct nmt_frames *frames, uint32_t id)
+{
+    struct nmt_frame *frame = frames->frames->pdata[id];
+
+    if (frame->is_kept)
+        return;
+    frame->is_kept = true;
+    frames->kept_count++;
+    if (frame->module)
+        g_ptr_array_add(frame->module->kept_frames, frame);
+}
+
+void nmt_frames_remove_frame(struct nmt_frames *frames, struct nmt_frame *frame)
+{
+    frames->frames->pdata[frame->id] = NULL;
+    g_array_append_val(frames->spare_ids, frame->id);
+    g_hash_table_remove(frames->known, frame);
+}
+
+unsigned nmt_frame_source(const struct nmt_frame *frame,
+                          struct nmt_source_position positions[NMT_MAX_INLINE_DEPTH])
+{
+    if (frame->saved) {
+        memcpy(positions, frame->saved->positions, frame->saved->count * sizeof(*positions));
+        return frame->saved->count;
+    }
+    return frame->module && frame->module->image
+               ? nmt_image_source_at(frame->module->image, nmt_frame_link_address(frame), positions)
+               : 0;
 }
 
 bool nmt_frame_is_one_of(const struct nmt_frame *frame, const char *const *names)
@@ -130,15 +220,12 @@ const struct nmt_frame *nmt_frames_frame(struct nmt_frames *frames, const struct
         return frame;
 
     frame = g_new(struct nmt_frame, 1);
-    *frame = (struct nmt_frame){
-        .address = address, .module = module, .after_call = after_call, .id = frames->frames->len};
+    *frame = (struct nmt_frame){.address = address, .module = module, .after_call = after_call};
     if (module && module->image)
         frame->symbol = nmt_symbols_at(module->image->symbols, nmt_frame_link_address(frame));
     frame->is_main = frame->symbol && g_str_equal(frame->symbol->name, "main");
     frame->rule = find_rule(frames, frame);
-    g_ptr_array_add(frames->frames, frame);
-    g_hash_table_add(frames->known, frame);
-    return frame;
+    return add_frame(frames, frame);
 }
 
 const struct nmt_frame *nmt_frames_java_frame(struct nmt_frames *frames,
@@ -146,8 +233,7 @@ const struct nmt_frame *nmt_frames_java_frame(struct nmt_frames *frames,
                                               const struct nmt_hotspot_position *position)
 {
     struct nmt_hotspot_position copy = *position;
-    struct nmt_frame key = {
-        .address = position->address, .module = module, .id = frames->frames->len, .java = &copy};
+    struct nmt_frame key = {.address = position->address, .module = module, .java = &copy};
     struct nmt_frame *frame = g_hash_table_lookup(frames->known, &key);
 
     if (frame)
@@ -155,8 +241,6 @@ const struct nmt_frame *nmt_frames_java_frame(struct nmt_frames *frames,
     copy.function = g_strdup(copy.function);
     copy.file = g_strdup(copy.file);
     key.java = g_memdup2(&copy, sizeof(copy));
-    frame = g_memdup2(&key, sizeof(key));
-    g_ptr_array_add(frames->frames, frame);
-    g_hash_table_add(frames->known, frame);
-    return frame;
+    writable(frames, module)->is_java = true;
+    return add_frame(frames, g_memdup2(&key, sizeof(key)));
 }

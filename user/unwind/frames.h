@@ -4,28 +4,45 @@
 #include "runtime/hotspot_methods.h"
 #include "unwind/code_map.h"
 
+/* What a module's file said of a frame, copied before the file was closed. */
+struct nmt_saved_source {
+    struct nmt_symbol symbol;
+    unsigned count;
+    struct nmt_source_position positions[];
+};
+
 struct nmt_frame {
     uint64_t address;
     const struct nmt_module *module; /* or NULL */
     bool after_call;                 /* a return address: its own instruction is the one before */
     bool is_main;
+    bool is_kept; /* a stack has it */
     uint32_t id;
     const struct nmt_symbol *symbol;   /* or NULL */
     struct nmt_hotspot_position *java; /* or NULL */
+    struct nmt_saved_source *saved;    /* or NULL */
     struct nmt_unwind_rule rule;
 };
 
 struct nmt_frames {
     GPtrArray *modules; /* by index */
-    GPtrArray *frames;  /* by id */
+    GHashTable *modules_by_identity;
+    GPtrArray *open_modules;
+    GHashTable *code_maps; /* a set: those of all the processes that share these frames */
+    unsigned code_changes;
+
+    GPtrArray *frames; /* by id; NULL for the spare ones */
+    GArray *spare_ids;
     GHashTable *known;
+    GPtrArray *loose; /* has every frame that is not kept */
+    guint kept_count;
     bool frame_pointers; /* follow rbp, and read no CFI */
 };
 
 struct nmt_frames *nmt_frames_new(bool frame_pointers);
 void nmt_frames_free(struct nmt_frames *frames);
 
-/* The same arguments give the same module or frame, for as long as `frames` lives. */
+/* The same arguments give the same module or frame, until unwind/reclaim.h removes it. */
 const struct nmt_module *nmt_frames_module(struct nmt_frames *frames, struct nmt_image *image,
                                            const char *path, uint64_t bias);
 const struct nmt_frame *nmt_frames_frame(struct nmt_frames *frames, const struct nmt_module *module,
@@ -35,6 +52,17 @@ const struct nmt_frame *nmt_frames_frame(struct nmt_frames *frames, const struct
 const struct nmt_frame *nmt_frames_java_frame(struct nmt_frames *frames,
                                               const struct nmt_module *module,
                                               const struct nmt_hotspot_position *position);
+
+/* The frame and its id then last as long as `frames`. */
+void nmt_frames_keep(struct nmt_frames *frames, uint32_t id);
+
+/* For unwind/reclaim.c, which takes them off `loose` and `open_modules`. */
+void nmt_frames_remove_frame(struct nmt_frames *frames, struct nmt_frame *frame);
+void nmt_frames_remove_module(struct nmt_frames *frames, struct nmt_module *module);
+
+/* As nmt_lines_at. */
+unsigned nmt_frame_source(const struct nmt_frame *frame,
+                          struct nmt_source_position positions[NMT_MAX_INLINE_DEPTH]);
 
 /* Whether the frame's symbol, less any version, is one of the NULL-terminated `names`. */
 bool nmt_frame_is_one_of(const struct nmt_frame *frame, const char *const *names);

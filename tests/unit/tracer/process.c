@@ -415,6 +415,55 @@ static void a_process_has_no_rows_for_the_modules_of_earlier_ones(void)
     end(&trace);
 }
 
+static void code_addresses_past_the_site_limit_are_forgotten(void)
+{
+    const uint64_t count = 100000;
+    struct trace trace;
+    uint64_t in_sqlite = 0;
+
+    begin(&trace, "");
+    trace.context.options.max_sites = 100;
+    const struct nmt_module *sqlite = nmt_code_map_at(trace.process->code, SQLITE_CODE);
+    nmt_code_map_set(trace.process->code, AT(0), AT(100),
+                     nmt_code_map_at(trace.process->code, APP_CODE));
+    nmt_code_map_set(trace.process->code, AT(100), AT(200), sqlite);
+    for (uint64_t i = 1; i <= count; i++) {
+        bool from_sqlite = random_below(2);
+
+        SEND(&trace,
+             EVENT(ALLOC, .address = 16 * i, .size = 1, .caller = AT(from_sqlite ? 100 : 0) + i));
+        in_sqlite += from_sqlite;
+    }
+    assert_true(trace.process->resolver->frames->frames->len < count / 3);
+    assert_int_equal(malloc_bytes_in(&trace, "SQLite"), in_sqlite);
+    assert_int_equal(malloc_bytes_in(&trace, "app"), count - in_sqlite);
+    end(&trace);
+}
+
+static void a_module_is_forgotten_once_no_process_or_stack_has_it(void)
+{
+    struct trace trace;
+
+    begin(&trace, "");
+    trace.context.options.max_sites = 10;
+    add_module(trace.process, "/lib/inherited.so", AT(1));
+    struct nmt_process *child = nmt_process_fork(trace.process, PID + 1, NULL, trace.now);
+    SEND(&trace, MUNMAP(1, 1));
+    for (int i = 0; i < 1000; i++) {
+        add_module(trace.process, formatted("/lib/%d.so", i), AT(0));
+        SEND(&trace,
+             EVENT(ALLOC, .address = 16 + 16 * (uint64_t)i, .size = 1, .caller = AT(0) + 1));
+        SEND(&trace, MUNMAP(0, 1));
+    }
+    assert_true(freeze(&trace)->modules->len < 32);
+    assert_string_equal(
+        nmt_process_module(trace.info, nmt_process_site(trace.info, 1)->owner_ref)->name, "0.so");
+    assert_int_equal(malloc_bytes_in(&trace, "500.so"), 1);
+    assert_string_equal(nmt_code_map_at(child->code, AT(1))->name, "inherited.so");
+    nmt_process_free(child);
+    end(&trace);
+}
+
 int main(void)
 {
     return RUN_TESTS(mapping_calls_leave_the_regions_that_the_kernel_would,
@@ -429,5 +478,7 @@ int main(void)
                      what_rss_gained_after_the_last_reading_has_a_row,
                      pages_given_back_after_the_last_reading_leave_the_rows,
                      rows_above_the_rss_at_death_are_rounding_or_get_a_warning,
-                     a_process_has_no_rows_for_the_modules_of_earlier_ones);
+                     a_process_has_no_rows_for_the_modules_of_earlier_ones,
+                     code_addresses_past_the_site_limit_are_forgotten,
+                     a_module_is_forgotten_once_no_process_or_stack_has_it);
 }
