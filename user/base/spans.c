@@ -1,5 +1,7 @@
 #include "base/spans.h"
 
+#include <stdlib.h>
+
 #include "base/arithmetic.h"
 
 GArray *nmt_spans_new(void)
@@ -24,12 +26,29 @@ static int compare_starts(const void *a, const void *b)
     return NMT_COMPARE(((const struct nmt_span *)a)->start, ((const struct nmt_span *)b)->start);
 }
 
+/* The largest sets come in order but for their end, so only that is sorted, and then merged in. */
+static void sort(struct nmt_span *all, guint count)
+{
+    guint head = 1;
+
+    while (head < count && all[head - 1].start <= all[head].start)
+        head++;
+    if (head >= count)
+        return;
+    guint tail = count - head;
+    qsort(all + head, tail, sizeof(*all), compare_starts);
+    g_autofree struct nmt_span *rest = g_memdup2(all + head, tail * sizeof(*all));
+    while (tail)
+        all[--count] =
+            head && all[head - 1].start > rest[tail - 1].start ? all[--head] : rest[--tail];
+}
+
 void nmt_spans_seal(GArray *spans)
 {
+    struct nmt_span *all = (struct nmt_span *)spans->data;
     guint kept = 0;
 
-    g_array_sort(spans, compare_starts);
-    struct nmt_span *all = (struct nmt_span *)spans->data;
+    sort(all, spans->len);
     for (guint i = 0; i < spans->len; i++) {
         struct nmt_span *last = kept ? &all[kept - 1] : NULL;
 
