@@ -135,6 +135,21 @@ bool nmt_pagemap_can_scan(void)
     return ioctl(fd, SCAN_IOCTL, &nothing) == 0;
 }
 
+bool nmt_pagemap_is_unshared(int fd, uint64_t start, uint64_t end)
+{
+    size_t count = (nmt_page_ceiling(end) - nmt_page_floor(start)) / NMT_PAGE_SIZE;
+    g_autofree uint64_t *entries = g_new(uint64_t, count);
+    uint64_t common = UINT64_MAX;
+
+    if (pread(fd, entries, count * sizeof(*entries),
+              (off_t)(start / NMT_PAGE_SIZE * sizeof(*entries))) !=
+        (ssize_t)(count * sizeof(*entries)))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        common &= entries[i];
+    return common & ENTRY_PRESENT && common & ENTRY_EXCLUSIVE;
+}
+
 GArray *nmt_pagemap_resident(int view, const GArray *vmas, bool may_scan)
 {
     NMT_AUTOCLOSE int fd = openat(view, "pagemap", O_RDONLY | O_CLOEXEC);

@@ -10,3 +10,6 @@
 GArray *nmt_pagemap_resident(int view, const GArray *vmas, bool may_scan);
 
 bool nmt_pagemap_can_scan(void);
+
+/* Whether every page of the range is present and mapped only here. `fd` is a pagemap file. */
+bool nmt_pagemap_is_unshared(int fd, uint64_t start, uint64_t end);
