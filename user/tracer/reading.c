@@ -7,13 +7,9 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/spans.h"
+#include "proc/memory.h"
 #include "proc/pagemap.h"
 #include "proc/stacks.h"
-
-static bool read_memory(void *data, uint64_t address, void *buffer, size_t size)
-{
-    return pread(*(int *)data, buffer, size, (off_t)address) == (ssize_t)size;
-}
 
 /* The descriptor is tied to one address space, and reads nothing once that is gone. */
 static bool still_there(int maps)
@@ -39,10 +35,11 @@ static void read_parts(struct nmt_reading *reading, const struct nmt_proc *proc,
     reading->comm = nmt_proc_comm(proc);
     reading->cmdline = nmt_proc_cmdline(proc);
     if (parts & NMT_READ_HEAP) {
-        NMT_AUTOCLOSE int memory = openat(view, "mem", O_RDONLY | O_CLOEXEC);
+        struct nmt_memory memory = nmt_memory_open(view);
 
-        reading->heap = nmt_glibc_heap_read(
-            &(struct nmt_target_memory){read_memory, &memory, reading->vmas, reading->resident});
+        reading->heap = nmt_glibc_heap_read(&(struct nmt_target_memory){
+            nmt_memory_read, &memory, reading->vmas, reading->resident});
+        nmt_memory_close(&memory);
     }
 }
 
