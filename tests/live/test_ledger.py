@@ -115,6 +115,24 @@ def test_heap_agrees_with_mallinfo2(program):
     assert kilobytes(target.pid, "smaps_rollup", "Rss") == resident, "reading it brought pages in"
 
 
+@pytest.mark.parametrize("size", [24, 200], ids=["fast bins", "small bins"])
+def test_long_free_lists_agree_with_mallinfo2(size):
+    target = Target(workload("bulk", "holes", 100000, size, "random"))
+    in_use, free = target.advance("heap")
+    heap = inspect(target.pid)["glibc_heap"]
+    assert (heap["state"], heap["in_use"], heap["free"]) == ("read", in_use, free)
+
+
+def test_long_free_lists_are_read_while_they_change():
+    target = Target(workload("bulk", "busy_holes", 100000, 200, "random"))
+    _, free = target.advance("heap")
+    target.process.stdin.write(b"\n")
+    heaps = [inspect(target.pid)["glibc_heap"] for _ in range(5)]
+    figures = [heap["free"] for heap in heaps if heap["state"] != "torn"]
+    assert len(figures) >= 3
+    assert figures == pytest.approx([free] * len(figures), abs=MIB)
+
+
 def test_memory_from_before_the_attach():
     target = Target(workload("growth", "before_attach"))
     target.advance("filled")

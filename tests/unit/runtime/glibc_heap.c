@@ -216,8 +216,116 @@ static void a_corrupt_heap_is_refused_or_gives_plausible_figures(void)
     close_target(&target);
 }
 
+#define MANY_BLOCKS 30000
+
+/* Thousands of chunks in lists of random order, in more than one heap of a thread's arena. */
+static void *scatter_holes(void *live)
+{
+    void **blocks = live;
+
+    for (size_t i = 0; i < MANY_BLOCKS; i++)
+        blocks[i] = glibc.malloc(i % 40 ? 1 + random_below(i % 2 ? 120 : 1500) : 100000);
+    /* Freeing a large chunk empties the fast bins, so the small ones go last. */
+    for (size_t i = 0; i < MANY_BLOCKS; i++)
+        glibc.free(
+            g_steal_pointer(&blocks[random_below(MANY_BLOCKS / 2) * 2 + (i >= MANY_BLOCKS / 2)]));
+    return NULL;
+}
+
+static void *many_blocks[2][MANY_BLOCKS];
+
+static struct target open_target_with_long_lists(void)
+{
+    static bool is_built;
+
+    if (!glibc.malloc)
+        build_heap();
+    if (!is_built) {
+        scatter_holes(many_blocks[0]);
+        g_thread_join(g_thread_new("arena", scatter_holes, many_blocks[1]));
+        is_built = true;
+    }
+    return open_target();
+}
+
+static void check_against_glibc(struct target *target, uint64_t most_reads)
+{
+    struct mallinfo2 expected = glibc.mallinfo2();
+    g_autoptr(GArray) reads = target->reads = nmt_spans_new();
+    struct nmt_glibc_heap heap = read_heap(target);
+
+    assert_true(expected.smblks > 10000 && expected.ordblks > 10000);
+    assert_int_equal(heap.state, NMT_HEAP_READ);
+    assert_int_equal(heap.in_use, expected.uordblks);
+    assert_int_equal(heap.free_bytes, expected.fordblks);
+    assert_in_range(reads->len, 0, most_reads);
+    check_spans(heap.free_spans);
+    FOR_EACH (blocks, many_blocks)
+        for (size_t i = 0; i < MANY_BLOCKS; i++)
+            assert_null(nmt_ranges_find(heap.free_spans, (uintptr_t)(*blocks)[i]));
+
+    /* What the spans hold beyond the free chunks is the reserve of the threads' heaps. */
+    assert_int_equal(nmt_spans_measure(heap.free_spans, 0, UINT64_MAX) - expected.fordblks,
+                     nmt_spans_measure(heap.arenas, 0, UINT64_MAX) - expected.arena);
+    nmt_glibc_heap_clear(&heap);
+    target->reads = NULL;
+}
+
+static void long_lists_are_read_in_large_pieces(void)
+{
+    struct target target = open_target_with_long_lists();
+
+    check_against_glibc(&target, MANY_BLOCKS / 2);
+    close_target(&target);
+}
+
+/* As when other code has moved the break, and left its own data between two chunks. */
+static void a_heap_with_foreign_data_is_read_by_its_lists(void)
+{
+    struct target target = open_target_with_long_lists();
+    size_t i = MANY_BLOCKS / 2;
+
+    while (!many_blocks[0][i])
+        i++;
+    target.patches[0].address = (uintptr_t)many_blocks[0][i] - sizeof(uint64_t);
+    for (uint64_t size = 0; size < 100; size += 33) {
+        target.patches[0].value = size;
+        check_against_glibc(&target, UINT64_MAX);
+    }
+    close_target(&target);
+}
+
+static void a_corrupt_heap_with_long_lists_is_refused_or_gives_plausible_figures(void)
+{
+    struct target target = open_target_with_long_lists();
+    struct nmt_glibc_heap sound = read_heap(&target);
+    g_autoptr(GArray) headers = nmt_spans_new();
+    unsigned outcomes[NMT_HEAP_STATE_COUNT] = {0};
+
+    for (guint i = 0; i < sound.free_spans->len; i++) {
+        uint64_t start = g_array_index(sound.free_spans, struct nmt_span, i).start;
+
+        g_array_append_vals(headers, &(struct nmt_span){start, start + 32, 0}, 1);
+    }
+    FOR_ROUNDS (12) {
+        patch(&target, 0, headers);
+        struct nmt_glibc_heap heap = read_heap(&target);
+
+        outcomes[heap.state]++;
+        if (heap.state == NMT_HEAP_READ || heap.state == NMT_HEAP_CHANGING)
+            check_plausible(&heap, &target);
+        nmt_glibc_heap_clear(&heap);
+    }
+    assert_true(outcomes[NMT_HEAP_TORN] > 0);
+    nmt_glibc_heap_clear(&sound);
+    close_target(&target);
+}
+
 int main(void)
 {
     return RUN_TESTS(the_figures_are_those_of_mallinfo2, a_heap_in_swap_is_not_brought_back_in,
-                     a_corrupt_heap_is_refused_or_gives_plausible_figures);
+                     a_corrupt_heap_is_refused_or_gives_plausible_figures,
+                     long_lists_are_read_in_large_pieces,
+                     a_heap_with_foreign_data_is_read_by_its_lists,
+                     a_corrupt_heap_with_long_lists_is_refused_or_gives_plausible_figures);
 }
