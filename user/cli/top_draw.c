@@ -237,6 +237,17 @@ static void put_title(struct nmt_top_table *table)
     put_line(0, A_REVERSE, "%s", text->str);
 }
 
+static void put_exit(int line, const struct nmtrace_view *view)
+{
+    const char *cause = view->oom_killed ? "The OOM killer ended it" : "It has exited";
+
+    if (view->present & NMTRACE_RESIDENCY)
+        put_line(line, ALARMING, "%s. RESIDENT of rows and sites was read %.3f s before.", cause,
+                 nmt_clock_seconds(view->reading_age));
+    else
+        put_line(line, ALARMING, "%s. These are its last tables.", cause);
+}
+
 /* How far the figures can be trusted. Returns the next free line. */
 static int put_state(int line, const struct nmt_top_table *table)
 {
@@ -252,12 +263,11 @@ static int put_state(int line, const struct nmt_top_table *table)
     if (!(view->present & NMTRACE_MALLOC) && view->level != NMTRACE_LEVEL_PAGES)
         put_line(line++, CAUTIOUS, "malloc: not measured, as no allocator is probed");
     if (view->exited)
-        put_line(line++, ALARMING, "%s. These are its last tables.",
-                 view->oom_killed ? "The OOM killer ended it" : "It has exited");
+        put_exit(line++, view);
     if (view->warning_count)
         put_line(line++, CAUTIOUS, "Warning %zu of %zu (! shows all): %s", view->warning_count,
                  view->warning_count, view->warnings[view->warning_count - 1]);
-    if (view->present & NMTRACE_THREAD_STACKS)
+    if (view->present & NMTRACE_THREAD_STACKS && !view->exited)
         put_line(line++, A_NORMAL, "Threads: %" PRIu64 ", %s of stack.  Residency read %.1f s ago.",
                  view->thread_count, nmt_size_label(view->thread_stacks.resident).text,
                  nmt_clock_seconds(view->reading_age));

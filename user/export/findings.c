@@ -6,6 +6,7 @@
 #include "base/arithmetic.h"
 #include "base/units.h"
 #include "export/retention.h"
+#include "snapshot/staleness.h"
 #include "snapshot/views.h"
 
 #define MAX_GROWING_SITES 2
@@ -18,6 +19,7 @@ struct review {
     const struct nmt_snapshot *snapshot;
     const struct nmt_process_info *process;
     uint64_t scale;
+    bool is_stale; /* only its RSS, and what events counted, are true of its end */
     GPtrArray *findings;
 };
 
@@ -94,6 +96,14 @@ static char *describe_stack(const struct nmt_process_info *process,
     return g_string_free(text->len ? text : g_string_assign(text, "an unnamed site"), FALSE);
 }
 
+static char *describe_site(const struct nmt_process_info *process, const struct nmt_site_info *site)
+{
+    /* The calls that reserved a JVM's space at its start say nothing of why it fills. */
+    return site->kind == NMT_SITE_MMAP && site->origin == NMT_ORIGIN_RUNTIME
+               ? g_strdup("a space of the JVM")
+               : describe_stack(process, site);
+}
+
 static void find_growing_sites(const struct review *review)
 {
     const struct nmt_process_info *process = review->process;
@@ -109,10 +119,9 @@ static void find_growing_sites(const struct review *review)
         if (site->trend != NMT_TREND_GROWING || weight < MAX(MIN_GROWING_BYTES, review->scale) ||
             g_str_equal(category, nmt_category_names[NMT_CATEGORY_ALLOCATOR]))
             continue;
-        /* The calls that reserved a JVM's space at its start say nothing of why it fills. */
-        g_autofree char *stack = site->kind == NMT_SITE_MMAP && site->origin == NMT_ORIGIN_RUNTIME
-                                     ? g_strdup("a space of the JVM")
-                                     : describe_stack(process, site);
+        if (review->is_stale && (level == NMT_LEVEL_PAGES || site->kind == NMT_SITE_FAULT))
+            continue;
+        g_autofree char *stack = describe_site(process, site);
         bool is_mapping = site->kind == NMT_SITE_MMAP;
         find(review,
              "Growing: %s (%s) holds %s%s and gains %s%s a second. --leaks shows its stack.", stack,
@@ -222,17 +231,90 @@ static void find_pressure(const struct review *review)
              amount(review, kernel->swap).text);
 }
 
+/* Stacks commit far more than they use, and memory from before the attach is not what grew. */
+static bool can_explain_growth(const char *category)
+{
+    return !g_str_equal(category, nmt_category_names[NMT_CATEGORY_THREAD]) &&
+           !g_str_equal(category, nmt_category_names[NMT_CATEGORY_BEFORE_ATTACH]);
+}
+
+static void find_holder(const struct review *review, const char *name,
+                        const struct nmt_usage *usage)
+{
+    if (usage->malloc.bytes >= usage->mmap.committed)
+        find(review, "Held most at its end: %s, with %s in %" PRIu64 " live blocks.", name,
+             amount(review, usage->malloc.bytes).text, usage->malloc.count);
+    else
+        find(review, "Held most at its end: %s, with %s committed, which need not all be resident.",
+             name, amount(review, nmt_usage_committed(usage)).text);
+}
+
+/* The category that had most committed, or its largest site if that has over half of it. */
+static void find_largest_holder(const struct review *review)
+{
+    const struct nmt_process_info *process = review->process;
+    const struct nmt_category_info *top = NULL;
+    uint64_t least = MAX(MIN_NOTABLE_BYTES, review->scale);
+
+    for (guint i = 0; i < process->categories->len; i++) {
+        const struct nmt_category_info *category = nmt_process_category(process, i);
+
+        if (can_explain_growth(category->name) && nmt_usage_committed(&category->usage) >= least) {
+            top = category;
+            least = nmt_usage_committed(&top->usage);
+        }
+    }
+    for (guint ref = 1; top && ref <= process->sites->len; ref++) {
+        const struct nmt_site_info *site = nmt_process_site(process, ref);
+
+        if (nmt_process_category(process, site->category) == top &&
+            nmt_usage_committed(&site->usage) > least / 2) {
+            g_autofree char *stack = describe_site(process, site);
+            g_autofree char *name = g_strdup_printf("%s (%s)", stack, top->name);
+
+            find_holder(review, name, &site->usage);
+            return;
+        }
+    }
+    if (top)
+        find_holder(review, top->name, &top->usage);
+}
+
+static void find_late_change(const struct review *review)
+{
+    const struct nmt_process_info *process = review->process;
+    uint64_t gained = nmt_process_fixed_usage(process, NMT_CATEGORY_SINCE_READING)->resident;
+
+    if (gained)
+        find(review,
+             "It ended with an RSS of %s, of which %s came after its memory was last read. No "
+             "finding uses the resident figures of its rows.",
+             amount(review, process->kernel.rss).text, amount(review, gained).text);
+    else
+        find(review,
+             "It ended with an RSS of %s, less than when its memory was last read. No finding uses "
+             "the resident figures of its rows.",
+             amount(review, process->kernel.rss).text);
+}
+
 char **nmt_findings(const struct nmt_snapshot *snapshot, const struct nmt_process_info *process,
                     uint64_t scale)
 {
-    struct review review = {snapshot, process, scale, g_ptr_array_new()};
+    struct review review = {snapshot, process, scale, nmt_process_is_stale(process),
+                            g_ptr_array_new()};
 
-    find_pressure(&review);
-    find_growing_sites(&review);
-    find_outside_nmt(&review);
-    find_retention(&review);
-    find_growing_category(&review);
-    find_large_rows(&review);
+    if (review.is_stale) {
+        find_late_change(&review);
+        find_growing_sites(&review);
+        find_largest_holder(&review);
+    } else {
+        find_pressure(&review);
+        find_growing_sites(&review);
+        find_outside_nmt(&review);
+        find_retention(&review);
+        find_growing_category(&review);
+        find_large_rows(&review);
+    }
     g_ptr_array_add(review.findings, NULL);
     return (char **)g_ptr_array_free(review.findings, FALSE);
 }

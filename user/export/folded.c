@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "export/exports.h"
 #include "export/stacks.h"
+#include "snapshot/staleness.h"
 
 /* The sites whose frames have the same names. */
 struct line {
@@ -102,17 +103,20 @@ static void write_process(FILE *stream, const struct nmt_diff *diff,
         g_strdup_printf(" (%u%s)", latest->pid, latest->exited ? ", exited" : "");
     bool is_named = false;
     bool is_exact = true;
+    bool is_stale = false;
 
     for (enum nmt_side side = NMT_OLD; side < NMT_SIDES; side++) {
         is_named |= diff->sides[side] && nmt_export_names_processes(diff->sides[side]);
         if (process->sides[side]) {
             is_exact &= process->sides[side]->exact;
+            is_stale |= weight == NMT_WEIGHT_RESIDENT && nmt_process_is_stale(process->sides[side]);
             fold(&folder, process->sides[side], side, weight);
         }
     }
     /* The format has no place for a warning but a frame. */
-    g_autofree char *root = g_strconcat(escaped(&folder, nmt_text_printable(latest->comm)),
-                                        is_named ? pid : "", is_exact ? "" : " (inexact)", NULL);
+    g_autofree char *root =
+        g_strconcat(escaped(&folder, nmt_text_printable(latest->comm)), is_named ? pid : "",
+                    is_stale ? " (old reading)" : "", is_exact ? "" : " (inexact)", NULL);
     for (guint i = 0; i < folder.lines->len; i++)
         write_line(stream, root, folder.lines->pdata[i], diff->sides[NMT_OLD]);
     g_ptr_array_unref(folder.lines);

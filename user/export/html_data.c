@@ -3,6 +3,7 @@
 #include "export/exports.h"
 #include "export/findings.h"
 #include "export/html_table.h"
+#include "snapshot/staleness.h"
 
 /* About as many as a chart has room for. */
 #define MAX_INTERVALS 600
@@ -266,7 +267,10 @@ static void put_identity(struct nmt_html_table *row, const struct nmt_process_in
 static void put_process(struct nmt_html_table *row, const struct nmt_snapshot *snapshot,
                         const struct nmt_process_info *process, uint64_t scale)
 {
+    g_autofree char *stale = nmt_process_stale_notice(process);
+
     put_identity(row, process);
+    nmt_html_text(row, "staleNotice", stale);
     nmt_html_flag(row, "exact", process->exact);
     nmt_html_flag(row, "wasRead", process->kernel.known);
     nmt_html_flag(row, "hasMalloc", nmt_export_has_malloc(snapshot, process));

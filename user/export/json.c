@@ -3,6 +3,7 @@
 #include "export/findings.h"
 #include "export/json_system.h"
 #include "export/json_timeline.h"
+#include "snapshot/staleness.h"
 
 static json_t *kernel_figures(const struct nmt_kernel_info *kernel)
 {
@@ -130,6 +131,7 @@ static json_t *summary(const struct nmt_snapshot *snapshot, const struct nmt_pro
                                      "grown", process->grown, "oom_killed", process->oom_killed));
     json_object_set_new(object, "malloc_measured",
                         json_boolean(nmt_export_has_malloc(snapshot, process)));
+    json_object_set_new(object, "resident_stale", json_boolean(nmt_process_is_stale(process)));
     json_object_set_new(object, "jvm", jvm_figures(process));
     if (options->grouping != NMT_BY_NOTHING)
         json_object_update_new(object, groups(process, options->grouping));

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "snapshot/staleness.h"
+
 struct nmt_timeline nmt_moments_of(const struct nmt_snapshot *snapshot,
                                    const struct nmt_process_info *process)
 {
@@ -37,8 +39,11 @@ GPtrArray *nmt_moments_warnings(const struct nmt_process_info *process)
 {
     const struct nmt_timeline *timeline = &process->timeline;
     GPtrArray *warnings = g_ptr_array_new_with_free_func(g_free);
+    char *stale = nmt_process_stale_notice(process);
     uint64_t counted = 0;
 
+    if (stale)
+        g_ptr_array_add(warnings, stale);
     for (guint i = 0; i < process->warnings->len; i++)
         g_ptr_array_add(warnings, g_strdup(g_array_index(process->warnings, const char *, i)));
     for (guint i = 0; i < timeline->intervals->len; i++)

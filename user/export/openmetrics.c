@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "export/exports.h"
 #include "export/series.h"
+#include "snapshot/staleness.h"
 
 #define MOST_ROWS 50 /* processes, cgroups, and names of exited processes */
 #define MOST_CATEGORIES 32
@@ -27,6 +28,7 @@ enum metric {
     LIMIT,
     EXACT,
     EXITED,
+    STALE,
     WARNINGS,
     LOST_EVENTS,
     LOST_STACKS,
@@ -61,8 +63,10 @@ static const struct nmt_metric metrics[METRIC_COUNT + 1] = {
     [CHARGED] = {"charged_bytes", NMT_METRIC_SHARED,
                  "What the kernel charges to it, with page cache and child cgroups."},
     [LIMIT] = {"limit_bytes", NMT_METRIC_SHARED, "Its memory limit."},
-    [EXACT] = {"exact", NMT_METRIC_FLAG, "0 if events were lost, or the level samples."},
+    [EXACT] = {"exact", NMT_METRIC_FLAG, "0 if any allocation or mapping may have been missed."},
     [EXITED] = {"exited", NMT_METRIC_FLAG, "1 if the figures are what it held when it ended."},
+    [STALE] = {"resident_stale", NMT_METRIC_FLAG,
+               "1 if RSS changed by over 2% between the reading of its categories and its death."},
     [WARNINGS] = {"warnings", NMT_METRIC_AMOUNT, "Warnings in its text or JSON report."},
     [LOST_EVENTS] = {"lost_events_total", NMT_METRIC_COUNTER, "Events that were lost."},
     [LOST_STACKS] = {"lost_stacks_total", NMT_METRIC_COUNTER, "Events that lost only their stack."},
@@ -110,6 +114,7 @@ static struct nmt_figures process_figures(const struct nmt_snapshot *snapshot,
     if (process->kernel.known) {
         nmt_figures_set(&figures, SWAP, process->kernel.swap);
         nmt_figures_set(&figures, THREADS, process->kernel.threads);
+        nmt_figures_set(&figures, STALE, nmt_process_is_stale(process));
     }
     nmt_figures_set(&figures, EXACT, process->exact);
     nmt_figures_set(&figures, EXITED, process->exited);

@@ -1,6 +1,7 @@
 #include "export/exports.h"
 #include "export/pprof_profile.h"
 #include "export/stacks.h"
+#include "snapshot/staleness.h"
 
 #define GO_COLUMNS 4
 #define MOST_LABELS 5
@@ -245,8 +246,11 @@ void nmt_pprof_report(FILE *stream, const struct nmt_snapshot *snapshot,
 
     for (guint i = 0; i < snapshot->processes->len; i++) {
         const struct nmt_process_info *process = snapshot->processes->pdata[i];
+        g_autofree char *stale = nmt_process_stale_notice(process);
 
         add_process(&writer, snapshot, process, NMT_NEW);
+        if (stale)
+            add_warning(&writer, process, stale);
         for (guint index = 0; index < process->warnings->len; index++)
             add_warning(&writer, process, g_array_index(process->warnings, const char *, index));
     }

@@ -7,6 +7,7 @@
 #include "export/text_jvm.h"
 #include "export/text_system.h"
 #include "export/text_timeline.h"
+#include "snapshot/staleness.h"
 
 static struct nmt_label scaled(const struct nmt_text *text, uint64_t bytes)
 {
@@ -16,6 +17,8 @@ static struct nmt_label scaled(const struct nmt_text *text, uint64_t bytes)
 static void put_preamble(const struct nmt_text *text, const struct nmt_snapshot *snapshot,
                          const struct nmt_process_info *process, GHashTable *said)
 {
+    g_autofree char *stale = nmt_process_stale_notice(process);
+
     nmt_text_heading(text, process);
     if (snapshot->level == NMT_LEVEL_INSPECT)
         fputs(", inspected without probes", text->stream);
@@ -30,6 +33,8 @@ static void put_preamble(const struct nmt_text *text, const struct nmt_snapshot 
     else if (process->exited)
         fputs("\nIt has exited. These are its tables then.", text->stream);
     fputc('\n', text->stream);
+    if (stale)
+        nmt_text_warning(text, stale);
     for (guint i = 0; i < process->warnings->len; i++)
         if (!g_hash_table_contains(said, g_array_index(process->warnings, const char *, i)))
             nmt_text_warning(text, g_array_index(process->warnings, const char *, i));

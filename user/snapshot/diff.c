@@ -4,6 +4,7 @@
 
 #include "base/arithmetic.h"
 #include "snapshot/program.h"
+#include "snapshot/staleness.h"
 #include "snapshot/views.h"
 
 /* Numbers equal texts alike, across both snapshots. */
@@ -224,7 +225,10 @@ char **nmt_diff_warnings(const struct nmt_diff *diff, const struct nmt_process_d
                                  "necessarily freed"));
     for (enum nmt_side side = NMT_OLD; side < NMT_SIDES; side++) {
         const struct nmt_process_info *info = process->sides[side];
+        g_autofree char *stale = info ? nmt_process_stale_notice(info) : NULL;
 
+        if (stale)
+            g_ptr_array_add(warnings, g_strdup_printf("%s snapshot: %s", side_names[side], stale));
         if (!info)
             g_ptr_array_add(
                 warnings, g_strdup_printf("the %s snapshot lacks this process", side_names[side]));

@@ -68,8 +68,37 @@ static void at_level_pages_an_untouched_mapping_is_not_a_leak(void)
     assert_lacks(findings_of(sample), "(Thread)");
 }
 
+static void no_finding_rests_on_a_reading_that_rss_has_left_behind(void)
+{
+    static const struct {
+        uint64_t gained, rss;
+        bool is_stale;
+    } cases[] = {{0, MB(100), false},       {MB(2), MB(102), false}, {MB(3), MB(103), true},
+                 {MB(900), MB(1000), true}, {0, MB(99), false},      {0, MB(50), true}};
+
+    FOR_EACH (row, cases) {
+        AUTO_SNAPSHOT *sample = sample_snapshot(NULL);
+        struct nmt_process_info *process = sample_process(sample);
+
+        process->exited = true;
+        process->kernel.rss = row->rss;
+        process->heap.free_resident = MB(40);
+        add_row(process, NMT_CATEGORY_BEFORE_ATTACH, MB(100) - process->total.resident);
+        add_row(process, NMT_CATEGORY_SINCE_READING, row->gained);
+        const char *findings = findings_of(sample);
+        unit_check_text(findings, "Retention", !row->is_stale, __FILE__, __LINE__);
+        unit_check_text(findings, "Before Attach", !row->is_stale, __FILE__, __LINE__);
+        unit_check_text(findings, "sqlite3Malloc < main (SQLite), with 5140KB in 4936 live blocks",
+                        row->is_stale, __FILE__, __LINE__);
+        assert_contains(findings, "Growing: cache_put");
+        sample->level = NMT_LEVEL_PAGES;
+        unit_check_text(findings_of(sample), "Growing", !row->is_stale, __FILE__, __LINE__);
+    }
+}
+
 int main(void)
 {
     return RUN_TESTS(padding_is_never_called_retention,
-                     at_level_pages_an_untouched_mapping_is_not_a_leak);
+                     at_level_pages_an_untouched_mapping_is_not_a_leak,
+                     no_finding_rests_on_a_reading_that_rss_has_left_behind);
 }

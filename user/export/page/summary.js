@@ -37,7 +37,8 @@ function caveats(report, process) {
     return element(
         'div', {id: 'caveats', role: 'alert'},
         isInexact(report, process) && element('p.banner.severe', inexactness(report, process)),
-        process.warnings.map(text => element('p.banner.warning', element('b', 'Warning: '), text)),
+        [process.staleNotice, ...process.warnings].filter(Boolean).map(
+            text => element('p.banner.warning', element('b', 'Warning: '), text)),
         process.exited && element(process.oomKilled ? 'p.banner.severe' : 'p.banner',
                                   exitNotice(process)));
 }
