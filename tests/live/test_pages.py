@@ -59,4 +59,6 @@ def test_leak_ranks_first_under_churn(command, function):
     top = attached(command, "--level=pages")["sites"][0]
     assert (top["kind"], functions(top)[0], top["trend"]) == ("fault", function, "growing")
     assert not top["truncated"]
-    assert top["resident"] == pytest.approx(6 * MIB, abs=top["resident_error"] + 0.1 * 6 * MIB)
+    # One in 16 of its 1,536 pages is sampled, so a standard error is about a tenth of the whole.
+    assert top["resident"] == pytest.approx(6 * MIB, rel=0.25)
+    assert 0.1 * 6 * MIB < top["resident_error"] < 0.25 * 6 * MIB

@@ -132,7 +132,9 @@ def test_memory_and_descriptors_stay_flat_through_10000_processes(tmp_path):
     assert last["memory"]["descriptors"] <= first["memory"]["descriptors"] + 5
     assert last["memory"]["anonymous"] < first["memory"]["anonymous"] + 4 * MIB
     (history,) = json.loads(ctl(tracer.process.pid, "--format", "json"))["exited"]
-    assert history["comm"] == program.name and (history["count"] == 12500 or last["lost"]["events"])
+    lost = last["lost"]["events"]
+    assert history["comm"] == program.name and lost <= 125
+    assert 12500 - lost <= history["count"] <= 12500  # a lost event hides one exit at most
 
 
 @pytest.mark.unprivileged
