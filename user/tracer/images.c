@@ -2,11 +2,14 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/resource.h>
 
 #include "base/files.h"
 
 #define FEW_RECENT 16
 #define MANY_RECENT 256
+/* For the image's debug files, and for reading /proc and writing the report afterwards. */
+#define SPARE_DESCRIPTORS 10
 
 struct nmt_images {
     GHashTable *by_identity; /* struct entry, for every image that anyone holds */
@@ -117,9 +120,39 @@ static int open_through_process(const struct nmt_proc *proc, const struct nmt_vm
     return fd;
 }
 
+/* Asked beforehand, since a debug file that cannot be opened looks like one that is absent. */
+static bool has_spare_descriptors(GError **error)
+{
+    int spare[SPARE_DESCRIPTORS];
+    unsigned count = 0;
+    struct rlimit limit = {0};
+
+    while (count < SPARE_DESCRIPTORS && (spare[count] = open("/", O_PATH | O_CLOEXEC)) >= 0)
+        count++;
+    for (unsigned i = 0; i < count; i++)
+        nmt_fd_close(&spare[i]);
+    if (count == SPARE_DESCRIPTORS)
+        return true;
+    if (errno != EMFILE)
+        return nmt_fail(error, EMFILE, "%s", g_strerror(errno));
+    getrlimit(RLIMIT_NOFILE, &limit);
+    return nmt_fail(error, EMFILE, "nmtrace has too many open files (ulimit -n is %lu)",
+                    limit.rlim_cur);
+}
+
+bool nmt_images_make_room(struct nmt_images *images, GError **error)
+{
+    if (has_spare_descriptors(NULL))
+        return true;
+    drop_recent(images);
+    return has_spare_descriptors(error);
+}
+
 struct nmt_image *nmt_images_open(struct nmt_images *images, const struct nmt_proc *proc, int root,
                                   const struct nmt_vma *mapping, GError **error)
 {
+    g_autoptr(GError) shortage = NULL;
+    bool has_room = nmt_images_make_room(images, &shortage);
     NMT_AUTOCLOSE int fd = open_through_process(proc, mapping);
     struct stat status;
 
@@ -127,13 +160,20 @@ struct nmt_image *nmt_images_open(struct nmt_images *images, const struct nmt_pr
         fd = keep_if_same(nmt_file_open_in_root(root, mapping->path), mapping);
     if (fd < 0)
         fd = keep_if_same(nmt_file_open_regular(AT_FDCWD, mapping->path), mapping);
-    if (fd < 0 || fstat(fd, &status) != 0) {
+
+    g_autofree char *identity =
+        fd >= 0 && fstat(fd, &status) == 0 ? nmt_image_identity(&status) : NULL;
+    const struct entry *entry =
+        identity ? g_hash_table_lookup(images->by_identity, identity) : NULL;
+    if (!entry && !has_room) {
+        g_propagate_error(error, g_steal_pointer(&shortage));
+        return NULL;
+    }
+    if (!identity) {
         nmt_fail(error, ENOENT, "it could not be opened, or was replaced before it could");
         return NULL;
     }
 
-    g_autofree char *identity = nmt_image_identity(&status);
-    const struct entry *entry = g_hash_table_lookup(images->by_identity, identity);
     struct nmt_image *image =
         entry ? nmt_image_ref(entry->image)
               : nmt_image_open(fcntl(fd, F_DUPFD_CLOEXEC, 0), mapping->path, root, error);

@@ -14,9 +14,13 @@ void nmt_images_free(struct nmt_images *images);
 /* Keeps more of them, for a trace in which the same programs start again and again. */
 void nmt_images_expect_many(struct nmt_images *images);
 
+/* Closes what it need not keep if descriptors are short, and fails with EMFILE if they still are.
+ */
+bool nmt_images_make_room(struct nmt_images *images, GError **error);
+
 /*
  * Returns a new reference. `proc` may be NULL or dead, and `root` -1; a file is then found by its
- * path, and taken only if it is still the same inode.
+ * path, and taken only if it is still the same inode. Fails as nmt_images_make_room does.
  */
 struct nmt_image *nmt_images_open(struct nmt_images *images, const struct nmt_proc *proc, int root,
                                   const struct nmt_vma *mapping, GError **error);

@@ -7,6 +7,7 @@
 #include "tracer/jvm.h"
 #include "tracer/moved_text.h"
 
+#define MAX_NAMED_UNREAD 5
 #define GENERATED_CODE "[generated code]"
 /* A hostile file could otherwise claim the whole address space as its own. */
 #define MAX_EXTENT (64 * NMT_GIB)
@@ -18,6 +19,17 @@ static const char *module_path(const struct nmt_vma *mapping)
                : GENERATED_CODE;
 }
 
+/* One shortage hits many modules, whose warnings would crowd out all others. */
+static void note_unread(struct nmt_process *process, const char *what, const GError *shortage)
+{
+    process->inexact = true;
+    nmt_process_warn(process,
+                     "%s could not be opened: %s. Frames there stay addresses, and no allocator "
+                     "there is traced",
+                     ++process->unread_modules <= MAX_NAMED_UNREAD ? what : "further modules",
+                     shortage->message);
+}
+
 static struct nmt_image *open_image(struct nmt_process *process, const struct nmt_vma *mapping,
                                     uint64_t *bias)
 {
@@ -25,6 +37,10 @@ static struct nmt_image *open_image(struct nmt_process *process, const struct nm
     struct nmt_image *image =
         nmt_images_open(process->context->images, process->proc, process->root, mapping, &error);
 
+    if (!image && error->code == EMFILE) {
+        note_unread(process, mapping->path, error);
+        return NULL;
+    }
     if (image &&
         !nmt_elf_file_bias(image->file, mapping->start, mapping->end, mapping->offset, bias)) {
         nmt_fail(&error, EINVAL, "its program headers do not describe the code that is mapped");
@@ -180,7 +196,10 @@ void nmt_modules_add_if_missing(struct nmt_process *process, const struct nmt_vm
 void nmt_modules_rescan(struct nmt_process *process)
 {
     g_autoptr(GArray) vmas = read_maps(process);
+    g_autoptr(GError) shortage = NULL;
 
+    if (!vmas && !nmt_images_make_room(process->context->images, &shortage))
+        note_unread(process, "its list of modules", shortage);
     for (guint i = 0; vmas && i < vmas->len; i++)
         nmt_modules_add_if_missing(process, &g_array_index(vmas, struct nmt_vma, i));
 }

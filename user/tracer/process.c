@@ -78,6 +78,7 @@ struct nmt_process *nmt_process_fork(const struct nmt_process *parent, pid_t pid
     g_ptr_array_extend(child->allocators, parent->allocators, NULL, NULL);
     nmt_jvm_inherit(child, parent->jvm);
     child->sought_moved_text = parent->sought_moved_text;
+    child->unread_modules = parent->unread_modules;
     child->has_malloc = parent->has_malloc;
     child->predates_trace = parent->predates_trace;
     child->resident_before = parent->resident_before ? g_array_ref(parent->resident_before) : NULL;

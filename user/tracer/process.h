@@ -36,6 +36,7 @@ struct nmt_process {
     GPtrArray *new_images; /* mapped, and not yet looked at for allocators */
     GPtrArray *allocators; /* static names of those that are probed */
     bool has_malloc;
+    unsigned unread_modules; /* for want of descriptors; any of them may have an allocator */
     bool predates_trace;
     bool sought_moved_text; /* in /proc, which is needed once: later moves leave a known module */
 
