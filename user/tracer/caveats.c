@@ -114,7 +114,7 @@ void nmt_caveats_add(const struct nmt_process *process, struct nmt_process_info 
             "level pages samples one page in %d and blames whoever touched it first; each site "
             "states its error",
             NMT_FAULT_SAMPLE_PERIOD);
-    else if (level != NMT_LEVEL_INSPECT && !process->has_malloc)
+    else if (level != NMT_LEVEL_INSPECT && !process->has_malloc && !process->unread_modules)
         nmt_process_info_warn(
             info, "no malloc was found to trace, as in a stripped static program, so its heap "
                   "shows only as mappings; "
