@@ -41,6 +41,27 @@ def test_innermost_frame_then_thread(rules):
     assert {site["category"] for site in tables.sites("cache_insert", "mmap")} == {"Allocator"}
 
 
+def test_patterns_that_match_nothing_are_named(rules, tmp_path):
+    option = rules(
+        "[Cache]\r\nfunction = cache_*; cahce_*\r\n\r\nthread = evict-*\r\n"
+        "[Shadowed]\r\nfunction = cache_insert\r\nmodule = libnone.so\r\nmapping = stack\r\n"
+        "[.wrappers]\r\nfunction = strdup; no_wrapper\r\n"
+    )
+    warnings = run(workload("heap", "categories"), option)["warnings"]
+    assert [w.split(" matched nothing")[0] for w in warnings if "matched nothing" in w] == [
+        f"{tmp_path}/rules:2: 'function = cahce_*'",
+        f"{tmp_path}/rules:7: 'module = libnone.so'",
+        f"{tmp_path}/rules:10: 'function = no_wrapper'",
+    ]
+
+
+def test_many_patterns_that_match_nothing_are_counted(rules):
+    option = rules("[None]\n" + "".join(f"function = absent_{i}\n" for i in range(25)))
+    tables = run(workload("heap", "categories"), option)
+    assert tables.warns("absent_9'") and not tables.warns("absent_10")
+    assert tables.warns("15 more of its patterns") and tables["exact"]
+
+
 def test_one_stack_under_two_categories_is_two_sites(rules):
     tables = run(
         workload("heap", "named_threads"), rules("[Odd]\nthread = odd\n[Even]\nthread = even\n")

@@ -81,6 +81,7 @@ bool nmt_classifier_wants_inlined(const struct nmt_classifier *classifier)
 static struct nmt_matches match(const struct nmt_classifier *classifier,
                                 const struct nmt_subject *subject)
 {
+    nmt_rulebook_note_matches(classifier->book, subject);
     return (struct nmt_matches){
         {nmt_rule_list_match(&classifier->book->sets[NMT_USER_RULES], subject, false),
          nmt_rule_list_match(&classifier->book->sets[NMT_BUILTIN_RULES], subject, false)}};

@@ -48,6 +48,7 @@ struct nmt_rulebook *nmt_rulebook_new(GArray *user_rules)
     adopt(book, NMT_BUILTIN_RULES, nmt_rules_builtin());
     adopt(book, NMT_USER_RULES,
           user_rules ? g_array_ref(user_rules) : nmt_rules_parse("", 0, "", NULL));
+    book->has_matched = g_new0(bool, book->sets[NMT_USER_RULES].rules->len);
     return book;
 }
 
@@ -59,6 +60,7 @@ void nmt_rulebook_free(struct nmt_rulebook *book)
     }
     g_hash_table_unref(book->ids);
     g_ptr_array_unref(book->names);
+    g_free(book->has_matched);
     g_free(book);
 }
 
@@ -68,6 +70,15 @@ static bool matches(const struct nmt_rule *rule, const struct nmt_subject *subje
         if (nmt_rule_matches(rule, subject->texts[rule->key][text]))
             return true;
     return false;
+}
+
+void nmt_rulebook_note_matches(struct nmt_rulebook *book, const struct nmt_subject *subject)
+{
+    const GArray *rules = book->sets[NMT_USER_RULES].rules;
+
+    for (guint i = 0; i < rules->len; i++)
+        if (!book->has_matched[i])
+            book->has_matched[i] = matches(&g_array_index(rules, struct nmt_rule, i), subject);
 }
 
 uint16_t nmt_rule_list_match(const struct nmt_rule_list *list, const struct nmt_subject *subject,

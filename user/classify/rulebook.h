@@ -28,13 +28,17 @@ struct nmt_rule_list {
 
 struct nmt_rulebook {
     struct nmt_rule_list sets[NMT_RULE_SET_COUNT];
-    GPtrArray *names; /* by category: the fixed ones, then the rules' */
-    GHashTable *ids;  /* by name */
+    GPtrArray *names;  /* by category: the fixed ones, then the rules' */
+    GHashTable *ids;   /* by name */
+    bool *has_matched; /* for each of the user's rules, even if another one decided */
 };
 
 /* `user_rules` may be NULL. */
 struct nmt_rulebook *nmt_rulebook_new(GArray *user_rules);
 void nmt_rulebook_free(struct nmt_rulebook *book);
+
+/* Sets has_matched for all of the user's rules that match. */
+void nmt_rulebook_note_matches(struct nmt_rulebook *book, const struct nmt_subject *subject);
 
 /* The category of the first rule that matches, among the wrappers' rules or the others; or 0. */
 uint16_t nmt_rule_list_match(const struct nmt_rule_list *list, const struct nmt_subject *subject,

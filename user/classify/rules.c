@@ -17,12 +17,14 @@
 #define MAX_GLOB_BYTES 1000
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
-static const char *const key_names[] = {"function", "module",  "thread", "path",
-                                        "owner",    "mapping", NULL};
+const char *const nmt_rule_key_names[] = {"function", "module",  "thread", "path",
+                                          "owner",    "mapping", NULL};
 
 struct parser {
     GArray *rules;
     char *category;
+    char *file;
+    unsigned line;
 };
 
 static void clear_rule(void *data)
@@ -31,6 +33,7 @@ static void clear_rule(void *data)
 
     g_free(rule->category);
     g_free(rule->glob);
+    g_ref_string_release(rule->file);
 }
 
 /* Unicode-aware, because text pasted from a page brings no-break spaces along. */
@@ -98,7 +101,8 @@ static bool add_rule(struct parser *parser, enum nmt_rule_key key, const char *g
             return false;
         glob = nmt_mapping_kind_names[kind];
     }
-    struct nmt_rule rule = {g_strdup(parser->category), g_strdup(glob), key};
+    struct nmt_rule rule = {g_strdup(parser->category), g_strdup(glob), key,
+                            g_ref_string_acquire(parser->file), parser->line};
     g_array_append_val(parser->rules, rule);
     return true;
 }
@@ -112,12 +116,12 @@ static bool parse_entry(struct parser *parser, char *line, GError **error)
     if (!value)
         return nmt_fail(error, EINVAL, "expected '[Category]' or 'key = patterns'");
     *value++ = '\0';
-    if (!nmt_parse_choice(trim(line), key_names, &key, error)) {
+    if (!nmt_parse_choice(trim(line), nmt_rule_key_names, &key, error)) {
         g_prefix_error(error, "the key ");
         return false;
     }
     if (!parser->category)
-        return nmt_fail(error, EINVAL, "'%s' comes before any [Category]", key_names[key]);
+        return nmt_fail(error, EINVAL, "'%s' comes before any [Category]", nmt_rule_key_names[key]);
     if (g_str_equal(parser->category, NMT_WRAPPERS_GROUP) && key > NMT_KEY_MODULE)
         return nmt_fail(error, EINVAL, "[%s] takes only function and module", NMT_WRAPPERS_GROUP);
 
@@ -129,7 +133,7 @@ static bool parse_entry(struct parser *parser, char *line, GError **error)
             return false;
     }
     return parser->rules->len > before ||
-           nmt_fail(error, EINVAL, "'%s' has no pattern", key_names[key]);
+           nmt_fail(error, EINVAL, "'%s' has no pattern", nmt_rule_key_names[key]);
 }
 
 static bool parse_line(struct parser *parser, const char *text, size_t length, GError **error)
@@ -152,17 +156,19 @@ static bool parse_line(struct parser *parser, const char *text, size_t length, G
 
 GArray *nmt_rules_parse(const char *text, size_t length, const char *name, GError **error)
 {
-    struct parser parser = {.rules = g_array_new(FALSE, FALSE, sizeof(struct nmt_rule))};
+    g_autoptr(GRefString) file = g_ref_string_new(name);
+    struct parser parser = {.rules = g_array_new(FALSE, FALSE, sizeof(struct nmt_rule)),
+                            .file = file};
     size_t at = length >= 3 && memcmp(text, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0;
 
     g_array_set_clear_func(parser.rules, clear_rule);
-    for (unsigned number = 1; at < length; number++) {
+    for (parser.line = 1; at < length; parser.line++) {
         size_t end = at;
 
         while (end < length && text[end] != '\n' && text[end] != '\r')
             end++;
         if (!parse_line(&parser, text + at, end - at, error)) {
-            g_prefix_error(error, "%s:%u: ", name, number);
+            g_prefix_error(error, "%s:%u: ", name, parser.line);
             g_clear_pointer(&parser.rules, g_array_unref);
             break;
         }

@@ -22,7 +22,11 @@ struct nmt_rule {
     char *category;
     char *glob;
     enum nmt_rule_key key;
+    char *file; /* a GRefString */
+    unsigned line;
 };
+
+extern const char *const nmt_rule_key_names[NMT_KEY_COUNT + 1];
 
 /* A GArray of struct nmt_rule, in the file's order. Errors start with "NAME:LINE: ". */
 GArray *nmt_rules_parse(const char *text, size_t length, const char *name, GError **error);

@@ -10,6 +10,7 @@
 #include "tracer/jvm_freeze.h"
 #include "tracer/reconcile.h"
 #include "tracer/symbolise.h"
+#include "tracer/unmatched.h"
 
 /* The kernel counts RSS in batches for each CPU, so a reading is more precise than its counter. */
 #define RSS_COUNTER_ERROR NMT_MIB
@@ -344,6 +345,7 @@ struct nmt_process_info *nmt_freeze_parts(struct nmt_process *process, uint64_t 
     if (parts & NMT_FREEZE_TIMELINE)
         nmt_freeze_journal(process->journal, &freezer.symboliser, false);
     nmt_caveats_add(process, info);
+    nmt_unmatched_warn(process, info, now);
     nmt_jvm_freeze(process, ledger, info);
     if (process->jvm)
         info->jvm.undecided += nmt_process_fixed_usage(info, NMT_CATEGORY_SINCE_READING)->resident;
