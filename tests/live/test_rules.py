@@ -72,6 +72,22 @@ def test_one_stack_under_two_categories_is_two_sites(rules):
     ]
 
 
+@pytest.mark.parametrize(
+    "program, option",
+    [
+        ("interrupted", "--level=detail"),
+        ("interrupted", "--level=summary"),
+        ("interrupted-fp", "--unwind=fp"),
+    ],
+)
+@pytest.mark.parametrize("text", ["", "[Outer]\nfunction = interrupt\n"], ids=["built-in", "user"])
+def test_interrupted_code_does_not_decide_for_a_signal_handler(rules, program, option, text):
+    tables = run(workload(program, "interrupt"), option, rules(text))
+    assert malloc_bytes(tables) == {program: 1234}
+    assert tables.category(program, "reserved") == MIB + 1234
+    assert bool(tables.sites("sqlite3Malloc")) == (option != "--level=summary")
+
+
 def test_rule_on_an_inlined_function(rules):
     assert malloc_bytes(
         run(workload("stacks", "inlined"), rules("[Helper]\nfunction = inlined_helper\n"))

@@ -235,6 +235,17 @@ struct nmt_unwind_rule nmt_image_unwind_rule(struct nmt_image *image, uint64_t a
     return rule;
 }
 
+bool nmt_image_returns_from_signal(const struct nmt_image *image, uint64_t address)
+{
+    /* mov $15, %rax; syscall. Some assemblers choose the shorter move to %eax. */
+    static const uint8_t to_rax[] = {0x48, 0xc7, 0xc0, 15, 0, 0, 0, 0x0f, 0x05};
+    static const uint8_t to_eax[] = {0xb8, 15, 0, 0, 0, 0x0f, 0x05};
+    uint8_t code[sizeof(to_rax)] = {0};
+
+    nmt_elf_file_read_code(image->file, address, code, sizeof(code));
+    return memcmp(code, to_rax, sizeof(to_rax)) == 0 || memcmp(code, to_eax, sizeof(to_eax)) == 0;
+}
+
 unsigned nmt_image_source_at(struct nmt_image *image, uint64_t address,
                              struct nmt_source_position positions[NMT_MAX_INLINE_DEPTH])
 {

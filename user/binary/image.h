@@ -36,6 +36,9 @@ GArray *nmt_image_objects(const struct nmt_image *image);
 struct nmt_unwind_rule nmt_image_unwind_rule(struct nmt_image *image, uint64_t address,
                                              bool after_call);
 
+/* Whether the code there calls rt_sigreturn. CFI says so too, but is not always there or read. */
+bool nmt_image_returns_from_signal(const struct nmt_image *image, uint64_t address);
+
 /* As nmt_lines_at. */
 unsigned nmt_image_source_at(struct nmt_image *image, uint64_t address,
                              struct nmt_source_position positions[NMT_MAX_INLINE_DEPTH]);

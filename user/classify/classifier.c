@@ -232,6 +232,12 @@ static void follow_jvm(union nmt_verdict *verdict, const struct nmt_frame_class 
 
 void nmt_verdict_add(union nmt_verdict *verdict, const struct nmt_frame_class *frame)
 {
+    /* A handler that ends in a tail call has left no frame, and the one below stands in for it. */
+    bool is_first = !verdict->owner_category;
+
+    verdict->in_handler |= frame->returns_from_signal;
+    if (verdict->in_handler && !is_first)
+        return;
     follow_jvm(verdict, frame);
     /* The JVM's own memory is not that of whichever library called into it. */
     for (unsigned set = 0; set < NMT_RULE_SET_COUNT; set++)
@@ -249,7 +255,7 @@ bool nmt_verdict_is_final(const struct nmt_classifier *classifier, union nmt_ver
 {
     unsigned user_keys = classifier->book->sets[NMT_USER_RULES].keys;
 
-    if (verdict.matches.category[NMT_USER_RULES])
+    if (verdict.matches.category[NMT_USER_RULES] || verdict.in_handler)
         return true;
     if (user_keys & (KEY(FUNCTION) | KEY(MODULE)) ||
         (user_keys & KEY(OWNER) && !verdict.owner_found))

@@ -29,6 +29,7 @@ struct nmt_frame_class {
     bool allocator;
     bool in_c_library;
     bool in_jvm;
+    bool returns_from_signal;
     uint8_t jvm_group; /* of hotspot.rules, counted from 1 */
 };
 
@@ -38,7 +39,8 @@ union nmt_verdict {
     struct {
         struct nmt_matches matches;
         uint16_t owner_category;
-        uint8_t owner_origin;
+        uint8_t owner_origin : 4;
+        bool in_handler : 1;  /* the frames that follow are those that a signal interrupted */
         bool owner_found : 1; /* else only wrappers so far, and the first stands in */
         bool in_allocator : 1;
         /* Of the frames at the inner end that are libjvm's, if only libc's come before them. */
@@ -47,6 +49,8 @@ union nmt_verdict {
         uint8_t jvm_group : 4;
     };
 };
+
+G_STATIC_ASSERT(sizeof(union nmt_verdict) == sizeof(uint64_t));
 
 struct nmt_placement {
     uint16_t category;

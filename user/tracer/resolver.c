@@ -101,6 +101,7 @@ static const struct nmt_frame_class *class_of(struct nmt_resolver *resolver,
         return class;
     *class = classify(resolver->classifier, frame);
     class->in_c_library = in_c_library(frame);
+    class->returns_from_signal = frame->returns_from_signal;
     if (frame->module && frame->module == resolver->jvm_module)
         nmt_classify_jvm_frame(resolver->classifier, function_of(frame), class);
     return class;
@@ -111,7 +112,8 @@ static bool is_plumbing(struct nmt_resolver *resolver, const struct nmt_event *e
                         const struct nmt_frame *frame)
 {
     if (event->type == NMT_EVENT_FAULT)
-        return in_c_library(frame) || class_of(resolver, frame)->wrapper;
+        return !frame->returns_from_signal &&
+               (in_c_library(frame) || class_of(resolver, frame)->wrapper);
     return event->type != NMT_EVENT_ALLOC && nmt_frame_is_one_of(frame, system_call_wrappers);
 }
 
@@ -254,7 +256,7 @@ const struct nmt_module *nmt_resolver_owner(struct nmt_resolver *resolver,
 {
     const struct nmt_frame *const *frames = (const void *)resolver->frames->frames->pdata;
 
-    for (unsigned i = 0; i < stack->depth; i++)
+    for (unsigned i = 0; i < stack->depth && !frames[stack->frames[i]]->returns_from_signal; i++)
         if (!class_of(resolver, frames[stack->frames[i]])->wrapper)
             return frames[stack->frames[i]]->module;
     return stack->depth ? frames[stack->frames[0]]->module : NULL;

@@ -225,6 +225,10 @@ const struct nmt_frame *nmt_frames_frame(struct nmt_frames *frames, const struct
         frame->symbol = nmt_symbols_at(module->image->symbols, nmt_frame_link_address(frame));
     frame->is_main = frame->symbol && g_str_equal(frame->symbol->name, "main");
     frame->rule = find_rule(frames, frame);
+    frame->returns_from_signal =
+        frame->rule.signal_frame ||
+        (after_call && module && module->image &&
+         nmt_image_returns_from_signal(module->image, address - module->bias));
     return add_frame(frames, frame);
 }
 

@@ -16,7 +16,8 @@ struct nmt_frame {
     const struct nmt_module *module; /* or NULL */
     bool after_call;                 /* a return address: its own instruction is the one before */
     bool is_main;
-    bool is_kept; /* a stack has it */
+    bool returns_from_signal; /* the frames before it are a handler's */
+    bool is_kept;             /* a stack has it */
     uint32_t id;
     const struct nmt_symbol *symbol;   /* or NULL */
     struct nmt_hotspot_position *java; /* or NULL */

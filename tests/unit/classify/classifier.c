@@ -41,6 +41,7 @@ static void add_frame(struct nmt_classifier *classifier, char *text, union nmt_v
                                               text ? formatted("/opt/%s", text) : NULL});
 
     class.in_c_library = g_strcmp0(text, "libc.so.6") == 0;
+    class.returns_from_signal = g_str_equal(names, "__restore_rt");
     if (g_strcmp0(text, "libjvm.so") == 0)
         nmt_classify_jvm_frame(classifier, names, &class);
     nmt_verdict_add(verdict, &class);
@@ -88,6 +89,10 @@ static void the_first_source_that_answers_decides(void)
         {"[A]\nmodule = app\n[B]\nfunction = f", "f:app main:app", "A by rule"},
         {"[A]\nthread = *\n[B]\nfunction = main", "f:app main:app", "B by rule"},
         {"[A]\nfunction = main\n[B]\nfunction = helper", "helper<main:app", "B by rule"},
+        /* What a signal interrupted has no say. */
+        {"[A]\nfunction = main", "f:app __restore_rt:libc.so.6 main:app", "app by module"},
+        {"", "xmalloc:app __restore_rt:libc.so.6 g:libfoo.so", "app by module"},
+        {"", "__restore_rt:libc.so.6 sqlite3Malloc:app", "libc.so.6 by module"},
         /* The names that a frame goes by. */
         {"[A]\nfunction = lru::get", "_ZN3lru3getEi:app", "A by rule"},
         {"[A]\nfunction = lru::get(int)", "_ZN3lru3getEi:app", "A by rule"},
