@@ -1,4 +1,4 @@
-"""Small files that describe huge tables, and real large ones, with little memory to read them in."""
+"""Small files that describe huge tables, and real ones, with little memory to read them in."""
 
 import struct
 import zlib
@@ -42,6 +42,10 @@ def one_process(arrays):
     return HEADING + b"\1" + IDENTITY + arrays
 
 
+def empty_processes(count):
+    return snapshot(HEADING + number(count) + (IDENTITY + bytes(ARRAYS)) * count)
+
+
 def sites_that_share_one_deep_stack():
     depth, count = 16000, 20000
     site = bytes(7) + number(depth) + bytes(15)
@@ -56,7 +60,7 @@ FORGERIES = {
     "zeros": lambda: snapshot(b"", b"\0", 1024, level=9),
     "loosely packed zeros": lambda: snapshot(b"", b"\0", 1024),
     "a long array": lambda: snapshot(one_process(number(100 * MIB)), b"\1", 100),
-    "many processes": lambda: snapshot(HEADING + number(99999) + (IDENTITY + bytes(ARRAYS)) * 99999),
+    "many processes": lambda: empty_processes(99999),
     "overlapping stacks": sites_that_share_one_deep_stack,
 }
 
@@ -79,7 +83,7 @@ def test_a_small_file_cannot_exhaust_memory(tmp_path, name):
 
 @pytest.mark.unprivileged
 def test_the_frames_of_a_recording_share_one_allowance(tmp_path):
-    frame = snapshot(HEADING + number(2000) + (IDENTITY + bytes(ARRAYS)) * 2000)
+    frame = empty_processes(2000)
     (tmp_path / "short").write_bytes(recording(frame, frame))
     assert nmtrace("report", tmp_path / "short", prefix=LIMITED).returncode == 0
     (tmp_path / "long").write_bytes(recording(*[frame] * 100))

@@ -283,7 +283,7 @@ static void find_largest_holder(const struct review *review)
 static void find_late_change(const struct review *review)
 {
     const struct nmt_process_info *process = review->process;
-    uint64_t gained = nmt_process_fixed_usage(process, NMT_CATEGORY_SINCE_READING)->resident;
+    uint64_t gained = nmt_process_unread_growth(process);
 
     if (gained)
         find(review,

@@ -6,6 +6,9 @@
 
 #include "snapshot/snapshot.h"
 
+/* What RSS gained between that reading and its death. */
+uint64_t nmt_process_unread_growth(const struct nmt_process_info *process);
+
 /* Whether that reading is more than 2% from the RSS at death, and so too old to argue from. */
 bool nmt_process_is_stale(const struct nmt_process_info *process);
 

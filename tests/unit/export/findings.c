@@ -74,7 +74,8 @@ static void no_finding_rests_on_a_reading_that_rss_has_left_behind(void)
         uint64_t gained, rss;
         bool is_stale;
     } cases[] = {{0, MB(100), false},       {MB(2), MB(102), false}, {MB(3), MB(103), true},
-                 {MB(900), MB(1000), true}, {0, MB(99), false},      {0, MB(50), true}};
+                 {MB(900), MB(1000), true}, {0, MB(200), true},      {0, MB(99), false},
+                 {0, MB(50), true}};
 
     FOR_EACH (row, cases) {
         AUTO_SNAPSHOT *sample = sample_snapshot(NULL);
