@@ -40,7 +40,7 @@ $(BUILD)/sanitized/%.o: %.c | $(SKELETON)
 $(BUILD)/user/classify/builtin.o $(BUILD)/sanitized/user/classify/builtin.o: user/classify/builtin.rules
 
 # An object with a frame over the limit is deleted here, so that it can never be loaded.
-$(BUILD)/nmtrace.bpf.o: $(wildcard bpf/*) include/records.h vmlinux/x86_64/vmlinux.h
+$(BUILD)/nmtrace.bpf.o: $(wildcard bpf/*) $(wildcard include/*.h) vmlinux/x86_64/vmlinux.h
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_FLAGS) -O2 -g -Wframe-larger-than=$(BPF_FRAME_LIMIT) -c -o $@ bpf/nmtrace.bpf.c
 	scripts/check-bpf-frames $@ $(BPF_FRAME_LIMIT)

@@ -6,6 +6,8 @@
 #pragma once
 
 #include "stack.bpf.h"
+/* This one needs the kernel's integer types, so it comes last. */
+#include "sampling.h"
 
 #define FAULT_ON_PRESENT_PAGE 0x1
 #define FAULT_ON_WRITE 0x2
@@ -15,20 +17,13 @@
 /* Tags of the 2 MiB areas that have had their first fault. A collision only costs an event. */
 __u32 opened_areas[AREA_SLOTS];
 
-static __always_inline __u64 scramble(__u64 value)
-{
-    value *= 0x9e3779b97f4a7c15ULL;
-    value ^= value >> 32;
-    return value * 0xd6e8feb86659fd93ULL;
-}
-
 __noinline int opens_area(__u64 address, __u32 pid)
 {
     const struct nmt_traced_process *process = find_process(pid);
 
     if (!process)
         return -1;
-    __u64 hash = scramble(address / NMT_HUGE_PAGE_SIZE ^ (__u64)pid << 36);
+    __u64 hash = nmt_scramble(address / NMT_HUGE_PAGE_SIZE ^ (__u64)pid << 36);
     __u32 tag = (__u32)hash + process->releases;
     __u32 *slot = &opened_areas[hash >> 50 & (AREA_SLOTS - 1)];
     if (*slot == tag)
@@ -46,7 +41,7 @@ __noinline int report_fault(__u64 address, __u64 error)
         (error & (FAULT_ON_PRESENT_PAGE | FAULT_ON_WRITE)) == FAULT_ON_PRESENT_PAGE)
         return 0;
     int opens = opens_area(address, process_id(task));
-    int sampled = (scramble(address / NMT_PAGE_SIZE) >> 40) % NMT_FAULT_SAMPLE_PERIOD == 0;
+    int sampled = nmt_page_is_sampled(address);
     if (opens < 0 || (!opens && !sampled))
         return 0;
 
