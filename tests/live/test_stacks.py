@@ -243,3 +243,24 @@ def test_code_that_was_moved_before_the_attach_keeps_its_names(program, how, par
     assert functions(site)[:3] == ["leak_owner", "leak_all", "main"] and not site["truncated"]
     assert site["frames"][0]["line"] and site["category"] == program
     assert site["malloc"]["bytes"] == 10_000_000
+
+
+def line_of(source, text):
+    lines = (SOURCES / source).read_text().splitlines()
+    [number] = [i + 1 for i, line in enumerate(lines) if text in line]
+    return number
+
+
+@pytest.mark.parametrize(
+    "command, function, source, statement",
+    [
+        (workload("touchers", "on_threads"), "fill", "touchers.c", "most of the pages"),
+        (workload("leaky-go", 2, "pooled"), "main.leak", "leaky.go", "block[i] = 1"),
+    ],
+    ids=["threads", "go"],
+)
+def test_touching_frame_has_the_line_that_touched_most(command, function, source, statement):
+    sites = attached(command, "--level=pages").sites(function, "fault")
+    [frame] = [site["frames"][0] for site in sites if site["resident"] > 1 << 20]
+    assert (frame["function"], frame["line"]) == (function, line_of(source, statement))
+    assert frame["file"].endswith(source)

@@ -521,6 +521,14 @@ void nmt_account_touch(struct nmt_account *account, struct nmt_page_sample sampl
     site->ever += SAMPLE_BYTES;
 }
 
+bool nmt_account_is_touched(const struct nmt_account *account, uint64_t start, uint64_t end)
+{
+    GTreeNode *node =
+        g_tree_lower_bound(account->page_samples, &(struct nmt_page_sample){.address = start});
+
+    return node && ((const struct nmt_page_sample *)g_tree_node_key(node))->address < end;
+}
+
 void nmt_account_untouch(struct nmt_account *account, uint64_t start, uint64_t end,
                          uint64_t destination)
 {

@@ -54,7 +54,8 @@ struct nmt_thread_row {
 struct nmt_page_sample {
     uint64_t address;
     uint32_t site;
-    bool sampled; /* else it only stands in where its 2 MiB has no sampled page */
+    bool sampled;   /* else it only stands in where its 2 MiB has no sampled page */
+    uint32_t stack; /* of the very instruction; the site's has only its function */
 };
 
 /* Part of a block's bytes, counted at another site. The block itself stays in the count of its own.
@@ -149,6 +150,7 @@ void nmt_account_edit(struct nmt_account *account, uint64_t start, uint64_t end,
                       nmt_region_editor *edit, const void *data);
 
 void nmt_account_touch(struct nmt_account *account, struct nmt_page_sample sample);
+bool nmt_account_is_touched(const struct nmt_account *account, uint64_t start, uint64_t end);
 /* Removes the samples in a range, or moves them to `destination` unless that is 0. */
 void nmt_account_untouch(struct nmt_account *account, uint64_t start, uint64_t end,
                          uint64_t destination);

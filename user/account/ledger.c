@@ -12,6 +12,7 @@ struct closing {
     const struct nmt_ledger_facts *facts;
     struct nmt_ledger *ledger;
     GArray *free_resident;
+    GHashTable *touched_by; /* bytes, by site and stack in one word */
 };
 
 static uint64_t measure(const GArray *spans, uint64_t start, uint64_t end)
@@ -113,6 +114,20 @@ static void place_block(const struct nmt_block *block, void *data)
     g_array_index(closing->ledger->thread_resident, uint64_t, block->thread) += resident;
 }
 
+static void credit_stack(const struct closing *closing, const struct nmt_page_sample *sample,
+                         uint64_t share)
+{
+    struct nmt_ledger_site *site = site_row(closing, sample->site);
+    void *key = GSIZE_TO_POINTER((uint64_t)sample->site << 32 | sample->stack);
+    uint64_t bytes = GPOINTER_TO_SIZE(g_hash_table_lookup(closing->touched_by, key)) + share;
+
+    g_hash_table_insert(closing->touched_by, key, GSIZE_TO_POINTER(bytes));
+    if (bytes > site->main_bytes) {
+        site->main_bytes = bytes;
+        site->main_stack = sample->stack;
+    }
+}
+
 /* Shares what a stretch has gained, which is measured, equally among its samples. */
 static void share_growth(const struct closing *closing, const GPtrArray *samples, uint64_t growth)
 {
@@ -126,6 +141,7 @@ static void share_growth(const struct closing *closing, const GPtrArray *samples
         site->usage.resident += share;
         site->variance += uncertain * uncertain;
         site->samples++;
+        credit_stack(closing, sample, share);
     }
 }
 
@@ -255,7 +271,8 @@ struct nmt_ledger *nmt_ledger_new(const struct nmt_account *account,
 {
     struct nmt_ledger *ledger = g_new0(struct nmt_ledger, 1);
     g_autoptr(GArray) free_resident = intersect(facts->resident, facts->arena_free);
-    struct closing closing = {account, facts, ledger, free_resident};
+    g_autoptr(GHashTable) touched_by = g_hash_table_new(NULL, NULL);
+    struct closing closing = {account, facts, ledger, free_resident, touched_by};
 
     ledger->categories = new_rows(sizeof(struct nmt_usage), account->categories->len);
     ledger->sites = new_rows(sizeof(struct nmt_ledger_site), account->sites->len);

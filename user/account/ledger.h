@@ -24,6 +24,8 @@ struct nmt_ledger_site {
     double age_sum;
     double variance; /* of the resident bytes that were estimated from samples */
     uint64_t samples;
+    uint32_t main_stack; /* of its samples, the one that brought in the most bytes */
+    uint64_t main_bytes;
 };
 
 struct nmt_ledger_region {

@@ -1,6 +1,7 @@
 /* The terms of docs/ledger.md, which the live tables and snapshots share. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 struct nmt_malloc_usage {
@@ -126,6 +127,12 @@ enum nmt_mapping_kind {
     NMT_MAPPING_UNEXPLAINED, /* anonymous, and made without an event */
     NMT_MAPPING_KIND_COUNT
 };
+
+static inline bool nmt_mapping_is_private_anonymous(enum nmt_mapping_kind kind)
+{
+    return kind == NMT_MAPPING_ANONYMOUS || kind == NMT_MAPPING_ALLOCATOR ||
+           kind == NMT_MAPPING_PREEXISTING || kind == NMT_MAPPING_UNEXPLAINED;
+}
 
 enum nmt_heap_state {
     NMT_HEAP_UNKNOWN,

@@ -113,7 +113,7 @@ static uint32_t copy_site(struct freezer *freezer, uint32_t id)
     if (site->key.kind == NMT_SITE_FAULT && nmt_site_size(site))
         copy.growth = llround((double)copy.growth * (double)row->usage.resident /
                               (double)nmt_site_size(site));
-    nmt_symbolise_site(&freezer->symboliser, site->key.stack, &copy);
+    nmt_symbolise_touch(&freezer->symboliser, site->key.stack, row->main_stack, &copy);
     g_array_append_val(freezer->info->sites, copy);
     freezer->site_ref[id] = freezer->info->sites->len;
     return freezer->site_ref[id];

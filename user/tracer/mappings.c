@@ -6,7 +6,6 @@
 #include "tracer/modules.h"
 
 #define PROT_ACCESS (PROT_READ | PROT_WRITE | PROT_EXEC)
-#define MAX_STACK_GROWTH (64 * NMT_MIB)
 
 struct call {
     struct nmt_process *process;
@@ -55,12 +54,6 @@ static enum nmt_mapping_kind anonymous_kind(const struct call *call)
                    nmt_resolver_verdict(call->process->resolver, call->stack).in_allocator
                ? NMT_MAPPING_ALLOCATOR
                : NMT_MAPPING_ANONYMOUS;
-}
-
-static bool is_private_anonymous(enum nmt_mapping_kind kind)
-{
-    return kind == NMT_MAPPING_ANONYMOUS || kind == NMT_MAPPING_ALLOCATOR ||
-           kind == NMT_MAPPING_PREEXISTING || kind == NMT_MAPPING_UNEXPLAINED;
 }
 
 static void note_change(struct nmt_process *process, uint64_t start, uint64_t end)
@@ -179,8 +172,8 @@ static bool can_be_committed(const struct call *call, const struct nmt_region *r
     if (jvm && (region->kind == NMT_MAPPING_STACK ||
                 (region->kind == NMT_MAPPING_ANONYMOUS && nmt_jvm_nmt_counts(jvm, region->site))))
         return true;
-    return is_private_anonymous(region->kind) && region->kind != NMT_MAPPING_UNEXPLAINED &&
-           !(region->prot && call->prot);
+    return nmt_mapping_is_private_anonymous(region->kind) &&
+           region->kind != NMT_MAPPING_UNEXPLAINED && !(region->prot && call->prot);
 }
 
 /* As in NMT, MAP_FIXED inside a reservation commits or uncommits it, and leaves it its owner. */
@@ -275,8 +268,9 @@ static void on_mremap(struct call *call)
     if (source && source->born > event->entered)
         source = NULL;
     g_autoptr(GRefString) path = source && source->path ? g_ref_string_acquire(source->path) : NULL;
-    enum nmt_mapping_kind kind =
-        source && !is_private_anonymous(source->kind) ? source->kind : anonymous_kind(call);
+    enum nmt_mapping_kind kind = source && !nmt_mapping_is_private_anonymous(source->kind)
+                                     ? source->kind
+                                     : anonymous_kind(call);
     call->prot = source ? source->prot : PROT_READ | PROT_WRITE;
     call->is_anonymous = source && source->is_anonymous;
 
@@ -317,36 +311,6 @@ static void on_brk(struct call *call)
         map(call, anonymous_kind(call), path);
 }
 
-static bool keeps_its_pages(const struct nmt_process *process, const struct nmt_region *region)
-{
-    return !is_private_anonymous(region->kind) ||
-           (process->jvm && nmt_jvm_nmt_counts(process->jvm, region->site));
-}
-
-/* Heap goes to whoever touched it. Code, files, stacks and a JVM's spaces stay in their rows. */
-static void on_fault(const struct call *call)
-{
-    struct nmt_account *account = call->process->account;
-    uint64_t address = call->event->address;
-    const struct nmt_region *holder = nmt_regions_from(account->regions, address);
-    struct nmt_placement placement = nmt_classify(
-        (struct nmt_matches){0}, nmt_resolver_verdict(call->process->resolver, call->stack),
-        call->thread->matches);
-
-    if (holder && keeps_its_pages(call->process, holder) &&
-        (holder->start <= address ||
-         (holder->kind == NMT_MAPPING_STACK && holder->start - address < MAX_STACK_GROWTH))) {
-        struct nmt_site_key key = nmt_account_site(account, holder->site)->key;
-
-        placement = (struct nmt_placement){key.category, key.origin};
-    }
-    uint32_t site =
-        nmt_account_site_id(account, (struct nmt_site_key){call->stack, placement.category,
-                                                           NMT_SITE_FAULT, placement.origin});
-    nmt_account_touch(
-        account, (struct nmt_page_sample){address, site, call->event->flags & NMT_FLAG_SAMPLED});
-}
-
 void nmt_mappings_acquire(struct nmt_process *process, const struct nmt_event *event,
                           struct nmt_thread *thread, uint32_t stack)
 {
@@ -370,11 +334,8 @@ void nmt_mappings_acquire(struct nmt_process *process, const struct nmt_event *e
     case NMT_EVENT_MPROTECT:
         protect(&call);
         break;
-    case NMT_EVENT_BRK:
-        on_brk(&call);
-        break;
     default:
-        on_fault(&call);
+        on_brk(&call);
     }
 }
 

@@ -10,6 +10,7 @@
 #include "tracer/mappings.h"
 #include "tracer/modules.h"
 #include "tracer/timing.h"
+#include "tracer/touches.h"
 
 #define MAX_WARNINGS 50
 
@@ -268,8 +269,8 @@ void nmt_process_handle(struct nmt_process *process, const struct nmt_event *eve
         change_mappings(process, event, size);
         break;
     case NMT_EVENT_FAULT:
-        nmt_mappings_acquire(process, event, thread_of(process, event->tid),
-                             stack_of(process, event, size));
+        nmt_touches_handle(process, event, thread_of(process, event->tid),
+                           stack_of(process, event, size));
         break;
     case NMT_EVENT_FILE:
         note_file(thread_of(process, event->tid), event, size);

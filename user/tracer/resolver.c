@@ -144,13 +144,11 @@ static void unwind(struct nmt_resolver *resolver, struct nmt_unwinder *unwinder,
     }
 }
 
-/* One function touches a block in several places, and in the malloc that it calls: one site. */
-static const struct nmt_frame *whole_function(struct nmt_resolver *resolver,
-                                              const struct nmt_frame *frame)
+static uint32_t add_stack(struct nmt_resolver *resolver, const struct nmt_stack *stack)
 {
-    return frame->symbol ? nmt_frames_frame(resolver->frames, frame->module,
-                                            frame->module->bias + frame->symbol->address, false)
-                         : frame;
+    for (unsigned i = 0; i < stack->depth; i++)
+        nmt_frames_keep(resolver->frames, stack->frames[i]);
+    return nmt_stacks_add(resolver->stacks, stack);
 }
 
 static uint32_t intern(struct nmt_resolver *resolver, const struct walk *walk)
@@ -179,11 +177,7 @@ static uint32_t intern(struct nmt_resolver *resolver, const struct walk *walk)
         stack->end = NMT_END_SITE_LIMIT;
         id = nmt_stacks_lookup(resolver->stacks, stack);
     }
-    if (id)
-        return id;
-    for (unsigned i = 0; i < stack->depth; i++)
-        nmt_frames_keep(resolver->frames, stack->frames[i]);
-    return nmt_stacks_add(resolver->stacks, stack);
+    return id ? id : add_stack(resolver, stack);
 }
 
 /* The ids from `first` on in spare_ids will come to stand for other frames. */
@@ -242,13 +236,28 @@ uint32_t nmt_resolver_stack(struct nmt_resolver *resolver, const GArray *code,
     unwind(resolver, &unwinder,
            nmt_unwinder_start(&unwinder, resolver->frames, resolver->java, code, copy, at_caller),
            event, &walk);
-    if (event->type == NMT_EVENT_FAULT && walk.first < walk.count)
-        walk.frames[walk.first] = whole_function(resolver, walk.frames[walk.first]);
     uint32_t id = intern(resolver, &walk);
     /* An allocator's mapping shares its memo nodes with the allocation, which unwinds less far. */
     if (resolver->context->memo && !(event->flags & NMT_FLAG_IN_ALLOCATOR))
         nmt_memo_learn(resolver->context->memo, &unwinder, id);
     return id;
+}
+
+uint32_t nmt_resolver_whole_function(struct nmt_resolver *resolver, uint32_t id)
+{
+    const struct nmt_stack *exact = nmt_stacks_get(resolver->stacks, id);
+    const struct nmt_frame *frame =
+        exact->depth ? resolver->frames->frames->pdata[exact->frames[0]] : NULL;
+    if (!frame || !frame->symbol)
+        return id;
+
+    g_autofree struct nmt_stack *stack =
+        g_memdup2(exact, sizeof(*exact) + exact->depth * sizeof(*exact->frames));
+    stack->frames[0] = nmt_frames_frame(resolver->frames, frame->module,
+                                        frame->module->bias + frame->symbol->address, false)
+                           ->id;
+    id = nmt_stacks_lookup(resolver->stacks, stack);
+    return id ? id : add_stack(resolver, stack);
 }
 
 const struct nmt_module *nmt_resolver_owner(struct nmt_resolver *resolver,

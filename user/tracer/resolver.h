@@ -27,6 +27,12 @@ void nmt_resolver_unref(struct nmt_resolver *resolver);
 uint32_t nmt_resolver_stack(struct nmt_resolver *resolver, const GArray *code,
                             const struct nmt_event *event, const struct nmt_stack_copy *copy);
 
+/*
+ * The same stack with its first frame at the start of its function. One function touches a block
+ * in several places, and in the malloc that it calls, and all of that is one site.
+ */
+uint32_t nmt_resolver_whole_function(struct nmt_resolver *resolver, uint32_t id);
+
 /* Call when code is mapped or unmapped. It may free the modules that are in no code map. */
 void nmt_resolver_code_changed(struct nmt_resolver *resolver);
 

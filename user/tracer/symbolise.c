@@ -89,25 +89,54 @@ static struct slice copy_frame(struct nmt_process_info *info, const struct nmt_f
     return slice;
 }
 
-void nmt_symbolise_site(struct nmt_symboliser *symboliser, uint32_t stack_id,
-                        struct nmt_site_info *site)
+/* Its address stays the function's, so that a site is the same in every snapshot. */
+static struct slice copy_touching_frame(struct nmt_process_info *info,
+                                        const struct nmt_frame *function,
+                                        const struct nmt_frame *exact)
+{
+    struct nmt_source_position positions[NMT_MAX_INLINE_DEPTH] = {0};
+    unsigned count = nmt_frame_source(exact, positions);
+    const struct nmt_source_position *outermost = &positions[MAX(count, 1) - 1];
+    struct nmt_frame_info copy = {.address = function->address,
+                                  .function = function_string(info, exact->symbol->name),
+                                  .file = file_string(info, outermost),
+                                  .module_ref = function->module->index + 1,
+                                  .line = outermost->file ? outermost->line : 0};
+
+    g_array_append_val(info->frames, copy);
+    return (struct slice){info->frames->len - 1, 1};
+}
+
+void nmt_symbolise_touch(struct nmt_symboliser *symboliser, uint32_t stack_id, uint32_t exact_id,
+                         struct nmt_site_info *site)
 {
     struct nmt_resolver *resolver = symboliser->resolver;
     struct nmt_process_info *info = symboliser->info;
+    const struct nmt_frame *const *frames = (const void *)resolver->frames->frames->pdata;
     const struct nmt_stack *stack = nmt_stacks_get(resolver->stacks, stack_id);
+    const struct nmt_stack *exact = nmt_stacks_get(resolver->stacks, exact_id);
     const struct nmt_module *owner = nmt_resolver_owner(resolver, stack);
 
     site->end = (uint8_t)stack->end;
     site->owner_ref = owner ? owner->index + 1 : 0;
     site->first_frame = info->stack_frames->len;
     for (unsigned depth = 0; depth < stack->depth; depth++) {
-        struct slice *slice =
-            &g_array_index(symboliser->copied, struct slice, stack->frames[depth]);
+        const struct nmt_frame *frame = frames[stack->frames[depth]];
+        struct slice *known = &g_array_index(symboliser->copied, struct slice, frame->id);
+        struct slice slice;
 
-        if (!slice->count)
-            *slice = copy_frame(info, resolver->frames->frames->pdata[stack->frames[depth]]);
-        for (uint32_t index = slice->first; index < slice->first + slice->count; index++)
+        if (!depth && exact->depth && frames[exact->frames[0]]->symbol)
+            slice = copy_touching_frame(info, frame, frames[exact->frames[0]]);
+        else
+            slice = *known = known->count ? *known : copy_frame(info, frame);
+        for (uint32_t index = slice.first; index < slice.first + slice.count; index++)
             g_array_append_val(info->stack_frames, index);
     }
     site->frame_count = info->stack_frames->len - site->first_frame;
+}
+
+void nmt_symbolise_site(struct nmt_symboliser *symboliser, uint32_t stack_id,
+                        struct nmt_site_info *site)
+{
+    nmt_symbolise_touch(symboliser, stack_id, 0, site);
 }

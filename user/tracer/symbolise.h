@@ -18,3 +18,8 @@ void nmt_symboliser_end(struct nmt_symboliser *symboliser);
 /* Fills in the site's frames, end and owner. */
 void nmt_symbolise_site(struct nmt_symboliser *symboliser, uint32_t stack_id,
                         struct nmt_site_info *site);
+
+/* The same for a stack from nmt_resolver_whole_function, with the line at which `exact_id` begins;
+ * that may be 0. */
+void nmt_symbolise_touch(struct nmt_symboliser *symboliser, uint32_t stack_id, uint32_t exact_id,
+                         struct nmt_site_info *site);

@@ -170,8 +170,8 @@ static void make_senseless_call(struct nmt_account *account)
         break;
     case 5:
         nmt_account_touch(
-            account,
-            (struct nmt_page_sample){start, site_in(account, category, NMT_SITE_FAULT), page % 2});
+            account, (struct nmt_page_sample){start, site_in(account, category, NMT_SITE_FAULT),
+                                              page % 2, 0});
         break;
     default:
         nmt_account_untouch(account, start, end, random_below(2) ? end : 0);
@@ -242,10 +242,10 @@ static void sampled_faults_share_what_their_stretch_has_gained(void)
 
     map(account, NMT_CATEGORY_ALLOCATOR, BASE, BASE + NMT_MIB, 1);
     for (unsigned i = 0; i < 3; i++)
-        nmt_account_touch(
-            account,
-            (struct nmt_page_sample){BASE + PAGES(48 + 16 * i),
-                                     site_in(account, OWN_CATEGORY + i / 2, NMT_SITE_FAULT), true});
+        nmt_account_touch(account,
+                          (struct nmt_page_sample){
+                              BASE + PAGES(48 + 16 * i),
+                              site_in(account, OWN_CATEGORY + i / 2, NMT_SITE_FAULT), true, 0});
     struct nmt_ledger *ledger = nmt_ledger_new(
         account, &(struct nmt_ledger_facts){.resident = resident, .resident_before = before});
     assert_int_equal(row_of(ledger, OWN_CATEGORY)->resident, PAGES(40));

@@ -464,6 +464,64 @@ static void a_module_is_forgotten_once_no_process_or_stack_has_it(void)
     end(&trace);
 }
 
+static void a_populated_range_goes_to_the_call_that_populated_it(void)
+{
+    struct trace trace;
+
+    begin(&trace, "");
+    SEND(&trace, MMAP(0, 2000, RW, PRIVATE, .flags = NMT_FLAG_IN_ALLOCATOR));
+    SEND(&trace,
+         EVENT(FAULT, RANGE(0, 1024), .entered = trace.now, .flags = NMT_FLAG_IN_ALLOCATOR));
+    SEND(&trace, EVENT(FAULT, RANGE(1024, 976), .caller = SQLITE_CODE + 1));
+    read_proc(&trace, 2000);
+    assert_int_equal(resident_in(freeze(&trace), "app"), PAGES(1024));
+    assert_int_equal(resident_in(trace.info, "SQLite"), PAGES(976));
+    assert_int_equal(resident_in(trace.info, "Allocator"), 0);
+
+    /* Locking pages that are in already takes them from nobody. */
+    SEND(&trace, EVENT(FAULT, RANGE(0, 1 << 30), .caller = SQLITE_CODE + 1));
+    assert_int_equal(resident_in(freeze(&trace), "app"), PAGES(1024));
+    SEND(&trace, EVENT(MADVISE, RANGE(0, 512), .detail = MADV_DONTNEED));
+    SEND(&trace, EVENT(FAULT, RANGE(0, 512), .caller = SQLITE_CODE + 1));
+    assert_int_equal(resident_in(freeze(&trace), "SQLite"), PAGES(976 + 512));
+    end(&trace);
+}
+
+static void a_populated_mapping_of_any_size_is_counted_once_and_whole(void)
+{
+    struct trace trace;
+    uint64_t pages = 0;
+
+    begin(&trace, "");
+    FOR_ROUNDS (100) {
+        uint64_t count = 1 + random_below(random_below(2) ? 8 : 1500);
+        uint16_t flags = random_below(2) ? NMT_FLAG_IN_ALLOCATOR : 0;
+
+        SEND(&trace, MMAP(pages, count, RW, PRIVATE, .flags = flags));
+        SEND(&trace, EVENT(FAULT, RANGE(pages, count), .entered = trace.now - 1, .flags = flags));
+        pages += count;
+    }
+    read_proc(&trace, pages);
+    assert_int_equal(resident_in(freeze(&trace), "app"), PAGES(pages));
+    assert_int_equal(trace.info->total.resident, PAGES(pages));
+    end(&trace);
+}
+
+static void populating_does_not_claim_pages_from_before_the_attach(void)
+{
+    struct trace trace;
+
+    begin(&trace, "");
+    SEND(&trace, MMAP(0, 1000, RW, PRIVATE, .flags = NMT_FLAG_IN_ALLOCATOR));
+    read_proc(&trace, 600);
+    trace.process->resident_before = g_array_ref(trace.process->reading->resident);
+    SEND(&trace, EVENT(FAULT, RANGE(0, 1000)));
+    read_proc(&trace, 1000);
+    assert_int_equal(resident_in(freeze(&trace), "app"), PAGES(400));
+    assert_true(nmt_site_size(nmt_account_site(trace.process->account, 2)) < PAGES(700));
+    end(&trace);
+}
+
 int main(void)
 {
     return RUN_TESTS(mapping_calls_leave_the_regions_that_the_kernel_would,
@@ -480,5 +538,8 @@ int main(void)
                      rows_above_the_rss_at_death_are_rounding_or_get_a_warning,
                      a_process_has_no_rows_for_the_modules_of_earlier_ones,
                      code_addresses_past_the_site_limit_are_forgotten,
-                     a_module_is_forgotten_once_no_process_or_stack_has_it);
+                     a_module_is_forgotten_once_no_process_or_stack_has_it,
+                     a_populated_range_goes_to_the_call_that_populated_it,
+                     a_populated_mapping_of_any_size_is_counted_once_and_whole,
+                     populating_does_not_claim_pages_from_before_the_attach);
 }
