@@ -26,7 +26,8 @@ static void add_table(GArray *symbols, Elf *elf, Elf_Data *table, size_t names, 
         struct nmt_symbol symbol = {.address = entry.st_value,
                                     .name = elf_strptr(elf, names, entry.st_name),
                                     .size = (uint32_t)MIN(entry.st_size, UINT32_MAX),
-                                    .global = GELF_ST_BIND(entry.st_info) != STB_LOCAL};
+                                    .global = GELF_ST_BIND(entry.st_info) != STB_LOCAL,
+                                    .hidden = GELF_ST_VISIBILITY(entry.st_other) == STV_HIDDEN};
         if (symbol.name && *symbol.name)
             g_array_append_val(symbols, symbol);
     }

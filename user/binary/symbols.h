@@ -11,6 +11,7 @@ struct nmt_symbol {
     const char *name; /* owned by the Elf that it came from */
     uint32_t size;
     bool global;
+    bool hidden; /* global, perhaps, but not for other binaries to call */
 };
 
 /* A GArray of struct nmt_symbol. Add every table, then seal it before any lookup by address. */

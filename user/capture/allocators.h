@@ -15,8 +15,6 @@ struct nmt_allocator_function {
 struct nmt_allocators {
     GArray *functions;   /* struct nmt_allocator_function, one for each address */
     GPtrArray *names;    /* static strings: "glibc", "jemalloc"... */
-    bool has_unknown;    /* it has a malloc of a kind that we do not know */
-    const char *hidden;  /* an allocator that it seems to hold without symbols, or NULL */
     GPtrArray *warnings; /* about what cannot be traced */
     bool incomplete;     /* the program may allocate or free in ways that go unseen */
 };
