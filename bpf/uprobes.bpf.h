@@ -59,6 +59,7 @@ static __always_inline void enter_function(struct thread *thread)
         break;
     case NMT_PROBE_BULK_FREE:
         begin_event(thread, NMT_EVENT_BULK_FREE);
+        thread->event.detail = thread->probe.syscall;
         send_event(thread);
         break;
     case NMT_PROBE_MAPPING:

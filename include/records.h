@@ -18,7 +18,7 @@ enum nmt_event_type {
     NMT_EVENT_ARENA,   /* address: a HotSpot arena is about to take a chunk, or without a tag to end
                         */
     NMT_EVENT_RELEASE, /* old_address: a realloc that only freed */
-    NMT_EVENT_BULK_FREE,   /* the allocator dropped blocks without naming them */
+    NMT_EVENT_BULK_FREE,   /* blocks changed unseen; detail = the cookie's `syscall` */
     NMT_EVENT_CODE_FREED,  /* HotSpot frees the nmethod at address, or with 0 some methods */
     NMT_EVENT_MMAP,        /* address, size, detail = prot, map_flags, file_offset */
     NMT_EVENT_MUNMAP,      /* address, size */

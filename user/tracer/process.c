@@ -5,6 +5,7 @@
 
 #include "base/files.h"
 #include "base/spans.h"
+#include "capture/allocator_tables.h"
 #include "tracer/jvm_arenas.h"
 #include "tracer/jvm_spaces.h"
 #include "tracer/mappings.h"
@@ -257,8 +258,7 @@ void nmt_process_handle(struct nmt_process *process, const struct nmt_event *eve
         break;
     case NMT_EVENT_BULK_FREE:
         process->inexact = true;
-        nmt_process_warn(
-            process, "mi_heap_destroy freed blocks without naming them; they still count as live");
+        nmt_process_warn(process, "%s", nmt_allocator_blind_spot(event->detail));
         break;
     case NMT_EVENT_MUNMAP:
     case NMT_EVENT_MADVISE:
