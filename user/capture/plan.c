@@ -96,7 +96,9 @@ static bool add_probes(const struct planner *planner, const struct nmt_control_f
     cookie.block_argument = spot.argument_register[cookie.block_argument];
     cookie.flags |= spot.emulated ? 0 : NMT_PROBE_STEPPED;
     if (needs.entry_frame && by_instruction) {
-        if (!add_return_instructions(planner, flow))
+        /* At a tail call of memcpy, a string is not there yet to be measured. */
+        if ((cookie.flags & NMT_PROBE_RETURNS_STRING && flow->tail_calls->len) ||
+            !add_return_instructions(planner, flow))
             return false;
         cookie.flags |= NMT_PROBE_BY_INSTRUCTION;
     } else if (needs.entry_frame) {
