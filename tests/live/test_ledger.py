@@ -99,6 +99,18 @@ def test_inspect_finds_every_stack():
     assert tables.category("Code", "resident") > 0 and tables["sites"] == []
 
 
+def test_stacks_whose_guards_are_no_mappings():
+    target = Target(workload("guards", "marked", 16))
+    [is_supported] = target.advance("started")
+    if not is_supported:
+        pytest.skip("MADV_GUARD_INSTALL needs Linux 6.13")
+    for tables in (inspect(target.pid), attach(target.pid).stop()):
+        sizes = [region["reserved"] for region in tables["regions"] if region["kind"] == "stack"]
+        assert sizes.count(8 * MIB) == 16 and len(sizes) == 17
+        assert 16 * MIB <= tables.category("Thread", "resident") < 17 * MIB
+        assert 8 * MIB <= tables.category("Before Attach", "resident") < 9 * MIB
+
+
 @pytest.mark.parametrize("program", ["growth", "growth-static"])
 def test_heap_agrees_with_mallinfo2(program):
     target = Target(workload(program, "fragmented"))

@@ -21,7 +21,9 @@ struct scan_result {
 
 #define SCAN_IOCTL _IOWR('f', 16, struct scan_request)
 #define SCAN_PRESENT (1 << 3)
+#define SCAN_SWAPPED (1 << 4)
 #define SCAN_ZERO_PAGE (1 << 5)
+#define SCAN_GUARD (1 << 8)
 #define SCAN_BATCH 512
 
 #define ENTRY_PRESENT (UINT64_C(1) << 63)
@@ -45,7 +47,7 @@ static void found(struct search *search, uint64_t start, uint64_t end)
     search->wanted -= size;
 }
 
-static bool scan(struct search *search, const struct nmt_vma *vma)
+static bool scan(struct search *search, const struct nmt_vma *vma, uint64_t with, uint64_t without)
 {
     struct scan_result results[SCAN_BATCH] = {0};
     struct scan_request request = {.size = sizeof(request),
@@ -53,9 +55,9 @@ static bool scan(struct search *search, const struct nmt_vma *vma)
                                    .end = vma->end,
                                    .results = (uintptr_t)results,
                                    .result_capacity = SCAN_BATCH,
-                                   .inverted = SCAN_ZERO_PAGE,
-                                   .required = SCAN_PRESENT | SCAN_ZERO_PAGE,
-                                   .reported = SCAN_PRESENT};
+                                   .inverted = without,
+                                   .required = with | without,
+                                   .reported = with};
     int count;
 
     do {
@@ -135,6 +137,17 @@ bool nmt_pagemap_can_scan(void)
     return ioctl(fd, SCAN_IOCTL, &nothing) == 0;
 }
 
+GArray *nmt_pagemap_guards(int fd, const struct nmt_vma *vma)
+{
+    struct search search = {.fd = fd, .spans = nmt_spans_new(), .wanted = UINT64_MAX};
+
+    /* Linux 6.13 and 6.14 show guards only as pages in swap, which smaps does not count. */
+    if (!scan(&search, vma, SCAN_GUARD, 0) && !vma->swap)
+        scan(&search, vma, SCAN_SWAPPED, 0);
+    nmt_spans_seal(search.spans);
+    return search.spans;
+}
+
 bool nmt_pagemap_is_unshared(int fd, uint64_t start, uint64_t end)
 {
     size_t count = (nmt_page_ceiling(end) - nmt_page_floor(start)) / NMT_PAGE_SIZE;
@@ -161,7 +174,7 @@ GArray *nmt_pagemap_resident(int view, const GArray *vmas, bool may_scan)
         search.wanted = vma->resident;
         if (vma->resident == vma->end - vma->start)
             found(&search, vma->start, vma->end);
-        if (search.wanted && !(may_scan && scan(&search, vma)))
+        if (search.wanted && !(may_scan && scan(&search, vma, SCAN_PRESENT, SCAN_ZERO_PAGE)))
             read_entries(&search, vma);
     }
     nmt_spans_seal(search.spans);

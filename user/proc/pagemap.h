@@ -11,5 +11,9 @@ GArray *nmt_pagemap_resident(int view, const GArray *vmas, bool may_scan);
 
 bool nmt_pagemap_can_scan(void);
 
-/* Whether every page of the range is present and mapped only here. `fd` is a pagemap file. */
+/* `fd` is a pagemap file, here and below. A sealed span set: the pages of the mapping that
+ * MADV_GUARD_INSTALL has made guards. */
+GArray *nmt_pagemap_guards(int fd, const struct nmt_vma *vma);
+
+/* Whether every page of the range is present and mapped only here. */
 bool nmt_pagemap_is_unshared(int fd, uint64_t start, uint64_t end);

@@ -1,10 +1,13 @@
 #include "proc/stacks.h"
 
+#include <fcntl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/arithmetic.h"
+#include "base/files.h"
 #include "base/spans.h"
+#include "proc/pagemap.h"
 
 #define MAX_GUARD_BYTES NMT_MIB
 /* At least this much of the thread's descriptor, which ends the stack, follows the list head. */
@@ -30,36 +33,99 @@ static uint64_t robust_list(pid_t tid)
     return syscall(SYS_get_robust_list, tid, &head, &size) == 0 ? head : 0;
 }
 
-/* A stack without a guard below it may be part of anything, such as Go's heap, and is left be. */
-static bool add_guarded(GArray *stacks, const GArray *vmas, uint64_t address, bool at_top)
-{
-    const struct nmt_vma *stack = nmt_ranges_find(vmas, address);
-    const struct nmt_vma *guard = stack ? nmt_ranges_find(vmas, stack->start - 1) : NULL;
+struct search {
+    const GArray *vmas;
+    int pagemap;
+    GHashTable *guards; /* a span set for each mapping, as one can hold thousands of stacks */
+    GArray *stacks;
+};
 
-    if (!guard || guard->prot || nmt_vma_is_file(stack))
+/* MADV_GUARD_INSTALL makes no mapping of the guard, so such stacks merge with their neighbours. */
+static bool find_above_marker(const struct search *search, const struct nmt_vma *vma,
+                              uint64_t address, struct nmt_span *stack)
+{
+    GArray *guards = g_hash_table_lookup(search->guards, vma);
+
+    if (!guards) {
+        guards = nmt_pagemap_guards(search->pagemap, vma);
+        g_hash_table_insert(search->guards, (void *)vma, guards);
+    }
+    guint above = nmt_ranges_search(guards, address);
+    if (!above)
         return false;
-    /* The kernel merges a guard with an inaccessible mapping below, and a stack with one above. */
-    uint64_t start =
-        guard->end - guard->start > MAX_GUARD_BYTES ? guard->end - NMT_PAGE_SIZE : guard->start;
-    if (start != guard->start && !at_top)
-        return false;
-    nmt_spans_add(stacks, start,
-                  at_top ? MIN(stack->end, nmt_page_ceiling(address + DESCRIPTOR_TAIL_BYTES))
-                         : stack->end);
+    stack->start = g_array_index(guards, struct nmt_span, above - 1).start;
+    stack->end =
+        above < guards->len ? g_array_index(guards, struct nmt_span, above).start : vma->end;
     return true;
+}
+
+static bool find_above_mapping(const struct search *search, const struct nmt_vma *vma, bool at_top,
+                               struct nmt_span *stack)
+{
+    const struct nmt_vma *guard = nmt_ranges_find(search->vmas, vma->start - 1);
+
+    if (!guard || guard->prot)
+        return false;
+    /* The kernel merges a guard with an inaccessible mapping below. */
+    stack->start =
+        guard->end - guard->start > MAX_GUARD_BYTES ? guard->end - NMT_PAGE_SIZE : guard->start;
+    stack->end = vma->end;
+    return stack->start == guard->start || at_top;
+}
+
+/* A stack without a guard below it may be part of anything, such as Go's heap, and is left be. */
+static bool add_guarded(const struct search *search, uint64_t address, bool at_top)
+{
+    const struct nmt_vma *vma = nmt_ranges_find(search->vmas, address);
+    struct nmt_span stack = {0};
+
+    if (!vma || nmt_vma_is_file(vma) ||
+        !(find_above_marker(search, vma, address, &stack) ||
+          find_above_mapping(search, vma, at_top, &stack)))
+        return false;
+    /* The kernel also merges a stack with a mapping above. */
+    if (at_top)
+        stack.end = MIN(stack.end, nmt_page_ceiling(address + DESCRIPTOR_TAIL_BYTES));
+    g_array_append_val(search->stacks, stack);
+    return true;
+}
+
+static int compare_starts(const void *a, const void *b)
+{
+    return NMT_COMPARE(((const struct nmt_span *)a)->start, ((const struct nmt_span *)b)->start);
+}
+
+/* Threads whose stacks are cut from one allocation find the same guard. */
+static void join_overlaps(GArray *stacks)
+{
+    struct nmt_span *all = (struct nmt_span *)stacks->data;
+    guint kept = 0;
+
+    g_array_sort(stacks, compare_starts);
+    for (guint i = 0; i < stacks->len; i++) {
+        if (kept && all[i].start < all[kept - 1].end)
+            all[kept - 1].end = MAX(all[kept - 1].end, all[i].end);
+        else
+            all[kept++] = all[i];
+    }
+    g_array_set_size(stacks, kept);
 }
 
 GArray *nmt_stacks_find(const struct nmt_proc *proc, const GArray *vmas)
 {
     g_autoptr(GArray) threads = nmt_proc_threads(proc);
-    GArray *stacks = nmt_spans_new();
+    g_autoptr(GHashTable) guards =
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+    NMT_AUTOCLOSE int view = nmt_proc_open_view(proc);
+    NMT_AUTOCLOSE int pagemap = openat(view, "pagemap", O_RDONLY | O_CLOEXEC);
+    struct search search = {vmas, pagemap, guards, nmt_spans_new()};
 
     for (guint i = 0; i < threads->len; i++) {
         pid_t tid = g_array_index(threads, pid_t, i);
 
-        if (tid == proc->pid || !add_guarded(stacks, vmas, robust_list(tid), true))
-            add_guarded(stacks, vmas, stack_pointer(proc, tid), false);
+        if (tid == proc->pid || !add_guarded(&search, robust_list(tid), true))
+            add_guarded(&search, stack_pointer(proc, tid), false);
     }
-    nmt_spans_seal(stacks);
-    return stacks;
+    join_overlaps(search.stacks);
+    return search.stacks;
 }

@@ -4,5 +4,8 @@
 #include "proc/maps.h"
 #include "proc/proc.h"
 
-/* A sealed span set: every stack that is a mapping of its own, with its guard. */
+/*
+ * Every stack that has a guard, with it, as sorted and disjoint struct nmt_span. Neighbours stay
+ * apart, so this is not a sealed set.
+ */
 GArray *nmt_stacks_find(const struct nmt_proc *proc, const GArray *vmas);
