@@ -420,6 +420,22 @@ def test_an_unknown_release_is_said_to_be_so(command):
     assert category(tables, "Java Heap")["reserved"] == 512 * MIB
 
 
+@pytest.mark.parametrize("release, is_jdk_8", [("25.472-b08", True), ("25.0.1+8-LTS", False)])
+def test_hotspot_25_is_jdk_8(command, release, is_jdk_8):
+    target = Target(command("Frames"))
+    # Far below what the launcher's thread uses of its stack.
+    maps = Path(f"/proc/{target.pid}/maps").read_text()
+    spare = int(re.search(r"^(\w+)-.*\[stack\]$", maps, re.M)[1], 16)
+    with open(f"/proc/{target.pid}/mem", "wb", buffering=0) as memory:
+        os.pwrite(memory.fileno(), release.encode() + b"\0", spare)
+    overwrite(target.pid, "_ZN19Abstract_VM_Version13_s_vm_releaseE", struct.pack("Q", spare))
+    overwrite(target.pid, "_ZN19Abstract_VM_Version17_vm_major_versionE", struct.pack("i", 25))
+    tables = inspect(target.pid)
+
+    assert tables["jvm"]["version"] == release
+    assert tables.warns("JDK 8 is outside") == tables.warns("is outside") == is_jdk_8
+
+
 def test_without_its_tables_frames_stay_addresses(command):
     target = Target(command("Frames"))
     overwrite(target.pid, "gHotSpotVMStructs", struct.pack("q", 8))

@@ -9,6 +9,7 @@
 #define MAX_ENTRIES 8192
 #define MAX_ATTEMPTS 8
 #define MAX_TEXT_BYTES 256
+#define HOTSPOT_OF_JDK_8 25
 #define HEAP_FIELD "Universe::_collectedHeap"
 
 struct type {
@@ -230,6 +231,14 @@ static bool has_heap(struct nmt_hotspot_vm *vm)
     return nmt_hotspot_get(vm, 0, HEAP_FIELD);
 }
 
+/* Until JDK 9, HotSpot had version numbers of its own, such as 25.472-b08 in JDK 8. */
+static unsigned jdk_number(unsigned major_version, const char *release)
+{
+    if (!release || !g_regex_match_simple("^\\d+\\.\\d+-b\\d", release, G_REGEX_RAW, 0))
+        return major_version;
+    return major_version >= HOTSPOT_OF_JDK_8 ? 8 : 7;
+}
+
 bool nmt_hotspot_vm_load(struct nmt_hotspot_vm *vm)
 {
     if (vm->loaded || vm->attempts >= MAX_ATTEMPTS)
@@ -249,6 +258,7 @@ bool nmt_hotspot_vm_load(struct nmt_hotspot_vm *vm)
             (unsigned)nmt_hotspot_get(vm, 0, "Abstract_VM_Version::_vm_major_version");
         vm->release =
             nmt_hotspot_text(vm, nmt_hotspot_get(vm, 0, "Abstract_VM_Version::_s_vm_release"));
+        vm->major_version = jdk_number(vm->major_version, vm->release);
     }
     return vm->loaded;
 }

@@ -17,8 +17,8 @@ struct nmt_hotspot_vm {
 
     /* Known once it is loaded. */
     bool loaded;
-    unsigned major_version;
-    char *release; /* or NULL */
+    unsigned major_version; /* the JDK's; 7 stands for any earlier one too */
+    char *release;          /* or NULL */
 
     GHashTable *fields;
     GHashTable *types;
