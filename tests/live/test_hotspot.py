@@ -316,14 +316,15 @@ def test_it_survives_twenty_attaches_under_load(command):
     for turn in range(20):
         options = ["--level", "summary"] if turn % 4 == 3 else []
         tracer = attach(target.pid, *options)
-        assert turn or patched_bytes(target.pid, "libjvm.so") > 0
+        assert patched_bytes(target.pid, "libjvm.so") > 0
         await_unloading(target, 1)
         tables = tracer.stop()
         assert category(tables, "Other")["malloc"]["allocations"] > 0
         check_generated_names(tables)
+        assert patched_bytes(target.pid, "libjvm.so") == 0
 
     assert all(now > then for now, then in zip(target.advance(), before))
-    assert patched_bytes(target.pid, "libjvm.so") == patched_bytes(target.pid) == 0
+    assert patched_bytes(target.pid) == 0
     assert target.finish() == 0
 
 
