@@ -281,7 +281,8 @@ def patched_bytes(pid, library="libc.so"):
             with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory, open(path, "rb") as file:
                 live = os.pread(memory.fileno(), end - start, start)
                 stored = os.pread(file.fileno(), end - start, int(offset, 16))
-            return 0 if live == stored else sum(a != b for a, b in zip(live, stored))
+            pages = ((live[i : i + PAGE], stored[i : i + PAGE]) for i in range(0, len(live), PAGE))
+            return sum(a != b for page in pages if page[0] != page[1] for a, b in zip(*page))
     raise AssertionError(f"{library} is not mapped")
 
 
