@@ -1,9 +1,12 @@
 #include "tracer/journal.h"
 
+#define MIN_INTERVALS 8
+
 struct limits {
     guint listed; /* of each kind, in one interval */
     guint entries;
     guint intervals;
+    guint rows; /* of all intervals together; each has one for every category in use */
 };
 
 struct closing {
@@ -13,8 +16,8 @@ struct closing {
 
 static struct limits limits_of(const struct nmt_journal *journal)
 {
-    return journal->context->is_system ? (struct limits){8, 64, 32}
-                                       : (struct limits){250, 2000, 1000};
+    return journal->context->is_system ? (struct limits){8, 64, 32, 8000}
+                                       : (struct limits){250, 2000, 1000, 200000};
 }
 
 static GArray *new_entries(void)
@@ -150,6 +153,15 @@ static struct nmt_usage carried_forward(const struct closing *closing, const str
     return with_recent_peaks(usage, now);
 }
 
+static void make_room(struct nmt_journal *journal)
+{
+    struct nmt_timeline *timeline = &journal->timeline;
+    struct limits limits = limits_of(journal);
+
+    if (timeline->intervals->len >= 2 * limits.intervals || timeline->rows->len >= limits.rows)
+        nmt_timeline_thin(timeline, MAX(timeline->intervals->len / 2, MIN_INTERVALS));
+}
+
 void nmt_journal_close_interval(struct nmt_journal *journal, struct nmt_account *account,
                                 uint64_t rss, uint64_t now)
 {
@@ -158,8 +170,7 @@ void nmt_journal_close_interval(struct nmt_journal *journal, struct nmt_account 
     struct nmt_usage sum = {0};
 
     now = MAX(now, journal->opened);
-    if (journal->timeline.intervals->len >= 2 * limits_of(journal).intervals)
-        nmt_timeline_thin(&journal->timeline, limits_of(journal).intervals);
+    make_room(journal);
     g_array_set_size(journal->closings, account->categories->len);
     for (guint id = 1; id < account->categories->len; id++) {
         struct nmt_group_info row = {

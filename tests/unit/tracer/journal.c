@@ -43,7 +43,39 @@ static void the_largest_events_are_listed_and_all_are_counted(void)
     nmt_context_clear(&context);
 }
 
+static void a_process_with_many_categories_keeps_fewer_intervals(void)
+{
+    const unsigned categories = 500;
+    struct nmt_context context;
+
+    nmt_context_init(&context, &NMT_DEFAULT_TRACE_OPTIONS, 0);
+    context.is_system = true;
+    struct nmt_classifier *classifier = nmt_classifier_new(context.rulebook);
+    struct nmt_journal *journal = nmt_journal_new(&context, classifier, 0);
+    struct nmt_account *account = nmt_account_new(0, categories);
+
+    for (uint64_t i = 1; i <= categories; i++) {
+        struct nmt_site_key key = {
+            .category = nmt_classifier_runtime_category(classifier, formatted("c%lu", i))};
+
+        nmt_account_allocate(
+            account, &(struct nmt_allocation){
+                         .address = 16 * i, .size = 1, .site = nmt_account_site_id(account, key)});
+    }
+    for (uint64_t now = 1; now <= 100; now++) {
+        nmt_journal_close_interval(journal, account, 0, now);
+        assert_true(journal->timeline.rows->len <= 8000 + categories);
+    }
+    assert_int_equal(nmt_timeline_interval(&journal->timeline, 0)->start, 0);
+    assert_int_equal(nmt_timeline_interval(&journal->timeline, 0)->row_count, categories);
+    nmt_account_free(account);
+    nmt_journal_free(journal);
+    nmt_classifier_free(classifier);
+    nmt_context_clear(&context);
+}
+
 int main(void)
 {
-    return RUN_TESTS(the_largest_events_are_listed_and_all_are_counted);
+    return RUN_TESTS(the_largest_events_are_listed_and_all_are_counted,
+                     a_process_with_many_categories_keeps_fewer_intervals);
 }
