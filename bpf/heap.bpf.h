@@ -28,6 +28,9 @@ __noinline int inside_allocator(struct thread *thread, __u64 sp)
     __u64 slot = thread->call.registers[NMT_REG_SP] - sizeof(long);
     if (slot - sp >= MAX_NESTING_BYTES)
         return 0;
+    /* A signal is blocked for as long as its handler runs, and the handler is the program's. */
+    if (thread->call.interrupted_by & bpf_get_current_task_btf()->blocked.sig[0])
+        return 0;
 
     __u64 word = read_user_word(thread, slot);
     if (word == bpf_get_current_task_btf()->mm->uprobes_state.xol_area->vaddr)
@@ -37,16 +40,18 @@ __noinline int inside_allocator(struct thread *thread, __u64 sp)
            word == thread->call.registers[NMT_REG_IP];
 }
 
-/* Fills in the pending call's return address from the kernel's list of return probes. */
-__noinline int find_caller(struct thread *thread)
+/* Leaves in thread->word the return address at `slot`, as it was before any return probe. */
+__noinline int find_return_address(struct thread *thread, __u64 slot)
 {
     struct task_struct *task = bpf_get_current_task_btf();
-    struct return_instance *pending = BPF_CORE_READ(task, utask, return_instances);
 
+    if (!thread || read_user_word(thread, slot) != task->mm->uprobes_state.xol_area->vaddr)
+        return 0;
+    struct return_instance *pending = BPF_CORE_READ(task, utask, return_instances);
 #pragma clang loop unroll(disable)
-    for (int depth = 0; thread && pending && depth < MAX_NESTED_CALLS; depth++) {
-        if (BPF_CORE_READ(pending, stack) + sizeof(long) == thread->call.registers[NMT_REG_SP]) {
-            thread->call.registers[NMT_REG_IP] = BPF_CORE_READ(pending, orig_ret_vaddr);
+    for (int depth = 0; pending && depth < MAX_NESTED_CALLS; depth++) {
+        if (BPF_CORE_READ(pending, stack) == slot) {
+            thread->word = BPF_CORE_READ(pending, orig_ret_vaddr);
             break;
         }
         pending = BPF_CORE_READ(pending, next);
@@ -91,10 +96,14 @@ __noinline int enter_allocation(struct thread *thread)
 
     __builtin_memcpy(call->registers, thread->stack.registers, sizeof(call->registers));
     /* Reading is dear, and a return probe is told its caller for nothing. */
-    call->registers[NMT_REG_IP] =
-        thread->probe.flags & NMT_PROBE_BY_INSTRUCTION ? read_user_word(thread, sp) : 0;
+    call->registers[NMT_REG_IP] = 0;
+    if (thread->probe.flags & NMT_PROBE_BY_INSTRUCTION) {
+        find_return_address(thread, sp);
+        call->registers[NMT_REG_IP] = thread->word;
+    }
     call->registers[NMT_REG_SP] = sp + sizeof(long);
     call->probe = thread->probe;
+    call->interrupted_by = 0;
     call->block = argument(thread, call->probe.block_argument);
     call->size = argument(thread, call->probe.size_argument);
     call->result_slot = thread->arguments[1];
@@ -191,25 +200,19 @@ __noinline int report_allocation(struct thread *thread, __u64 result, __u32 flag
     return send_event_with_stack(thread, NMT_STACK_AT_CALLER);
 }
 
-/* Code can be shared with a function that has a return probe, which then follows and reports. */
-static __always_inline int knows_caller(const struct thread *thread, const struct call *call)
-{
-    return call->registers[NMT_REG_IP] || thread->stack.registers[NMT_REG_IP];
-}
-
 /* A probed function returned `result` to a caller whose stack pointer is `sp`. */
 __noinline int leave_allocation(struct thread *thread, __u64 sp, __u64 result)
 {
     if (!thread)
         return 0;
     if (thread->call.entered && thread->call.registers[NMT_REG_SP] == sp)
-        return knows_caller(thread, &thread->call) && report_allocation(thread, result, 0);
+        return report_allocation(thread, result, 0);
     if (!any_call_parked || inside_allocator(thread, sp))
         return 0;
 
     struct call_key key = {.pid = thread->pid, .sp = sp};
     const struct call *parked = bpf_map_lookup_elem(&parked_calls, &key);
-    if (!parked || !knows_caller(thread, parked))
+    if (!parked)
         return 0;
     park_call(thread);
     bpf_probe_read_kernel(&thread->call, sizeof(thread->call), parked);

@@ -1,18 +1,20 @@
-/* Mapping calls. One handler serves fentry/fexit, the syscall tracepoints and libc's wrappers. */
+/* Mapping calls. One handler serves the hooks on system calls and libc's wrappers. */
 #pragma once
 
+#include "copies.bpf.h"
 #include "heap.bpf.h"
 #include "paths.bpf.h"
 #include "resident.bpf.h"
 
-#define PROT_EXEC 0x4
-#define MAP_ANONYMOUS 0x20
+#define MAP_LOCKED 0x2000
+#define MAP_POPULATE 0x8000
 #define MADV_DONTNEED 4
 #define MADV_FREE 8
 #define MADV_REMOVE 9
+#define MADV_POPULATE_READ 22
+#define MADV_POPULATE_WRITE 23
 #define MADV_DONTNEED_LOCKED 24
 #define MAX_ERRNO 4095
-#define TS_COMPAT 0x2
 
 /* The stack of an allocator's own mapping is that of the allocation, which has no trampolines. */
 __noinline int send_mapping_with_stack(struct thread *thread, __u32 class)
@@ -22,8 +24,10 @@ __noinline int send_mapping_with_stack(struct thread *thread, __u32 class)
     if (!inside_allocator(thread, thread->stack.registers[NMT_REG_SP]))
         return send_event_with_stack(thread, class);
     thread->event.flags |= NMT_FLAG_IN_ALLOCATOR;
-    if (!thread->call.registers[NMT_REG_IP])
-        find_caller(thread);
+    if (!thread->call.registers[NMT_REG_IP]) {
+        find_return_address(thread, thread->call.registers[NMT_REG_SP] - sizeof(long));
+        thread->call.registers[NMT_REG_IP] = thread->word;
+    }
     __builtin_memcpy(thread->stack.registers, thread->call.registers,
                      sizeof(thread->stack.registers));
     return send_event_with_stack(thread, NMT_STACK_AT_CALLER);
@@ -117,99 +121,85 @@ __noinline int report_mapping(struct thread *thread, __u64 result, __u32 class)
         begin_mapping_event(thread, NMT_EVENT_BRK, result);
         thread->event.old_address = thread->mapping.old_break;
         break;
+    case NMT_SYS_MLOCK:
+    case NMT_SYS_MLOCK2:
+        return 0;
     default:
         begin_mapping_event(thread, NMT_EVENT_MPROTECT, arguments[0]);
     }
     return send_mapping_with_stack(thread, class);
 }
 
-static __always_inline void enter_mapping(struct thread *thread)
+/* Whether the kernel may bring pages in during the call, with no fault that we could sample. */
+static __always_inline int may_populate(const struct mapping_call *call)
 {
+    if (call->syscall == NMT_SYS_MADVISE)
+        return (int)call->arguments[2] == MADV_POPULATE_READ ||
+               (int)call->arguments[2] == MADV_POPULATE_WRITE;
+    return call->syscall == NMT_SYS_MLOCK || call->syscall == NMT_SYS_MLOCK2 ||
+           (call->syscall == NMT_SYS_MMAP && call->arguments[3] & (MAP_POPULATE | MAP_LOCKED)) ||
+           (call->syscall != NMT_SYS_MUNMAP && bpf_get_current_task_btf()->mm->locked_vm);
+}
+
+__noinline int report_populated(struct thread *thread, __u64 result, __u32 class)
+{
+    if (!thread)
+        return 0;
+    const struct mapping_call *call = &thread->mapping;
+    __u64 start = call->arguments[0];
+    __u64 end = start + call->arguments[1];
+
+    if (call->syscall == NMT_SYS_MMAP) {
+        start = result;
+        end = result + call->arguments[1];
+    } else if (call->syscall == NMT_SYS_MREMAP) {
+        start = result + call->arguments[1];
+        end = result + call->arguments[2];
+    } else if (call->syscall == NMT_SYS_BRK) {
+        start = call->old_break;
+        end = bpf_get_current_task_btf()->mm->brk;
+    }
+    if (end <= start)
+        return 0;
+    measure_resident_exactly(thread);
+    /* A few pages more may be another thread's doing. */
+    if ((thread->resident - call->old_exact_resident) * 2 * (__s64)NMT_PAGE_SIZE <
+        (__s64)(end - start))
+        return 0;
+    begin_event(thread, NMT_EVENT_FAULT);
+    thread->event.address = start;
+    thread->event.size = end - start;
+    return send_mapping_with_stack(thread, class);
+}
+
+/* Expects the call's number and arguments in thread->mapping. */
+__noinline int enter_mapping(struct thread *thread)
+{
+    if (!thread)
+        return 0;
+    thread->mapping.old_exact_resident = 0;
+    if (faults_sampled && may_populate(&thread->mapping)) {
+        measure_resident_exactly(thread);
+        thread->mapping.old_exact_resident = thread->resident;
+    }
     measure_resident(thread);
     thread->mapping.old_resident = thread->resident;
     thread->mapping.entered = bpf_ktime_get_ns();
     thread->mapping.old_break = bpf_get_current_task_btf()->mm->brk;
+    return 0;
+}
+
+static __always_inline int has_failed(__u64 result)
+{
+    return result >= (__u64)-MAX_ERRNO;
 }
 
 static __always_inline void leave_mapping(struct thread *thread, __u64 result, __u32 class)
 {
-    if (result < (__u64)-MAX_ERRNO)
+    if (!has_failed(result)) {
         report_mapping(thread, result, class);
-    thread->mapping.entered = 0;
-}
-
-__noinline int enter_syscall(void)
-{
-    struct thread *thread = traced_thread();
-
-    if (thread)
-        enter_mapping(thread);
-    return 0;
-}
-
-__noinline int leave_syscall(__u64 syscall, __u64 result)
-{
-    struct thread *thread = traced_thread();
-    struct task_struct *task = bpf_get_current_task_btf();
-
-    /* The 32-bit entry numbers its calls differently. */
-    if (!thread || task->thread_info.status & TS_COMPAT)
-        return 0;
-    const struct pt_regs *regs = (const struct pt_regs *)bpf_task_pt_regs(task);
-    thread->mapping.syscall = syscall;
-    thread->mapping.arguments[0] = regs->di;
-    thread->mapping.arguments[1] = regs->si;
-    thread->mapping.arguments[2] = regs->dx;
-    thread->mapping.arguments[3] = regs->r10;
-    thread->mapping.arguments[4] = regs->r8;
-    thread->mapping.arguments[5] = regs->r9;
-    save_registers(thread->stack.registers, regs);
-    leave_mapping(thread, result, NMT_STACK_AT_SYSCALL);
-    return 0;
-}
-
-static __always_inline int is_mapping_syscall(__u64 number)
-{
-    return (number >= NMT_SYS_MMAP && number <= NMT_SYS_BRK) || number == NMT_SYS_MREMAP ||
-           number == NMT_SYS_MADVISE || number == NMT_SYS_PKEY_MPROTECT;
-}
-
-#define SYSCALL_HOOKS(name, number)                                                                \
-    SEC("fentry/__x64_sys_" #name)                                                                 \
-    int enter_##name(void *context)                                                                \
-    {                                                                                              \
-        enter_syscall();                                                                           \
-        return 0;                                                                                  \
-    }                                                                                              \
-    SEC("fexit/__x64_sys_" #name)                                                                  \
-    int leave_##name(__u64 *context)                                                               \
-    {                                                                                              \
-        leave_syscall(number, context[1]);                                                         \
-        return 0;                                                                                  \
+        if (thread->mapping.entered && thread->mapping.old_exact_resident)
+            report_populated(thread, result, class);
     }
-
-SYSCALL_HOOKS(mmap, NMT_SYS_MMAP)
-SYSCALL_HOOKS(mprotect, NMT_SYS_MPROTECT)
-SYSCALL_HOOKS(munmap, NMT_SYS_MUNMAP)
-SYSCALL_HOOKS(brk, NMT_SYS_BRK)
-SYSCALL_HOOKS(mremap, NMT_SYS_MREMAP)
-SYSCALL_HOOKS(madvise, NMT_SYS_MADVISE)
-SYSCALL_HOOKS(pkey_mprotect, NMT_SYS_PKEY_MPROTECT)
-
-SEC("tp_btf/sys_enter")
-int any_syscall_enter(__u64 *context)
-{
-    if (is_mapping_syscall(context[1]))
-        enter_syscall();
-    return 0;
-}
-
-SEC("tp_btf/sys_exit")
-int any_syscall_exit(__u64 *context)
-{
-    __u64 number = ((const struct pt_regs *)context[0])->orig_ax;
-
-    if (is_mapping_syscall(number))
-        leave_syscall(number, context[1]);
-    return 0;
+    thread->mapping.entered = 0;
 }

@@ -6,7 +6,8 @@
  * checks every frame. Global functions are verified once each, which keeps loading quick.
  */
 #include "faults.bpf.h"
-#include "mappings.bpf.h"
+#include "signals.bpf.h"
+#include "syscalls.bpf.h"
 #include "tasks.bpf.h"
 #include "uprobes.bpf.h"
 

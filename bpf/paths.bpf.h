@@ -57,9 +57,10 @@ __noinline int send_file(struct thread *thread, __u64 address)
 
 __noinline int send_open_file(struct thread *thread, __u32 fd)
 {
-    struct fdtable *table = bpf_get_current_task_btf()->files->fdt;
+    struct task_struct *task = bpf_get_current_task_btf();
+    const struct fdtable *table = BPF_CORE_READ(task, files, fdt);
 
-    if (!thread || fd >= table->max_fds)
+    if (!thread || fd >= BPF_CORE_READ(table, max_fds))
         return 0;
     bpf_probe_read_kernel(&thread->word, sizeof(thread->word), BPF_CORE_READ(table, fd) + fd);
     return send_file(thread, thread->word);

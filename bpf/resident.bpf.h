@@ -13,12 +13,11 @@ struct {
     __type(value, __u64);
 } landmark SEC(".maps");
 
-/* BPF cannot follow a per-CPU pointer. All lie at one distance from this CPU's copy, as ours does.
- */
-__noinline int find_cpu_offset(struct thread *thread)
+/* BPF cannot follow a per-CPU pointer. All lie at one distance from a CPU's copy, as ours does. */
+__noinline int find_cpu_offset(struct thread *thread, __u32 cpu)
 {
     __u32 key = 0;
-    void *pointers[] = {bpf_map_lookup_elem(&landmark, &key), &landmark};
+    void *pointers[] = {bpf_map_lookup_percpu_elem(&landmark, &key, cpu), &landmark};
     __u64 numbers[2];
 
     if (!thread)
@@ -61,21 +60,48 @@ __noinline int count_pages(struct thread *thread, __u32 counter)
                               (const char *)BPF_CORE_READ(total, counters) + thread->word);
     }
     thread->pages += cached;
+    thread->cached_pages += cached;
     return 0;
 }
 
-/* Leaves the sum in thread->resident. */
-__noinline int measure_resident(struct thread *thread)
+__noinline int measure_on_cpu(struct thread *thread, __u32 cpu)
 {
     if (!thread)
         return 0;
-    find_cpu_offset(thread);
-    thread->resident = 0;
+    find_cpu_offset(thread, cpu);
+    thread->resident = thread->cached_pages = 0;
     for (__u32 counter = 0; counter < RSS_COUNTERS; counter++) {
         if (counter != SWAP_COUNTER) {
             count_pages(thread, counter);
             thread->resident += thread->pages;
         }
     }
+    return 0;
+}
+
+/* Leaves the sum in thread->resident. */
+static __always_inline void measure_resident(struct thread *thread)
+{
+    measure_on_cpu(thread, bpf_get_smp_processor_id());
+}
+
+static long add_next_cache(__u64 index, void *unused)
+{
+    struct thread *thread = bpf_task_storage_get(&threads, bpf_get_current_task_btf(), 0, 0);
+
+    if (!thread)
+        return 1;
+    __s64 so_far = thread->resident;
+    measure_on_cpu(thread, index + 1);
+    thread->resident = so_far + thread->cached_pages;
+    return 0;
+}
+
+/* The same with every CPU's cache, which on a large host can hold many megabytes. */
+__noinline int measure_resident_exactly(struct thread *thread)
+{
+    measure_on_cpu(thread, 0);
+    if (!bpf_core_field_exists(struct task_struct, rss_stat))
+        bpf_loop(cpu_count - 1, add_next_cache, NULL, 0);
     return 0;
 }

@@ -3,8 +3,6 @@
 
 #include "state.bpf.h"
 
-#define SIGCONT 18
-#define SIGSTOP 19
 #define RING_CREDIT 15
 
 struct {
@@ -12,7 +10,6 @@ struct {
 } ring SEC(".maps");
 
 __u32 consumer_asleep;
-__u32 holds;
 
 static __always_inline __u64 ring_used(void)
 {
@@ -91,26 +88,18 @@ __noinline int send_event(struct thread *thread)
     return 0;
 }
 
-/*
- * Stops the tracer's own child until the tracer has looked at it. It must not be able to tell:
- * no other thread may see EINTR and nothing may observe SIGCONT. Its parent-death signal is
- * SIGCONT, so it runs on if the tracer is killed.
- */
-__noinline int hold_if_harmless(struct thread *thread)
+/* Sends a short record about a process, which need not be traced. */
+__noinline int send_notice(__u32 type, __u32 pid, __u64 address)
 {
-    struct task_struct *task = bpf_get_current_task_btf();
+    struct nmt_event *event = bpf_ringbuf_reserve(&ring, NMT_FREE_RECORD_SIZE, 0);
 
-    if (!thread || thread->pid != held_pid || task->signal->live.counter != 1 ||
-        task->pdeath_signal != SIGCONT || task->sighand->action[SIGCONT - 1].sa.sa_handler ||
-        task->blocked.sig[0] & 1UL << (SIGCONT - 1) ||
-        process_id(task->real_parent) != tracer_pid || ring_used() > ring_bytes / 2)
+    if (!event)
         return 0;
-    /* Counted before the last check, so that a tracer that is stopping either sees it or prevents
-     * it. */
-    __sync_fetch_and_add(&holds, 1);
-    if (*(volatile __u32 *)&held_pid && !bpf_send_signal(SIGSTOP))
-        thread->event.flags |= NMT_FLAG_HELD;
-    else
-        __sync_fetch_and_add(&holds, -1);
-    return 0;
+    __builtin_memset(event, 0, NMT_FREE_RECORD_SIZE);
+    event->type = type;
+    event->pid = pid;
+    event->address = address;
+    event->time = bpf_ktime_get_ns();
+    bpf_ringbuf_submit(event, wakeup_flag(1));
+    return 1;
 }

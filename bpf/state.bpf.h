@@ -18,11 +18,13 @@ const volatile __u32 stack_bytes;
 const volatile __u32 ring_bytes;
 const volatile __u32 use_memo;
 const volatile __u32 follow;
+const volatile __u32 holds_children;
+const volatile __u32 cpu_count;
 const volatile __u32 strangers; /* enum nmt_strangers */
 
 __u32 stopped;
 __u32 heap_stopped;
-__u32 held_pid; /* the tracer's own child, which may be stopped while probes are placed */
+__u32 faults_sampled;
 __u32 last_memo_root;
 /* Moves on after any change to what threads have copied from their process's entry. */
 __u32 generation = 1;
@@ -37,6 +39,7 @@ struct call {
     __u64 block;
     __u64 result_slot;
     union nmt_probe_cookie probe;
+    __u64 interrupted_by; /* as a mask, the last signal whose handler began during it */
 };
 
 struct mapping_call {
@@ -44,7 +47,8 @@ struct mapping_call {
     __u64 arguments[6];
     __u64 old_break;
     __s64 old_resident;
-    __u64 sp; /* at a libc wrapper's entry */
+    __s64 old_exact_resident; /* 0 unless the call may populate its range */
+    __u64 sp;                 /* at a libc wrapper's entry */
     __u64 return_address;
     __u64 syscall;
 };
@@ -67,6 +71,7 @@ struct thread {
     __u64 named;
     struct call call;
     struct mapping_call mapping;
+    struct mapping_call interrupted_mapping; /* a libc wrapper that a signal handler runs in */
     /* What HotSpot has said of the malloc and the mmap that it is about to call. */
     __u64 tagged_size;
     __u8 block_tag;
@@ -78,6 +83,7 @@ struct thread {
     __u64 word;
     __s64 pages;
     __s64 resident;
+    __s64 cached_pages; /* the part of `resident` that one CPU or task had not passed on */
     struct nmt_event event;
     struct nmt_stack_copy stack;
     __u64 window_base;
@@ -104,6 +110,14 @@ struct {
     __type(key, int);
     __type(value, struct thread);
 } threads SEC(".maps");
+
+/* Children that are not followed. They have their parent's breakpoints until they exec. */
+struct {
+    __uint(type, BPF_MAP_TYPE_LRU_HASH);
+    __uint(max_entries, NMT_MAX_PROCESSES);
+    __type(key, __u32);
+    __type(value, __u32);
+} heirs SEC(".maps");
 
 /* The number that a struct pid has in the tracer's namespace, or 0. */
 __noinline int pid_in_namespace(__u64 address)
@@ -136,6 +150,14 @@ static __always_inline struct nmt_traced_process *find_process(__u32 pid)
     struct nmt_traced_process *process = bpf_map_lookup_elem(&processes, &pid);
 
     return process && !process->exited && !stopped ? process : NULL;
+}
+
+/* Unlike find_process, this stays true after the trace has stopped. */
+__noinline int may_have_breakpoints(__u32 pid)
+{
+    if (strangers == NMT_STRANGERS_TRACED)
+        return pid && pid != tracer_pid;
+    return bpf_map_lookup_elem(&processes, &pid) || bpf_map_lookup_elem(&heirs, &pid);
 }
 
 __noinline int count_lost_event(__u32 pid)

@@ -13,25 +13,41 @@ static __always_inline void count_trap(struct thread *thread, int stepped)
         thread->stepped_traps++;
 }
 
-static __always_inline void enter_libc_mapping(struct thread *thread)
+__noinline int enter_libc_mapping(struct thread *thread)
 {
-    enter_mapping(thread);
+    if (!thread)
+        return 0;
+    struct code_watch *watch = own_code_watch(BPF_LOCAL_STORAGE_GET_F_CREATE);
+
+    if (watch) {
+        watch->syscall = thread->probe.syscall;
+        __builtin_memcpy(watch->arguments, &thread->arguments[1], sizeof(watch->arguments));
+        watch_call(watch);
+    }
     thread->mapping.syscall = thread->probe.syscall;
     thread->mapping.sp = thread->stack.registers[NMT_REG_SP] + sizeof(long);
-    thread->mapping.return_address = read_user_word(thread, thread->stack.registers[NMT_REG_SP]);
+    find_return_address(thread, thread->stack.registers[NMT_REG_SP]);
+    thread->mapping.return_address = thread->word;
     __builtin_memcpy(thread->mapping.arguments, &thread->arguments[1],
                      sizeof(thread->mapping.arguments));
+    return enter_mapping(thread);
 }
 
 __noinline int leave_function(struct thread *thread, __u64 sp, __u64 result)
 {
     if (!thread)
         return 0;
+    if (thread->interrupted_mapping.entered && thread->interrupted_mapping.sp == sp) {
+        thread->mapping = thread->interrupted_mapping;
+        thread->interrupted_mapping.entered = 0;
+    }
     if (thread->mapping.entered && thread->mapping.sp == sp) {
         thread->stack.registers[NMT_REG_IP] = thread->mapping.return_address;
         thread->stack.registers[NMT_REG_SP] = sp;
         if (thread->mapping.syscall != NMT_SYS_MMAP && thread->mapping.syscall != NMT_SYS_MREMAP)
             result = (__s64)(int)result;
+        if (!has_failed(result))
+            watch_result();
         leave_mapping(thread, result, NMT_STACK_AT_CALLER);
     } else if (!heap_stopped) {
         leave_allocation(thread, sp, result);
@@ -67,6 +83,7 @@ static __always_inline void enter_function(struct thread *thread)
         break;
     case NMT_PROBE_LONGJMP:
         park_call(thread);
+        thread->interrupted_mapping.entered = 0;
         break;
     case NMT_PROBE_LIBRARIES:
         renew_memo_root(thread->pid);
@@ -77,7 +94,8 @@ static __always_inline void enter_function(struct thread *thread)
         break;
     case NMT_PROBE_RETURN_INSTRUCTION:
         /* Unlike a return probe, this one is not at the caller. */
-        thread->stack.registers[NMT_REG_IP] = 0;
+        find_return_address(thread, thread->stack.registers[NMT_REG_SP]);
+        thread->stack.registers[NMT_REG_IP] = thread->word;
         leave_function(thread, thread->stack.registers[NMT_REG_SP] + sizeof(long),
                        thread->arguments[thread->probe.flags & NMT_PROBE_RESULT_IN_FIRST ? 1 : 7]);
         break;
@@ -101,6 +119,7 @@ static __always_inline int on_entry(struct pt_regs *regs)
     thread->arguments[6] = regs->r9;
     thread->arguments[7] = regs->ax;
     save_registers(thread->stack.registers, regs);
+    thread->stack.registers[NMT_REG_SP] += thread->probe.pushed_bytes;
     count_trap(thread, thread->probe.flags & NMT_PROBE_STEPPED);
     enter_function(thread);
     /* Anything else asks a perf uprobe for a sample, and some kernels to remove the probe. */

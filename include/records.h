@@ -26,17 +26,21 @@ enum nmt_event_type {
     NMT_EVENT_MPROTECT,    /* address, size, detail = prot */
     NMT_EVENT_MADVISE,     /* address, size, detail = advice */
     NMT_EVENT_BRK,         /* the break moved from old_address to address */
-    NMT_EVENT_FAULT,       /* address */
+    NMT_EVENT_FAULT,       /* address; with a size, a range that a call populated */
     NMT_EVENT_FILE,        /* address = inode; the path follows; precedes its MMAP or EXEC */
     NMT_EVENT_THREAD_NAME, /* the name follows; precedes the thread's first event under it */
     NMT_EVENT_THREAD_EXIT,
     NMT_EVENT_FORK,      /* detail = the child's pid */
+    NMT_EVENT_STARTED,   /* the child of a held FORK is about to run; entered = that event's time */
     NMT_EVENT_EXEC,      /* address, size: the program's code; detail = 1 if not the first thread */
     NMT_EVENT_STRANGER,  /* a process that is not traced called exec; the record ends as FREE's */
     NMT_EVENT_EXITING,   /* the process is about to exit and still has its memory */
-    NMT_EVENT_EXIT,      /* detail = wait status, size = peak RSS */
+    NMT_EVENT_EXIT,      /* detail = wait status, size = peak RSS, old_size = last RSS or 0 */
     NMT_EVENT_LIBRARIES, /* the dynamic linker changed its list */
-    NMT_EVENT_WAKE       /* says nothing but that the events before it cannot wait */
+    NMT_EVENT_WAKE,      /* says nothing but that the events before it cannot wait */
+    /* These end as FREE's record does, and also come from children that are not followed. */
+    NMT_EVENT_RETURNS_UNSAFE, /* a return probe could kill it; address = 1 if one is about to */
+    NMT_EVENT_CODE_REPLACED   /* other memory took the place of probed code; address = its inode */
 };
 
 enum nmt_event_flag {
@@ -48,6 +52,7 @@ enum nmt_event_flag {
     NMT_FLAG_SAMPLED = 1 << 5,       /* FAULT: a sampled page, not just the first of its 2 MiB */
     NMT_FLAG_AT_CALLER = 1 << 6,     /* the stack starts at a return address, not at the event */
     NMT_FLAG_OOM_KILLED = 1 << 7,    /* EXIT */
+    NMT_FLAG_PRIVILEGED = 1 << 8,    /* EXEC: set-user-ID or the like, which ends perf events */
 };
 
 /* Pids and tids are those of the tracer's PID namespace; times are CLOCK_MONOTONIC ns. */
@@ -158,10 +163,57 @@ struct nmt_traced_process {
     __u64
         code_freed_at; /* the times of the last NMT_EVENT_CODE_FREED with an address, and without */
     __u64 methods_freed_at;
+    __u64 last_rss;  /* taken as it began to die, for kernels that report an exit without it */
+    __u64 held_fork; /* the time of its FORK, until it has been held in turn */
     __u32 memo_root; /* renewed whenever code is mapped, which drops what was remembered */
     __u32 releases;  /* calls that gave pages back, so that a new first fault is reported */
     __u32 dormant;   /* it runs on borrowed memory or our own code until it execs */
     __u32 exited;
+    __u32 has_high_signal_stack; /* some thread's alternate stack lies above its own */
+    __u32 unused;
+};
+
+/* Why BPF stopped a process with SIGSTOP. */
+enum nmt_hold_reason {
+    NMT_HOLD_PLACING, /* our own child waits for probes, or for its last reading */
+    NMT_HOLD_RETURNS, /* it would die if it went on with return probes in place */
+    NMT_HOLD_COPY     /* it would die of the breakpoints in a copy of its code */
+};
+
+#define NMT_MAX_HOLDS 1024
+
+/* Keyed by the time at which it began. Whoever deletes it continues the process. */
+struct nmt_hold {
+    __u32 pid;
+    __u32 tid;
+    __u64 reason;
+    /* NMT_HOLD_COPY: the range that was replaced, and the part of a file that it used to map. */
+    __u64 start;
+    __u64 end;
+    __u64 inode;
+    __u64 offset;
+};
+
+/* What BPF, the tracer and its guard tell each other. */
+struct nmt_guard_state {
+    __u32 guarded;        /* a guard runs, so every hold will end; none begins otherwise */
+    __u32 own_child;      /* the pid that NMT_HOLD_PLACING is for, or 0 */
+    __u32 tracer_is_late; /* it let a hold expire, so its child is not held until it is back */
+    __u32 holds_begun;
+    __u32 holds_ended;
+    __u32 return_probes;  /* links that have some, counted from before placing to after removal */
+    __u32 links_changing; /* being placed or removed, which SIGKILL can leave half done */
+};
+
+/* The first and last probed offset of a file, by its inode number and size. */
+struct nmt_probed_file_key {
+    __u64 inode;
+    __u64 size;
+};
+
+struct nmt_probed_span {
+    __u64 first;
+    __u64 last;
 };
 
 /* What happens when a process that is not traced calls exec. */
@@ -215,7 +267,7 @@ union nmt_probe_cookie {
             __u8 tag_argument;
         };
         __u8 block_argument;
-        __u8 unused;
+        __u8 pushed_bytes; /* by the function, before it reaches the probe */
         __u16 syscall;
     };
 };
@@ -225,7 +277,16 @@ enum nmt_syscall {
     NMT_SYS_MPROTECT = 10,
     NMT_SYS_MUNMAP = 11,
     NMT_SYS_BRK = 12,
+    NMT_SYS_RT_SIGACTION = 13,
     NMT_SYS_MREMAP = 25,
     NMT_SYS_MADVISE = 28,
-    NMT_SYS_PKEY_MPROTECT = 329
+    NMT_SYS_CLONE = 56,
+    NMT_SYS_VFORK = 58, /* fork lies between */
+    NMT_SYS_SIGALTSTACK = 131,
+    NMT_SYS_MLOCK = 149,
+    NMT_SYS_PRCTL = 157,
+    NMT_SYS_EXIT_GROUP = 231,
+    NMT_SYS_MLOCK2 = 325,
+    NMT_SYS_PKEY_MPROTECT = 329,
+    NMT_SYS_CLONE3 = 435
 };

@@ -2,7 +2,6 @@
 #include "tracer/tracer.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <sys/eventfd.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -10,6 +9,7 @@
 #include "api/boundary.h"
 #include "api/bridge.h"
 #include "api/options.h"
+#include "base/threads.h"
 
 /* The target's threads may outnumber the cores, and the ring must be drained all the same. */
 #define CONSUMER_NICENESS (-15)
@@ -74,14 +74,13 @@ static bool start(struct nmtrace_tracer *tracer, GError **error)
         tracer->live = nmt_tracer_start(&tracer->options, proc, false, error);
     nmt_proc_unref(proc);
     if (tracer->live)
-        tracer->thread = g_thread_try_new("nmtrace", consume, tracer, error);
+        tracer->thread = nmt_thread_start("nmtrace", consume, tracer, error);
     return tracer->thread;
 }
 
 struct nmtrace_tracer *nmt_api_attach(pid_t pid, struct nmt_trace_options *options, GError **error)
 {
     struct nmtrace_tracer *tracer = g_new(struct nmtrace_tracer, 1);
-    sigset_t all, original;
 
     *tracer = (struct nmtrace_tracer){
         .pid = pid, .options = *options, .wakeup = eventfd(0, EFD_CLOEXEC | EFD_SEMAPHORE)};
@@ -91,12 +90,8 @@ struct nmtrace_tracer *nmt_api_attach(pid_t pid, struct nmt_trace_options *optio
     g_mutex_init(&tracer->lock);
     g_cond_init(&tracer->returned);
 
-    /* Our threads inherit this mask, which leaves the caller's signals to the caller's threads. */
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &original);
     if (!start(tracer, error))
         g_clear_pointer(&tracer, nmtrace_tracer_free);
-    pthread_sigmask(SIG_SETMASK, &original, NULL);
     return tracer;
 }
 

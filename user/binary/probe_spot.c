@@ -30,36 +30,80 @@ static bool locate_arguments(const uint8_t *holds, struct nmt_probe_needs needs,
     return true;
 }
 
-/*
- * Straight-line code from the entry that nothing jumps into runs exactly once per call, and so
- * does the instruction that ends it.
- */
-struct nmt_probe_spot nmt_probe_spot_choose(struct nmt_decoder *decoder,
-                                            const struct nmt_control_flow *flow,
-                                            struct nmt_probe_needs needs)
+/* The straight-line code from an entry that nothing jumps into. It runs exactly once per call. */
+struct prologue {
+    struct nmt_probe_spot spots[MAX_SKIPPED_INSTRUCTIONS]; /* where the needs are met */
+    size_t count;
+};
+
+static struct prologue read_prologue(struct nmt_decoder *decoder,
+                                     const struct nmt_control_flow *flow,
+                                     struct nmt_probe_needs needs)
 {
-    struct nmt_probe_spot entry = {flow->entry, false, {0, 1, 2, 3, 4, 5, 6}};
-    struct nmt_probe_spot spot = entry;
+    struct prologue prologue = {0};
+    struct nmt_probe_spot spot = {.address = flow->entry};
     struct nmt_instruction instruction;
     uint8_t holds[NMT_NO_GPR + 1] = {0};
 
     for (uint8_t position = 1; position <= NMT_ARGUMENT_COUNT; position++)
         holds[readable_registers[position]] = position;
-    for (int i = 0; i < MAX_SKIPPED_INSTRUCTIONS; i++) {
-        if (!nmt_decoder_read(decoder, spot.address, &instruction))
-            break;
+    while (prologue.count < MAX_SKIPPED_INSTRUCTIONS &&
+           nmt_decoder_read(decoder, spot.address, &instruction) &&
+           locate_arguments(holds, needs, &spot) && instruction.kind != NMT_INSN_RETURN &&
+           instruction.kind != NMT_INSN_JUMP_VIA_SLOT &&
+           !(needs.avoids_calls && instruction.kind == NMT_INSN_CALL)) {
         spot.emulated = instruction.emulated;
-        if (spot.emulated)
-            return locate_arguments(holds, needs, &spot) ? spot : entry;
+        prologue.spots[prologue.count++] = spot;
 
         spot.address += instruction.size;
         if (flow->undecodable || flow->has_jump_table || spot.address >= flow->lowest_target ||
-            nmt_decoder_starts_function(decoder, spot.address) ||
-            (instruction.kind != NMT_INSN_SIMPLE && instruction.kind != NMT_INSN_ADD) ||
+            nmt_decoder_starts_function(decoder, spot.address))
+            break;
+        if (instruction.kind == NMT_INSN_PUSH && instruction.emulated) {
+            spot.pushed_bytes += sizeof(uint64_t);
+            continue;
+        }
+        if ((instruction.kind != NMT_INSN_SIMPLE && instruction.kind != NMT_INSN_ADD) ||
             (needs.entry_frame && belongs_to_frame(instruction.destination)))
             break;
         bool copies = instruction.kind == NMT_INSN_ADD && !instruction.displacement;
         holds[instruction.destination] = copies ? holds[instruction.source] : 0;
     }
-    return entry;
+    return prologue;
+}
+
+static struct nmt_probe_spot entry_of(const struct nmt_control_flow *flow)
+{
+    return (struct nmt_probe_spot){flow->entry, false, {0, 1, 2, 3, 4, 5, 6}, 0};
+}
+
+/* The index of the first emulated one from `first`, or the count. */
+static size_t find_emulated(const struct prologue *prologue, size_t first)
+{
+    while (first < prologue->count && !prologue->spots[first].emulated)
+        first++;
+    return MIN(first, prologue->count);
+}
+
+struct nmt_probe_spot nmt_probe_spot_choose(struct nmt_decoder *decoder,
+                                            const struct nmt_control_flow *flow,
+                                            struct nmt_probe_needs needs)
+{
+    struct prologue prologue = read_prologue(decoder, flow, needs);
+    size_t usual = find_emulated(&prologue, 0);
+
+    return usual < prologue.count ? prologue.spots[usual] : entry_of(flow);
+}
+
+struct nmt_probe_spot nmt_probe_spot_choose_apart(struct nmt_decoder *decoder,
+                                                  const struct nmt_control_flow *flow,
+                                                  struct nmt_probe_needs needs)
+{
+    struct prologue prologue = read_prologue(decoder, flow, needs);
+    size_t usual = find_emulated(&prologue, 0);
+    size_t chosen = find_emulated(&prologue, usual + 1);
+
+    if (chosen == prologue.count)
+        chosen = usual == 1 ? 2 : 1;
+    return chosen < prologue.count ? prologue.spots[chosen] : entry_of(flow);
 }

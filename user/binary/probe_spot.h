@@ -14,6 +14,7 @@ struct nmt_probe_needs {
     unsigned movable_arguments; /* needed, from whichever register holds them by then */
     unsigned fixed_arguments;   /* needed in their own register */
     bool entry_frame;           /* rsp and the callee-saved registers must be as at the entry */
+    bool avoids_calls;          /* the kernel emulates a call without telling the shadow stack */
 };
 
 struct nmt_probe_spot {
@@ -21,8 +22,18 @@ struct nmt_probe_spot {
     bool emulated;
     /* By argument position, its register as union nmt_probe_cookie numbers them; 0 if lost. */
     uint8_t argument_register[NMT_ARGUMENT_COUNT + 1];
+    uint8_t pushed_bytes; /* since the entry */
 };
 
 struct nmt_probe_spot nmt_probe_spot_choose(struct nmt_decoder *decoder,
                                             const struct nmt_control_flow *flow,
                                             struct nmt_probe_needs needs);
+
+/*
+ * For a process that must not have a return probe. The kernel sets one up in every process that
+ * has a breakpoint at an offset where any tracer wants one, so this avoids the usual spot and, if
+ * it can, the entry. Only the pushes that it reports may change the frame before it.
+ */
+struct nmt_probe_spot nmt_probe_spot_choose_apart(struct nmt_decoder *decoder,
+                                                  const struct nmt_control_flow *flow,
+                                                  struct nmt_probe_needs needs);

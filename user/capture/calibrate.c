@@ -65,6 +65,6 @@ struct nmt_trap_cost nmt_calibrate_traps(struct nmt_uprobe_programs programs)
     double bare = time_calls(nmt_emulated_subject) / 2;
     struct nmt_trap_cost cost = {bare * (1 + HANDLER_SHARE),
                                  time_calls(nmt_stepped_subject) - bare * (1 - HANDLER_SHARE)};
-    nmt_uprobes_remove(uprobes, NULL);
+    nmt_uprobes_remove(uprobes);
     return cost;
 }

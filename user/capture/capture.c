@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/threads.h"
 #include "capture/features.h"
 #include "capture/spool.h"
 #include "capture/uprobe_multi.h"
@@ -27,8 +28,9 @@ enum mapping_hooks {
 struct nmt_capture {
     struct nmtrace_bpf *bpf;
     struct ring_buffer *ring;
-    int wakeups; /* edge-triggered, so that events which asked for no wakeup cause none */
-    GPtrArray *links;
+    int wakeups;      /* edge-triggered, so that events which asked for no wakeup cause none */
+    GPtrArray *links; /* of the hooks */
+    struct nmt_links *uprobe_links;
     enum mapping_hooks hooks;
     bool multi;
     struct nmt_spool spool;
@@ -36,6 +38,8 @@ struct nmt_capture {
     bool is_diverted;
     int spooling; /* atomic */
     nmt_event_handler *handler;
+    bool (*exit_is_slow)(void *data, pid_t pid);
+    struct nmt_event slow_exit; /* taken off the ring and not yet handled, if it has a pid */
     void *data;
 };
 
@@ -60,15 +64,16 @@ static bool is_wanted(const struct nmt_capture *capture, const struct nmt_captur
                       const struct bpf_program *program)
 {
     const struct nmtrace_bpf *bpf = capture->bpf;
+    const char *section = bpf_program__section_name(program);
 
-    if (strstr(bpf_program__section_name(program), "__x64_sys_"))
-        return capture->hooks == HOOKS_FEXIT;
+    if (strstr(section, "__x64_sys_"))
+        return capture->hooks == HOOKS_FEXIT && (options->faults || !strstr(section, "mlock"));
     if (program == bpf->progs.any_syscall_enter || program == bpf->progs.any_syscall_exit)
         return capture->hooks == HOOKS_TRACEPOINTS;
     if (program == bpf->progs.multi_entry || program == bpf->progs.multi_return)
         return capture->multi;
-    if (program == bpf->progs.task_forked)
-        return options->follow;
+    if (program == bpf->progs.child_starts)
+        return options->holds_children;
     return options->faults || !is_fault_program(bpf, program);
 }
 
@@ -85,6 +90,8 @@ static void configure(struct nmt_capture *capture, const struct nmt_capture_opti
     bpf->rodata->ring_bytes = options->ring_bytes;
     bpf->rodata->use_memo = options->memo;
     bpf->rodata->follow = options->follow;
+    bpf->rodata->holds_children = options->holds_children;
+    bpf->rodata->cpu_count = (uint32_t)MAX(libbpf_num_possible_cpus(), 1);
     bpf->rodata->strangers = options->strangers;
     bpf_map__set_max_entries(bpf->maps.ring, options->ring_bytes);
     bpf_program__set_expected_attach_type(bpf->progs.multi_entry, NMT_ATTACH_UPROBE_MULTI);
@@ -101,6 +108,7 @@ static bool attach_hooks(struct nmt_capture *capture, bool faults, GError **erro
     {
         if (!bpf_program__autoload(program) ||
             bpf_program__type(program) != BPF_PROG_TYPE_TRACING ||
+            program == capture->bpf->progs.survey_thread ||
             is_fault_program(capture->bpf, program) != faults)
             continue;
         struct bpf_link *link = bpf_program__attach_trace(program);
@@ -127,16 +135,25 @@ static bool load(struct nmt_capture *capture, const struct nmt_capture_options *
         return nmt_fail_errno(error, "cannot open the BPF programs");
     configure(capture, options);
     if (nmtrace_bpf__load(capture->bpf) != 0)
-        return nmt_fail_errno(error, "cannot load the BPF programs, which need Linux 6.1 or later "
-                                     "(G_MESSAGES_DEBUG=all shows the verifier's log)");
+        return nmt_fail_errno(error, "cannot load the BPF programs%s",
+                              errno == EMFILE || errno == ENFILE || errno == ENOMEM
+                                  ? ""
+                                  : ", which need Linux 6.1 or later (G_MESSAGES_DEBUG=all shows "
+                                    "the verifier's log)");
     return attach_hooks(capture, false, error);
 }
 
 static int on_record(void *data, void *record, size_t size)
 {
-    const struct nmt_capture *capture = data;
+    struct nmt_capture *capture = data;
+    const struct nmt_event *event = record;
 
-    return capture->handler(capture->data, record, size) ? 0 : -EINTR;
+    if (event->type == NMT_EVENT_EXIT && capture->exit_is_slow &&
+        capture->exit_is_slow(capture->data, (pid_t)event->pid)) {
+        capture->slow_exit = *event;
+        return -EINTR;
+    }
+    return capture->handler(capture->data, event, size) ? 0 : -EINTR;
 }
 
 static int spool_record(void *data, void *record, size_t size)
@@ -182,6 +199,7 @@ struct nmt_capture *nmt_capture_new(const struct nmt_capture_options *options,
                                     .links = g_ptr_array_new_with_free_func(destroy_link),
                                     .multi = !options->perf_uprobes && nmt_features_uprobe_multi(),
                                     .handler = handler,
+                                    .exit_is_slow = options->exit_is_slow,
                                     .data = data};
     /* fexit costs other processes least, but some kernels refuse it. */
     bool loaded = options->kernel_mappings ? load(capture, options, HOOKS_FEXIT, NULL) ||
@@ -189,6 +207,8 @@ struct nmt_capture *nmt_capture_new(const struct nmt_capture_options *options,
                                            : load(capture, options, HOOKS_NONE, error);
     if (!loaded || !open_ring(capture, error))
         g_clear_pointer(&capture, nmt_capture_free);
+    else
+        capture->uprobe_links = nmt_links_new(&capture->bpf->bss->guard);
     return capture;
 }
 
@@ -196,6 +216,7 @@ void nmt_capture_free(struct nmt_capture *capture)
 {
     if (!capture)
         return;
+    nmt_capture_remove_probes(capture);
     ring_buffer__free(capture->ring);
     nmt_spool_clear(&capture->spool);
     nmt_fd_close(&capture->wakeups);
@@ -218,7 +239,7 @@ bool nmt_capture_add_process(struct nmt_capture *capture, pid_t pid, bool held, 
         .dormant = held};
 
     if (held)
-        capture->bpf->bss->held_pid = (uint32_t)pid;
+        capture->bpf->bss->guard.own_child = (uint32_t)pid;
     return bpf_map_update_elem(bpf_map__fd(capture->bpf->maps.processes), &pid, &process,
                                BPF_ANY) == 0 ||
            nmt_fail_errno(error, "cannot start tracing process %d", pid);
@@ -273,13 +294,46 @@ uint32_t nmt_capture_untraced_children(const struct nmt_capture *capture)
     return capture->bpf->bss->untraced_children;
 }
 
-uint32_t nmt_capture_holds(const struct nmt_capture *capture)
+GArray *nmt_capture_processes(const struct nmt_capture *capture)
 {
-    return __atomic_load_n(&capture->bpf->bss->holds, __ATOMIC_SEQ_CST);
+    GArray *pids = g_array_new(FALSE, FALSE, sizeof(pid_t));
+
+    for (pid_t pid = 0;
+         pids->len < NMT_MAX_PROCESSES &&
+         !bpf_map_get_next_key(bpf_map__fd(capture->bpf->maps.processes), &pid, &pid);)
+        g_array_append_val(pids, pid);
+    return pids;
+}
+
+struct nmt_holds nmt_capture_holds(const struct nmt_capture *capture)
+{
+    return (struct nmt_holds){bpf_map__fd(capture->bpf->maps.holds), &capture->bpf->bss->guard};
+}
+
+bool nmt_capture_has_probed(const struct nmt_capture *capture)
+{
+    struct nmt_probed_file_key first;
+
+    return bpf_map_get_next_key(bpf_map__fd(capture->bpf->maps.probed_files), NULL, &first) == 0;
+}
+
+bool nmt_capture_returns_are_unsafe(const struct nmt_capture *capture, pid_t pid)
+{
+    union bpf_iter_link_info threads = {.task.pid = (uint32_t)pid};
+    LIBBPF_OPTS(bpf_link_create_opts, options, .iter_info = &threads,
+                .iter_info_len = sizeof(threads));
+    NMT_AUTOCLOSE int link = bpf_link_create(bpf_program__fd(capture->bpf->progs.survey_thread), 0,
+                                             BPF_TRACE_ITER, &options);
+    NMT_AUTOCLOSE int survey = bpf_iter_create(link);
+    char unsafe;
+
+    /* If it cannot be told, the safe answer is yes. */
+    return read(survey, &unsafe, sizeof(unsafe)) != 0;
 }
 
 bool nmt_capture_sample_faults(struct nmt_capture *capture, GError **error)
 {
+    capture->bpf->bss->faults_sampled = true;
     return attach_hooks(capture, true, error);
 }
 
@@ -290,11 +344,22 @@ void nmt_capture_stop_heap(struct nmt_capture *capture)
 
 void nmt_capture_stop(struct nmt_capture *capture)
 {
-    __atomic_store_n(&capture->bpf->bss->held_pid, 0, __ATOMIC_SEQ_CST);
+    __atomic_store_n(&capture->bpf->bss->guard.own_child, 0, __ATOMIC_SEQ_CST);
     __atomic_store_n(&capture->bpf->bss->stopped, 1, __ATOMIC_SEQ_CST);
 }
 
-static bool consume(struct nmt_capture *capture)
+void nmt_capture_cut(struct nmt_capture *capture)
+{
+    nmt_capture_stop(capture);
+    nmt_links_cut(capture->uprobe_links);
+}
+
+void nmt_capture_remove_probes(struct nmt_capture *capture)
+{
+    g_clear_pointer(&capture->uprobe_links, nmt_links_free);
+}
+
+static bool pass_on_records(struct nmt_capture *capture)
 {
     size_t size;
 
@@ -302,6 +367,22 @@ static bool consume(struct nmt_capture *capture)
         if (on_record(capture, record, size) != 0)
             return false;
     return ring_buffer__consume(capture->ring) >= 0;
+}
+
+static bool consume(struct nmt_capture *capture)
+{
+    while (!pass_on_records(capture)) {
+        if (!capture->slow_exit.pid)
+            return false;
+        nmt_capture_spool_begin(capture);
+        bool goes_on =
+            capture->handler(capture->data, &capture->slow_exit, sizeof(struct nmt_event));
+        nmt_capture_spool_end(capture);
+        capture->slow_exit.pid = 0;
+        if (!goes_on)
+            return false;
+    }
+    return true;
 }
 
 static void *spool(void *data)
@@ -316,13 +397,15 @@ static void *spool(void *data)
 void nmt_capture_spool_begin(struct nmt_capture *capture)
 {
     capture->spooling = capture->is_diverted = true;
-    capture->spooler = g_thread_new("spool", spool, capture);
+    /* Without it the ring may fill, and what is lost then is counted. */
+    capture->spooler = nmt_thread_start("spool", spool, capture, NULL);
 }
 
 void nmt_capture_spool_end(struct nmt_capture *capture)
 {
     g_atomic_int_set(&capture->spooling, false);
-    g_thread_join(capture->spooler);
+    if (capture->spooler)
+        g_thread_join(capture->spooler);
     capture->is_diverted = false;
 }
 
@@ -382,5 +465,7 @@ struct nmt_uprobe_programs nmt_capture_uprobe_programs(const struct nmt_capture 
 
     return (struct nmt_uprobe_programs){.perf = {bpf->progs.perf_entry, bpf->progs.perf_return},
                                         .multi = {capture->multi ? bpf->progs.multi_entry : NULL,
-                                                  capture->multi ? bpf->progs.multi_return : NULL}};
+                                                  capture->multi ? bpf->progs.multi_return : NULL},
+                                        .links = capture->uprobe_links,
+                                        .probed_files = bpf_map__fd(bpf->maps.probed_files)};
 }

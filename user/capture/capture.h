@@ -4,6 +4,8 @@
 #include <sys/types.h>
 
 #include "base/error.h"
+#include "capture/holds.h"
+#include "capture/links.h"
 #include "records.h"
 #include "unwind/memo.h"
 
@@ -16,9 +18,12 @@ struct nmt_capture_options {
     bool kernel_mappings;
     bool faults; /* load what nmt_capture_sample_faults needs */
     bool follow;
+    bool holds_children; /* of our own child, as they are forked */
     enum nmt_strangers strangers;
     bool memo;
     bool perf_uprobes; /* also where uprobe-multi would work */
+    /* Optional. Whether to keep emptying the ring while the handler has this exit. */
+    bool (*exit_is_slow)(void *data, pid_t pid);
 };
 
 /* Returns false to leave the rest on the ring for now. `size` is that of the whole record. */
@@ -43,13 +48,23 @@ uint64_t nmt_capture_lost_events(const struct nmt_capture *capture, pid_t pid);
 /* Calls that the kernel did not run our hooks for; they may have been any process's. */
 uint64_t nmt_capture_missed_hooks(const struct nmt_capture *capture);
 uint32_t nmt_capture_untraced_children(const struct nmt_capture *capture);
-/* How often the held process has been stopped. */
-uint32_t nmt_capture_holds(const struct nmt_capture *capture);
+/* A new GArray of pid_t. */
+GArray *nmt_capture_processes(const struct nmt_capture *capture);
+struct nmt_holds nmt_capture_holds(const struct nmt_capture *capture);
+/* Whether any uprobe was ever attached. */
+bool nmt_capture_has_probed(const struct nmt_capture *capture);
+
+/* Whether return probes could kill it as it is now; NMT_EVENT_RETURNS_UNSAFE tells of a change. */
+bool nmt_capture_returns_are_unsafe(const struct nmt_capture *capture, pid_t pid);
 
 bool nmt_capture_sample_faults(struct nmt_capture *capture, GError **error);
 void nmt_capture_stop_heap(struct nmt_capture *capture);
 /* No events begin after this, although some may still be under way. */
 void nmt_capture_stop(struct nmt_capture *capture);
+/* The same, and all uprobes start to go. Any thread may call it. */
+void nmt_capture_cut(struct nmt_capture *capture);
+/* Returns once they are gone. */
+void nmt_capture_remove_probes(struct nmt_capture *capture);
 
 /* Passes events to the handler until the ring is empty, which it returns true for. */
 bool nmt_capture_consume(struct nmt_capture *capture);
@@ -71,6 +86,8 @@ struct nmt_memo_store nmt_capture_memo_store(struct nmt_capture *capture);
 struct nmt_uprobe_programs {
     struct bpf_program *perf[2]; /* entry, return */
     struct bpf_program *multi[2];
+    struct nmt_links *links;
+    int probed_files; /* the map */
 };
 
 struct nmt_uprobe_programs nmt_capture_uprobe_programs(const struct nmt_capture *capture);

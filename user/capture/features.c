@@ -121,11 +121,13 @@ G_GNUC_NORETURN static void try_uretprobe_call(bool filtered)
 static enum trial trial_in_child(bool filtered)
 {
     int status;
-    pid_t child = fork();
+    /* With no exit signal, a program that has libnmtrace in it neither sees nor reaps the child. */
+    pid_t child = (pid_t)syscall(SYS_clone, 0, NULL, NULL, NULL, NULL);
 
     if (child == 0)
         try_uretprobe_call(filtered);
-    if (child < 0 || waitpid(child, &status, 0) != child || !WIFEXITED(status))
+    if (child < 0 || TEMP_FAILURE_RETRY(waitpid(child, &status, __WALL)) != child ||
+        !WIFEXITED(status))
         return TRIAL_FILTERED;
     return WEXITSTATUS(status);
 }
@@ -136,11 +138,16 @@ bool nmt_features_seccomp_breaks_return_probes(void)
            trial_in_child(false) != TRIAL_NO_SUCH_CALL;
 }
 
-bool nmt_features_shadow_stacks_break_return_probes(void)
+bool nmt_features_shadow_stacks(void)
 {
     g_autofree char *processors = NULL;
 
-    /* The system call for return probes was added to fix that. */
     return g_file_get_contents("/proc/cpuinfo", &processors, NULL, NULL) &&
-           strstr(processors, " user_shstk") && trial_in_child(false) == TRIAL_NO_SUCH_CALL;
+           strstr(processors, " user_shstk");
+}
+
+/* The system call for return probes was added to fix that. */
+bool nmt_features_shadow_stacks_break_return_probes(void)
+{
+    return trial_in_child(false) == TRIAL_NO_SUCH_CALL;
 }

@@ -17,5 +17,8 @@ bool nmt_features_multi_outlives_first_thread(void);
 /* Whether a seccomp filter can kill a process for the system call that a return probe makes. */
 bool nmt_features_seccomp_breaks_return_probes(void);
 
+/* Whether a process can have a shadow stack here. */
+bool nmt_features_shadow_stacks(void);
+
 /* Whether a process with a shadow stack would die of one, as before Linux 6.11. */
 bool nmt_features_shadow_stacks_break_return_probes(void);

@@ -88,9 +88,13 @@ static bool add_probes(const struct planner *planner, const struct nmt_control_f
                        union nmt_probe_cookie cookie, bool by_instruction)
 {
     struct nmt_probe_needs needs = needs_of(cookie);
-    struct nmt_probe_spot spot =
-        nmt_probe_spot_choose(nmt_image_decoder(planner->image), flow, needs);
+    struct nmt_decoder *decoder = nmt_image_decoder(planner->image);
 
+    needs.avoids_calls = planner->options->shadow_stacks;
+    struct nmt_probe_spot spot = needs.entry_frame && planner->options->avoid_return_probes
+                                     ? nmt_probe_spot_choose_apart(decoder, flow, needs)
+                                     : nmt_probe_spot_choose(decoder, flow, needs);
+    cookie.pushed_bytes = spot.pushed_bytes;
     cookie.size_argument = spot.argument_register[cookie.size_argument];
     cookie.count_argument = spot.argument_register[cookie.count_argument];
     cookie.block_argument = spot.argument_register[cookie.block_argument];
@@ -102,7 +106,7 @@ static bool add_probes(const struct planner *planner, const struct nmt_control_f
             return false;
         cookie.flags |= NMT_PROBE_BY_INSTRUCTION;
     } else if (needs.entry_frame) {
-        add_probe(planner, spot.address, cookie, true);
+        planner->plan->has_return_probes |= add_probe(planner, spot.address, cookie, true);
     }
     return add_probe(planner, spot.address, cookie, false);
 }

@@ -9,6 +9,7 @@ struct nmt_plan_options {
     bool libc_mappings;
     bool exit;                /* a probe on _exit, to read the process one last time */
     bool avoid_return_probes; /* see every return at its ret instruction */
+    bool shadow_stacks;       /* targets may have them */
 };
 
 struct nmt_probe {
@@ -22,6 +23,7 @@ struct nmt_plan {
     GArray *probes;
     GPtrArray *allocators; /* static strings */
     GPtrArray *warnings;
+    bool has_return_probes;
     bool has_malloc;
     bool has_tags;   /* it is a JVM that says what its memory is for */
     bool incomplete; /* some allocator calls will go unseen */

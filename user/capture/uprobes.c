@@ -1,40 +1,25 @@
 #include "capture/uprobes.h"
 
+#include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
-#include <unistd.h>
+#include <sys/stat.h>
 
 #include "capture/uprobe_multi.h"
 
-#define REMOVER_THREADS 16
-
-struct link {
-    struct bpf_link *perf; /* or NULL, for a multi link */
-    int multi;
-};
-
 struct nmt_uprobes {
-    GPtrArray *links;
+    struct nmt_links *links;
+    GArray *ids;
     bool multi;
 };
 
-static void close_link(void *data, G_GNUC_UNUSED void *unused)
+static bool keep(struct nmt_uprobes *uprobes, struct nmt_link link)
 {
-    struct link *link = data;
+    guint id = nmt_links_add(uprobes->links, link);
 
-    if (link->perf)
-        bpf_link__destroy(link->perf);
-    else
-        close(link->multi);
-    g_free(link);
-}
-
-static bool keep(struct nmt_uprobes *uprobes, struct link link)
-{
-    if (!link.perf && link.multi < 0)
-        return false;
-    g_ptr_array_add(uprobes->links, g_memdup2(&link, sizeof(link)));
-    return true;
+    if (id)
+        g_array_append_val(uprobes->ids, id);
+    return id;
 }
 
 static bool attach_multi(struct nmt_uprobes *uprobes, const struct bpf_program *program,
@@ -52,9 +37,11 @@ static bool attach_multi(struct nmt_uprobes *uprobes, const struct bpf_program *
             cookies[count++] = probe->cookie.bits;
         }
     }
-    return !count || keep(uprobes, (struct link){.multi = nmt_uprobe_multi_link(
-                                                     bpf_program__fd(program), path, offsets,
-                                                     cookies, count, returns, pid)});
+    if (!count || !nmt_links_expect(uprobes->links, returns))
+        return true;
+    int link = nmt_uprobe_multi_link(bpf_program__fd(program), path, offsets, cookies, count,
+                                     returns, pid);
+    return keep(uprobes, (struct nmt_link){NULL, link, returns});
 }
 
 static bool attach_each(struct nmt_uprobes *uprobes, struct bpf_program *const programs[2],
@@ -65,13 +52,30 @@ static bool attach_each(struct nmt_uprobes *uprobes, struct bpf_program *const p
         LIBBPF_OPTS(bpf_uprobe_opts, options, .bpf_cookie = probe->cookie.bits,
                     .retprobe = probe->return_probe);
 
-        if (!keep(uprobes, (struct link){bpf_program__attach_uprobe_opts(
-                                             programs[probe->return_probe], thread, path,
-                                             probe->offset, &options),
-                                         -1}))
+        if (!nmt_links_expect(uprobes->links, probe->return_probe))
+            break;
+        struct bpf_link *link = bpf_program__attach_uprobe_opts(
+            programs[probe->return_probe], thread, path, probe->offset, &options);
+        if (!keep(uprobes, (struct nmt_link){link, -1, probe->return_probe}))
             return false;
     }
     return true;
+}
+
+/* Lets BPF tell when a process replaces this code. The span only grows, as plans may differ. */
+static void publish_span(int probed_files, int file, const GArray *probes)
+{
+    struct nmt_probed_span span = {UINT64_MAX, 0};
+    struct stat status = {0};
+
+    fstat(file, &status);
+    struct nmt_probed_file_key key = {status.st_ino, (uint64_t)status.st_size};
+    bpf_map_lookup_elem(probed_files, &key, &span);
+    for (guint i = 0; i < probes->len; i++) {
+        span.first = MIN(span.first, g_array_index(probes, struct nmt_probe, i).offset);
+        span.last = MAX(span.last, g_array_index(probes, struct nmt_probe, i).offset);
+    }
+    bpf_map_update_elem(probed_files, &key, &span, BPF_ANY);
 }
 
 struct nmt_uprobes *nmt_uprobes_attach(struct nmt_uprobe_programs programs, int file,
@@ -84,9 +88,10 @@ struct nmt_uprobes *nmt_uprobes_attach(struct nmt_uprobe_programs programs, int 
     }
     g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", file);
     struct nmt_uprobes *uprobes = g_new(struct nmt_uprobes, 1);
-    *uprobes =
-        (struct nmt_uprobes){g_ptr_array_new(), programs.multi[0] && scope.thread == scope.pid};
+    *uprobes = (struct nmt_uprobes){programs.links, g_array_new(FALSE, FALSE, sizeof(guint)),
+                                    programs.multi[0] && scope.thread == scope.pid};
 
+    publish_span(programs.probed_files, file, probes);
     if (uprobes->multi
             ? attach_multi(uprobes, programs.multi[1], path, probes, true, scope.pid) &&
                   attach_multi(uprobes, programs.multi[0], path, probes, false, scope.pid)
@@ -96,7 +101,7 @@ struct nmt_uprobes *nmt_uprobes_attach(struct nmt_uprobe_programs programs, int 
                    errno == EINVAL ? ", as it does while another tool, such as bcc memleak, has a "
                                      "conflicting one in that file"
                                    : "");
-    nmt_uprobes_remove(uprobes, NULL);
+    nmt_uprobes_remove(uprobes);
     return NULL;
 }
 
@@ -105,19 +110,10 @@ bool nmt_uprobes_are_multi(const struct nmt_uprobes *uprobes)
     return uprobes->multi;
 }
 
-GThreadPool *nmt_uprobes_remover_new(void)
+void nmt_uprobes_remove(struct nmt_uprobes *uprobes)
 {
-    return g_thread_pool_new(close_link, NULL, REMOVER_THREADS, FALSE, NULL);
-}
-
-void nmt_uprobes_remove(struct nmt_uprobes *uprobes, GThreadPool *remover)
-{
-    for (guint i = uprobes->links->len; i-- > 0;) {
-        if (remover)
-            g_thread_pool_push(remover, uprobes->links->pdata[i], NULL);
-        else
-            close_link(uprobes->links->pdata[i], NULL);
-    }
-    g_ptr_array_unref(uprobes->links);
+    for (guint i = uprobes->ids->len; i-- > 0;)
+        nmt_links_close(uprobes->links, g_array_index(uprobes->ids, guint, i));
+    g_array_unref(uprobes->ids);
     g_free(uprobes);
 }

@@ -15,13 +15,12 @@ struct nmt_probe_scope {
 /* The probes of one binary in one process. The kernel removes them if the tracer dies. */
 struct nmt_uprobes;
 
-/* All or nothing. */
+/* All or nothing. Once the links have been cut, it succeeds and places none. */
 struct nmt_uprobes *nmt_uprobes_attach(struct nmt_uprobe_programs programs, int file,
                                        const GArray *probes, struct nmt_probe_scope scope,
                                        GError **error);
 
 bool nmt_uprobes_are_multi(const struct nmt_uprobes *uprobes);
 
-/* The kernel takes up to 100 ms to remove each link, so that is done on these threads. */
-GThreadPool *nmt_uprobes_remover_new(void);
-void nmt_uprobes_remove(struct nmt_uprobes *uprobes, GThreadPool *remover);
+/* Returns at once; the kernel may need 100 ms more for each link. */
+void nmt_uprobes_remove(struct nmt_uprobes *uprobes);

@@ -1,14 +1,20 @@
 #include <sys/utsname.h>
 
+#include "base/files.h"
+#include "base/text.h"
 #include "capture/calibrate.h"
 #include "capture/features.h"
 #include "cli/commands.h"
+#include "cli/messages.h"
 #include "cli/settings.h"
 #include "proc/pagemap.h"
+#include "proc/patches.h"
 
 static const struct nmt_syntax syntax = {
-    NULL, "Say what this kernel and user can do, and how to get the rest. Fails if tracing would.",
-    0, NMT_OPTIONS_NONE, NMT_EXIT_USAGE};
+    "[PID]",
+    "Say what this kernel and user can do, and how to get the rest. Fails if tracing would. With a "
+    "PID, also list the breakpoints in that process.",
+    NMT_OPERANDS_ONE_AT_MOST, NMT_OPTIONS_NONE, NMT_EXIT_USAGE};
 
 static void show(const char *verdict, const char *subject, const char *detail)
 {
@@ -71,12 +77,58 @@ static bool try_capture(void)
     return cost.emulated > 0;
 }
 
+static guint count_breakpoints(const GArray *patches, const struct nmt_vma *vma)
+{
+    guint count = 0;
+
+    for (guint i = 0; i < patches->len; i++) {
+        const struct nmt_patch *patch = &g_array_index(patches, struct nmt_patch, i);
+
+        count += patch->byte == NMT_BREAKPOINT && patch->address >= vma->start &&
+                 patch->address < vma->end;
+    }
+    return count;
+}
+
+static void show_breakpoints(const struct nmt_proc *proc)
+{
+    NMT_AUTOCLOSE int view = nmt_proc_open_view(proc);
+    g_autoptr(GArray) vmas = nmt_maps_read(view, "maps", NULL);
+    g_autoptr(GArray) patches = vmas ? nmt_patches_find(view, vmas) : NULL;
+    guint total = 0;
+
+    for (guint i = 0; patches && patches->len && i < vmas->len; i++) {
+        const struct nmt_vma *vma = &g_array_index(vmas, struct nmt_vma, i);
+        guint count = count_breakpoints(patches, vma);
+        if (!count)
+            continue;
+
+        g_autofree char *path = nmt_text_printable(vma->path);
+        g_autofree char *detail = g_strdup_printf("%u in %s", count, path);
+        show("note", "breakpoints", detail);
+        total += count;
+    }
+    if (!patches)
+        show("note", "breakpoints", "unknown: its code cannot be read, or it rewrites its own");
+    else if (!total)
+        show("ok", "breakpoints", "none in that process");
+    else
+        show("", "",
+             "Unless a tracer or debugger is attached now, a killed one left them. They only slow "
+             "the process. A short attach with the same options removes nmtrace's.");
+}
+
 int nmt_command_doctor(int argc, char **argv)
 {
     struct nmt_settings settings;
     struct utsname system = {0};
 
     nmt_settings_parse(&settings, &syntax, argc, argv);
+    g_autoptr(GError) error = NULL;
+    struct nmt_proc *proc =
+        settings.operands[0] ? nmt_proc_open(nmt_settings_pid(&settings), &error) : NULL;
+    if (error)
+        return nmt_say_error(error, NMT_EXIT_FAILED);
     uname(&system);
     printf("nmtrace " NMT_VERSION " on Linux %s\n\n", system.release);
     bool ready = require("privilege", nmt_features_check_privilege, "may load BPF");
@@ -88,6 +140,9 @@ int nmt_command_doctor(int argc, char **argv)
            "which is slower");
     advise("PAGEMAP_SCAN", nmt_pagemap_can_scan(), "sparse mappings read quickly",
            "absent (Linux 6.7); huge sparse mappings read slowly");
+    if (proc)
+        show_breakpoints(proc);
+    nmt_proc_unref(proc);
     puts(ready ? "\nReady to trace."
                : "\nattach and run will not work here. inspect, report and diff do.");
     return ready ? 0 : NMT_EXIT_FAILED;

@@ -19,7 +19,7 @@ static const struct {
     {"report", nmt_command_report, "report FILE", "Print or convert a snapshot or a recording"},
     {"diff", nmt_command_diff, "diff OLD NEW", "Show the changes between two snapshots"},
     {"top", nmt_command_top, "top [PID]", "Watch a process or the system live"},
-    {"doctor", nmt_command_doctor, "doctor", "Say what this kernel and user can do"},
+    {"doctor", nmt_command_doctor, "doctor [PID]", "Say what this kernel and user can do"},
 };
 
 static void print_usage(FILE *stream)

@@ -2,20 +2,17 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/threads.h"
 #include "cli/deliver.h"
+#include "cli/job_control.h"
 #include "cli/messages.h"
 
 #define STATUS_INTERVAL (250 * NMT_MILLISECOND)
 #define CONSUMER_NICENESS (-15)
-
-static bool ends_trace(uint32_t signal)
-{
-    return signal == SIGINT || signal == SIGTERM || signal == SIGHUP;
-}
+#define MESSAGES_PATIENCE_MILLISECONDS 200
 
 static void say_warning(pid_t pid, const char *warning)
 {
@@ -41,15 +38,19 @@ void nmt_session_begin(struct nmt_session *session, struct nmt_settings *setting
     settings->is_live = true;
     settings->trace.warn = say_warning;
     settings->service.say = say_message;
-    sigemptyset(&handled);
-    sigaddset(&handled, SIGINT);
-    sigaddset(&handled, SIGTERM);
+    settings->trace.duration = settings->duration;
+    settings->trace.ending_signals = &session->ending_signals;
+    settings->trace.may_fork_guard = true;
+    sigemptyset(&session->ending_signals);
+    sigaddset(&session->ending_signals, SIGINT);
+    sigaddset(&session->ending_signals, SIGTERM);
+    /* Under nohup, a hangup is meant to change nothing. */
+    if (sigaction(SIGHUP, NULL, &hangup) != 0 || hangup.sa_handler != SIG_IGN)
+        sigaddset(&session->ending_signals, SIGHUP);
+    handled = session->ending_signals;
     sigaddset(&handled, SIGUSR1);
     sigaddset(&handled, SIGPIPE);
     sigaddset(&handled, SIGXFSZ);
-    /* Under nohup, a hangup is meant to change nothing. */
-    if (sigaction(SIGHUP, NULL, &hangup) != 0 || hangup.sa_handler != SIG_IGN)
-        sigaddset(&handled, SIGHUP);
     for (size_t i = 0; passes_signals && i < G_N_ELEMENTS(passed_on); i++)
         sigaddset(&handled, passed_on[i]);
     signal(SIGCHLD, SIG_DFL);
@@ -68,6 +69,7 @@ bool nmt_session_start(struct nmt_session *session, struct nmt_proc *proc, GErro
 {
     const struct nmt_settings *settings = session->settings;
 
+    nmt_say_without_blocking();
     session->service = nmt_service_open(&settings->service, &settings->trace, !proc, error);
     if (!session->service)
         return false;
@@ -109,17 +111,26 @@ static bool would_die_of(pid_t child, uint32_t signal)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d/status", child);
     g_autofree char *status = nmt_proc_read(AT_FDCWD, path);
-    uint64_t expected = 0;
+    uint64_t expected =
+        nmt_proc_signal_mask(status, "SigCgt:") | nmt_proc_signal_mask(status, "SigBlk:");
 
-    for (const char *const *label = (const char *const[]){"\nSigCgt:", "\nSigBlk:", NULL};
-         status && *label; label++)
-        if (strstr(status, *label))
-            expected |= g_ascii_strtoull(strstr(status, *label) + strlen(*label), NULL, 16);
     return !(expected >> (signal - 1) & 1);
+}
+
+/* A hold stops the command too, and is none of the shell's business. */
+static void follow_child_stop(const struct nmt_session *session)
+{
+    uint32_t mark = session->tracer ? nmt_tracer_hold_mark(session->tracer) : 1;
+
+    if (mark && nmt_job_has_stopped_alone(session->child) &&
+        (!session->tracer || nmt_tracer_hold_mark(session->tracer) == mark))
+        nmt_job_stop_with(session->child);
 }
 
 void nmt_session_pass_on(const struct nmt_session *session, const struct signalfd_siginfo *signal)
 {
+    if (session->child && signal->ssi_signo == SIGCHLD)
+        follow_child_stop(session);
     if (session->child && signal->ssi_signo && signal->ssi_signo != SIGCHLD &&
         signal->ssi_signo != SIGPIPE && signal->ssi_signo != SIGXFSZ &&
         (signal->ssi_signo != SIGUSR1 || !session->tracer ||
@@ -143,23 +154,21 @@ static void show_status(const struct nmt_tracer_status *now, const struct nmt_tr
 static struct signalfd_siginfo trace(const struct nmt_session *session)
 {
     uint64_t started = nmt_clock_now();
-    uint64_t duration = session->settings->duration;
     struct nmt_tracer_status shown = {0};
     struct signalfd_siginfo signal;
 
-    while (nmt_service_tend(session->service, session->tracer) &&
-           nmt_tracer_step(session->tracer, session->signals)) {
+    for (bool goes_on = true; goes_on;) {
+        goes_on = nmt_service_tend(session->service, session->tracer) &&
+                  nmt_tracer_step(session->tracer, session->signals);
         uint64_t elapsed = nmt_clock_now() - started;
 
         while (read(session->signals, &signal, sizeof(signal)) == sizeof(signal)) {
-            if (ends_trace(signal.ssi_signo))
+            if (sigismember(&session->ending_signals, (int)signal.ssi_signo))
                 return signal;
             if (signal.ssi_signo == SIGUSR1)
                 nmt_service_save_snapshot(session->service, session->tracer);
             nmt_session_pass_on(session, &signal);
         }
-        if (duration && elapsed >= duration)
-            break;
         if (session->shows_status && elapsed >= shown.elapsed + STATUS_INTERVAL) {
             struct nmt_tracer_status status = nmt_tracer_status(session->tracer);
 
@@ -189,9 +198,14 @@ bool nmt_session_finish(struct nmt_session *session, FILE *usual)
     bool served = nmt_service_finish(session->service, session->tracer);
     struct nmt_snapshot *snapshot = nmt_tracer_query(session->tracer, 0, NMT_QUERY_ALL);
     /* A pager may keep the report waiting for a long time, and the hooks should not stay for it. */
-    GThread *unloading = g_thread_new("unload", unload, g_steal_pointer(&session->tracer));
+    struct nmt_tracer *tracer = g_steal_pointer(&session->tracer);
+    GThread *unloading = nmt_thread_start("unload", unload, tracer, NULL);
+    if (!unloading)
+        nmt_tracer_free(tracer);
+    nmt_say_flush(MESSAGES_PATIENCE_MILLISECONDS);
     bool delivered = nmt_deliver_snapshot(session->settings, snapshot, usual);
-    g_thread_join(unloading);
+    if (unloading)
+        g_thread_join(unloading);
     nmt_snapshot_free(snapshot);
     g_clear_pointer(&session->service, nmt_service_free);
     return delivered && served;

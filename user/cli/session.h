@@ -12,6 +12,7 @@ struct nmt_session {
     struct nmt_tracer *tracer;
     struct nmt_service *service;
     int signals;
+    sigset_t ending_signals;
     sigset_t original_mask;
     struct rlimit original_files;
     pid_t child; /* which other signals are passed on to, or 0 */

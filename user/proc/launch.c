@@ -3,17 +3,15 @@
 #include <errno.h>
 #include <grp.h>
 #include <pwd.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/files.h"
 
-#define STOP_PATIENCE NMT_SECOND
-#define STOP_POLL_MICROSECONDS 50
 #define CHILD_FAILED 125
 
 static bool parse_id(const char *text, guint64 *id)
@@ -73,7 +71,7 @@ G_GNUC_NORETURN static void run_child(const struct nmt_launch_settings *settings
     if (settings->user && !become(settings->user)) {
         cause = -errno;
     } else {
-        /* Should the tracer be killed while it holds the command, the command runs on. */
+        /* Should the tracer and its guard be killed while the command is held, it runs on. */
         prctl(PR_SET_PDEATHSIG, SIGCONT);
         setrlimit(RLIMIT_NOFILE, &settings->open_files);
         sigprocmask(SIG_SETMASK, &settings->signal_mask, NULL);
@@ -126,23 +124,4 @@ void nmt_launch_cancel(struct nmt_launch *launch)
 {
     nmt_fd_close(&launch->socket);
     waitpid(launch->pid, NULL, 0);
-}
-
-/* Bounded, because someone else may have continued it already. */
-static void await_stop(pid_t pid)
-{
-    for (uint64_t deadline = nmt_clock_now() + STOP_PATIENCE; nmt_clock_now() < deadline;) {
-        siginfo_t change = {0};
-
-        if (waitid(P_PID, (id_t)pid, &change, WSTOPPED | WEXITED | WNOHANG | WNOWAIT) != 0 ||
-            change.si_pid)
-            return;
-        g_usleep(STOP_POLL_MICROSECONDS);
-    }
-}
-
-void nmt_launch_resume(pid_t pid)
-{
-    await_stop(pid);
-    kill(pid, SIGCONT);
 }

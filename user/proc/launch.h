@@ -40,6 +40,3 @@ bool nmt_launch_release(struct nmt_launch *launch, const char *command, GError *
 
 /* Ends and reaps a command that was never released. */
 void nmt_launch_cancel(struct nmt_launch *launch);
-
-/* Continues our child once the SIGSTOP that BPF sent it has taken effect. */
-void nmt_launch_resume(pid_t pid);

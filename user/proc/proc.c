@@ -21,12 +21,22 @@ char *nmt_proc_read(int directory, const char *name)
     return nmt_file_read(directory, name, MAX_SMALL_FILE_BYTES, NULL, NULL);
 }
 
-uint64_t nmt_proc_field(const char *text, const char *label)
+static uint64_t field_in_base(const char *text, const char *label, guint base)
 {
     g_autofree char *line_start = g_strconcat("\n", label, NULL);
     const char *found = text ? strstr(text, line_start) : NULL;
 
-    return found ? g_ascii_strtoull(found + strlen(line_start), NULL, 10) : 0;
+    return found ? g_ascii_strtoull(found + strlen(line_start), NULL, base) : 0;
+}
+
+uint64_t nmt_proc_field(const char *text, const char *label)
+{
+    return field_in_base(text, label, 10);
+}
+
+uint64_t nmt_proc_signal_mask(const char *status, const char *label)
+{
+    return field_in_base(status, label, 16);
 }
 
 static int open_directory(pid_t pid)
@@ -81,7 +91,9 @@ struct nmt_proc *nmt_proc_open(pid_t pid, GError **error)
     proc->pid = pid;
     proc->pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
     proc->directory = open_directory(pid);
-    if (!check(proc, error))
+    bool is_out_of_files = proc->directory < 0 && (errno == EMFILE || errno == ENFILE);
+    if (is_out_of_files ? !nmt_fail_errno(error, "cannot open process %d", pid)
+                        : !check(proc, error))
         g_clear_pointer(&proc, nmt_proc_unref);
     return proc;
 }

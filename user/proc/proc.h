@@ -37,6 +37,9 @@ char *nmt_proc_read(int directory, const char *name);
 /* The number after `label` at the start of a line, as in status files; or 0. */
 uint64_t nmt_proc_field(const char *text, const char *label);
 
+/* The same for a set of signals, in which bit 0 is signal 1. */
+uint64_t nmt_proc_signal_mask(const char *status, const char *label);
+
 /* Its RSS as the kernel's counters have it: cheap, and good to some hundred KiB. */
 uint64_t nmt_proc_resident(const struct nmt_proc *proc);
 

@@ -10,12 +10,9 @@
 #define UNFILTERED_SCAN_INTERVAL (10 * NMT_SECOND)
 #define SCAN_PAUSE_FACTOR 500
 
-/* Our children try the kernel's features and time its traps. */
-static bool is_ours(const struct nmt_proc *proc)
+static bool is_ours(const struct nmt_tracer *tracer, pid_t pid)
 {
-    g_autofree char *status = nmt_proc_read(proc->directory, "status");
-
-    return proc->pid == getpid() || nmt_proc_field(status, "PPid:") == (uint64_t)getpid();
+    return pid == getpid() || pid == nmt_guard_pid(tracer->guard);
 }
 
 static bool is_candidate(struct nmt_tracer *tracer, pid_t pid)
@@ -43,7 +40,7 @@ static void take_on(struct nmt_tracer *tracer, pid_t pid, bool has_just_execed)
     /* An event may be waiting that begins its tables properly. */
     nmt_tracer_drain(tracer);
     /* The filter is asked again through the handle, in case the pid is another's by now. */
-    if (proc && !nmt_targets_find(&tracer->targets, pid) && !is_ours(proc) &&
+    if (proc && !nmt_targets_find(&tracer->targets, pid) && !is_ours(tracer, pid) &&
         nmt_filter_matches(&tracer->context.options.filter, proc->directory)) {
         nmt_capture_spool_begin(tracer->capture);
         nmt_targets_add(&tracer->targets, proc, false, &error);

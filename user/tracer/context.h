@@ -1,6 +1,7 @@
 /* What all the processes of one trace share. */
 #pragma once
 
+#include <signal.h>
 #include <sys/types.h>
 
 #include "base/arithmetic.h"
@@ -23,7 +24,11 @@ struct nmt_trace_options {
     uint64_t stall_threshold;
     uint64_t rss_alarm;       /* 0 for none */
     struct nmt_filter filter; /* for a trace of the system; borrowed */
-    bool hands_out_ticks;     /* see nmt_tracer_take_tick */
+    /* The probes go at these, whatever the tracer is doing; 0 and NULL for none. */
+    uint64_t duration;
+    const sigset_t *ending_signals; /* blocked in every thread, and left pending for the caller */
+    bool may_fork_guard;            /* only a program that has no threads yet should allow it */
+    bool hands_out_ticks;           /* see nmt_tracer_take_tick */
     bool frame_pointers;
     bool follow;
     bool libc_mappings;

@@ -5,9 +5,9 @@
 #include <sys/wait.h>
 
 #include "base/units.h"
-#include "proc/launch.h"
 #include "tracer/modules.h"
 #include "tracer/reconcile.h"
+#include "tracer/returns.h"
 
 static enum nmt_alarm_cause cause_of_death(const struct nmt_event *event)
 {
@@ -28,6 +28,7 @@ static void on_exit_event(struct nmt_targets *targets, struct nmt_target *target
     enum nmt_alarm_cause cause = cause_of_death(event);
     bool is_first = target->pid == targets->first_pid;
 
+    target->process->final_rss = event->old_size;
     target->process->oom_killed = cause == NMT_ALARM_OOM_KILL;
     if (target->process->oom_killed)
         nmt_process_warn(target->process,
@@ -73,7 +74,30 @@ static void on_fork(struct nmt_targets *targets, const struct nmt_target *parent
     nmt_targets_count_losses(targets, parent);
     struct nmt_target *child = meet(
         targets, pid, event->flags & NMT_FLAG_SHARES_MEMORY ? NULL : parent->process, event->time);
-    nmt_probes_inherit(child->probes, parent->probes, child->process, event->time);
+    child->returns_are_unsafe = parent->returns_are_unsafe;
+    nmt_probes_inherit(child->probes, parent->probes, child->process);
+    if (!(event->flags & NMT_FLAG_HELD))
+        nmt_probes_note_fork_gap(child->probes, child->process, event->time);
+}
+
+/* Returns whether the process has waited for the tracer all along. */
+static bool end_hold(const struct nmt_targets *targets, const struct nmt_event *event)
+{
+    struct nmt_holds holds = nmt_capture_holds(targets->capture);
+
+    if (!(event->flags & NMT_FLAG_HELD))
+        return false;
+    holds.state->tracer_is_late = false;
+    return nmt_holds_end(holds, event->time);
+}
+
+/* The parent goes on last, so that it never finds its child stopped. */
+static void on_started(const struct nmt_targets *targets, struct nmt_target *child,
+                       const struct nmt_event *event)
+{
+    if (!end_hold(targets, event) && child)
+        nmt_probes_note_fork_gap(child->probes, child->process, event->time);
+    nmt_holds_end(nmt_capture_holds(targets->capture), event->entered);
 }
 
 /* A program that is gone before it can be read still has its frames named. */
@@ -117,9 +141,10 @@ static void on_exec(struct nmt_targets *targets, struct nmt_target *target,
         nmt_process_warn(process,
                          "it called exec at %.1f s; these are the tables of the new program",
                          nmt_context_elapsed(targets->context, event->time));
-    target->dormant = false;
-    target->ticket = target->rss = target->next_reading = target->next_ledger = 0;
-    nmt_probes_execed(target->probes, process, event->detail, event->time);
+    target->dormant = target->returns_are_unsafe = false;
+    target->ticket = target->read_rss = target->rss = target->next_reading = target->next_ledger =
+        0;
+    nmt_probes_execed(target->probes, process, event);
     if (!nmt_reconcile_begin(process, &error)) {
         process->inexact = true;
         nmt_process_warn(process, "the new program's own mappings are missing, because %s",
@@ -156,18 +181,26 @@ static bool stops_matching(const struct nmt_targets *targets, const struct nmt_t
             !nmt_proc_has_exited(proc));
 }
 
+/* BPF follows a process until it hears that it was dropped, and may have taken on children since.
+ */
+static void handle_unwanted(struct nmt_targets *targets, const struct nmt_event *event)
+{
+    if (event->type == NMT_EVENT_FORK && !nmt_targets_find(targets, (pid_t)event->detail))
+        nmt_capture_drop_process(targets->capture, (pid_t)event->detail);
+    else if (event->type == NMT_EVENT_EXEC && targets->context->is_system)
+        g_array_append_val(targets->strangers, event->pid);
+}
+
 static struct nmt_target *target_of(struct nmt_targets *targets, const struct nmt_event *event)
 {
     struct nmt_target *target = nmt_targets_find(targets, (pid_t)event->pid);
     const struct nmt_context *context = targets->context;
 
-    if (event->type == NMT_EVENT_STRANGER) {
-        g_array_append_val(targets->strangers, event->pid);
-        return NULL;
-    }
     if (!target && context->is_system && nmt_filter_is_empty(&context->options.filter) &&
         (event->type == NMT_EVENT_FILE || event->type == NMT_EVENT_EXEC))
         return meet(targets, (pid_t)event->pid, NULL, event->time);
+    if (!target)
+        handle_unwanted(targets, event);
     if (target && event->type == NMT_EVENT_EXEC && stops_matching(targets, target)) {
         nmt_targets_drop(targets, target);
         return NULL;
@@ -175,13 +208,38 @@ static struct nmt_target *target_of(struct nmt_targets *targets, const struct nm
     return target;
 }
 
+/* These may concern a process that is not traced. Returns false for any other event. */
+static bool handle_notice(struct nmt_targets *targets, const struct nmt_event *event)
+{
+    struct nmt_target *target = nmt_targets_find(targets, (pid_t)event->pid);
+
+    switch (event->type) {
+    case NMT_EVENT_STRANGER:
+        g_array_append_val(targets->strangers, event->pid);
+        return true;
+    case NMT_EVENT_STARTED:
+        on_started(targets, target, event);
+        return true;
+    case NMT_EVENT_RETURNS_UNSAFE:
+        nmt_returns_handle(targets, target, event);
+        return true;
+    case NMT_EVENT_CODE_REPLACED:
+        if (target)
+            nmt_probes_code_replaced(target->probes, target->process, event->address);
+        return true;
+    default:
+        return false;
+    }
+}
+
 void nmt_life_handle(struct nmt_targets *targets, const struct nmt_event *event, size_t size)
 {
+    if (event->type > NMT_EVENT_FORK && handle_notice(targets, event))
+        return;
     struct nmt_target *target = target_of(targets, event);
-    bool held = event->flags & NMT_FLAG_HELD;
-
     if (!target)
         return;
+
     nmt_targets_want_reading(targets, target);
     target->needs_ledger = target->needs_interval = true;
     switch (event->type) {
@@ -189,13 +247,14 @@ void nmt_life_handle(struct nmt_targets *targets, const struct nmt_event *event,
         on_exit_event(targets, target, event);
         return;
     case NMT_EVENT_FORK:
+        /* A hold lasts until the child has started. */
         on_fork(targets, target, event);
-        break;
+        return;
     case NMT_EVENT_EXEC:
         on_exec(targets, target, event);
         break;
     case NMT_EVENT_EXITING:
-        if (held)
+        if (event->flags & NMT_FLAG_HELD)
             on_exiting(targets, target);
         break;
     case NMT_EVENT_THREAD_EXIT:
@@ -204,10 +263,10 @@ void nmt_life_handle(struct nmt_targets *targets, const struct nmt_event *event,
     default:
         nmt_process_handle(target->process, event, size);
     }
-    if (target->process->new_images->len)
-        nmt_probes_update(target->probes, target->process, held ? 0 : event->time, NULL);
-    if (held) {
-        nmt_launch_resume(target->pid);
-        targets->holds_ended++;
-    }
+    bool has_new_code = target->process->new_images->len;
+    if (has_new_code)
+        nmt_targets_probe(targets, target, NULL);
+    bool was_held = end_hold(targets, event);
+    if (has_new_code)
+        nmt_probes_note_gaps(target->probes, target->process, was_held ? 0 : event->time);
 }

@@ -1,6 +1,7 @@
 #include "tracer/overhead.h"
 
 #include "base/clock.h"
+#include "base/threads.h"
 
 #define WINDOW (500 * NMT_MILLISECOND)
 /* No trap costs more, so a target whose rate is below the budget even then needs no calibration. */
@@ -23,7 +24,7 @@ double nmt_overhead_check(struct nmt_overhead *overhead, uint64_t now)
     bool may_be_over = 100 * (emulated + stepped) * DEAREST_TRAP / window > overhead->budget;
 
     if (may_be_over && !overhead->calibration)
-        overhead->calibration = g_thread_new("calibrate", calibrate, overhead);
+        overhead->calibration = nmt_thread_start("calibrate", calibrate, overhead, NULL);
     if (now - overhead->window_start < WINDOW ||
         (may_be_over && !g_atomic_int_get(&overhead->calibrated)))
         return 0;

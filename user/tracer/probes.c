@@ -1,28 +1,33 @@
 #include "tracer/probes.h"
 
 #include <errno.h>
-#include <string.h>
 
 #include "base/clock.h"
-#include "base/files.h"
 #include "capture/features.h"
+#include "tracer/breakpoints.h"
 #include "tracer/shared_probes.h"
+
+/* For this long after an exec, the dynamic linker may yet map the files that were probed before. */
+#define LOADING_TIME NMT_SECOND
 
 struct nmt_prober {
     struct nmt_uprobe_programs programs;
     struct nmt_plan_options options;
-    GThreadPool *remover;
+    unsigned revision;  /* of the options */
     GHashTable *shared; /* NULL unless probes are for every process */
 };
 
 struct attachment {
     struct nmt_image *image;
+    GArray *planned; /* struct nmt_probe */
     struct nmt_uprobes *uprobes;
     struct nmt_shared_probes *shared; /* instead */
     uint64_t live_since;
     pid_t thread; /* that it is tied to, or 0 */
     bool outlives_thread;
     bool is_anchor;
+    bool has_return_probes;
+    bool may_have_gap; /* it was placed for a new image, which may have run without it */
 };
 
 struct nmt_probes {
@@ -39,7 +44,6 @@ struct nmt_prober *nmt_prober_new(struct nmt_uprobe_programs programs,
 
     *prober = (struct nmt_prober){.programs = programs,
                                   .options = options,
-                                  .remover = nmt_uprobes_remover_new(),
                                   .shared = everywhere ? nmt_shared_probes_table_new() : NULL};
     return prober;
 }
@@ -48,7 +52,6 @@ void nmt_prober_free(struct nmt_prober *prober)
 {
     if (!prober)
         return;
-    g_thread_pool_free(prober->remover, FALSE, TRUE);
     g_clear_pointer(&prober->shared, g_hash_table_unref);
     g_free(prober);
 }
@@ -56,15 +59,24 @@ void nmt_prober_free(struct nmt_prober *prober)
 void nmt_prober_stop_heap(struct nmt_prober *prober)
 {
     prober->options.heap = false;
+    prober->revision++;
+}
+
+bool nmt_prober_avoid_return_probes(struct nmt_prober *prober)
+{
+    if (prober->options.avoid_return_probes)
+        return false;
+    prober->options.avoid_return_probes = true;
+    prober->revision++;
+    return true;
 }
 
 /* A plan is kept with its image, so that it holds no file open. */
 static const struct nmt_plan *plan_for(const struct nmt_probes *probes, struct nmt_image *image)
 {
-    static const char *const keys[2][2] = {{"nmt-plan", "nmt-plan-exit"},
-                                           {"nmt-plan-heap", "nmt-plan-heap-exit"}};
     struct nmt_plan_options options = probes->prober->options;
-    const char *key = keys[options.heap][probes->own_child];
+    g_autofree char *key =
+        g_strdup_printf("nmt-plan-%u-%d", probes->prober->revision, probes->own_child);
     struct nmt_plan *plan = g_datalist_get_data(&image->attached, key);
 
     if (!plan) {
@@ -92,9 +104,10 @@ static struct attachment *attachment_at(const struct nmt_probes *probes, guint i
 static void detach(struct nmt_probes *probes, guint index)
 {
     if (attachment_at(probes, index)->shared)
-        nmt_shared_probes_release(attachment_at(probes, index)->shared, probes->prober->remover);
+        nmt_shared_probes_release(attachment_at(probes, index)->shared);
     else
-        nmt_uprobes_remove(attachment_at(probes, index)->uprobes, probes->prober->remover);
+        nmt_uprobes_remove(attachment_at(probes, index)->uprobes);
+    g_array_unref(attachment_at(probes, index)->planned);
     nmt_image_unref(attachment_at(probes, index)->image);
     g_array_remove_index(probes->attachments, index);
 }
@@ -114,16 +127,10 @@ void nmt_probes_free(struct nmt_probes *probes)
     g_free(probes);
 }
 
-static bool is_same_file(const struct nmt_image *one, const struct nmt_image *other)
-{
-    return one && one->file->status.st_dev == other->file->status.st_dev &&
-           one->file->status.st_ino == other->file->status.st_ino;
-}
-
 static bool is_attached(const struct nmt_probes *probes, const struct nmt_image *image)
 {
     for (guint i = 0; i < probes->attachments->len; i++)
-        if (is_same_file(attachment_at(probes, i)->image, image))
+        if (nmt_image_is_same_file(attachment_at(probes, i)->image, image))
             return true;
     return false;
 }
@@ -149,17 +156,26 @@ static bool attach_to_process(const struct nmt_prober *prober, const struct nmt_
 static bool attach_everywhere(const struct nmt_prober *prober, const GArray *plan,
                               struct attachment *attachment, GError **error)
 {
-    attachment->shared =
-        nmt_shared_probes_acquire(prober->shared, prober->programs, attachment->image, plan, error);
+    attachment->shared = nmt_shared_probes_acquire(
+        prober->shared, prober->programs, attachment->image, plan, prober->revision, error);
     if (attachment->shared)
         attachment->live_since = attachment->shared->live_since;
     return attachment->shared;
 }
 
+static void keep(struct nmt_probes *probes, struct attachment attachment)
+{
+    const struct nmt_plan *plan = plan_for(probes, nmt_image_ref(attachment.image));
+
+    attachment.planned = g_array_ref(plan->probes);
+    attachment.has_return_probes = plan->has_return_probes;
+    g_array_append_val(probes->attachments, attachment);
+}
+
 static bool attach(struct nmt_probes *probes, struct nmt_process *process, struct nmt_image *image,
                    pid_t avoided, GError **error)
 {
-    const GArray *plan = plan_for(probes, image)->probes;
+    GArray *plan = plan_for(probes, image)->probes;
     struct attachment attachment = {.image = image};
     g_autoptr(GError) cause = NULL;
 
@@ -175,8 +191,7 @@ static bool attach(struct nmt_probes *probes, struct nmt_process *process, struc
         return cause->code == ESRCH ||
                nmt_fail(error, cause->code, "cannot probe %s: %s", image->path, cause->message);
     }
-    nmt_image_ref(image);
-    g_array_append_val(probes->attachments, attachment);
+    keep(probes, attachment);
     return true;
 }
 
@@ -185,12 +200,28 @@ static double milliseconds_since(uint64_t time)
     return nmt_clock_seconds(nmt_excess(nmt_clock_now(), time)) * 1000;
 }
 
+static void warn_of_copy(struct nmt_process *process, const struct nmt_image *image,
+                         const struct nmt_plan *plan)
+{
+    g_autoptr(GString) what = g_string_new(NULL);
+
+    for (guint i = 0; i < plan->allocators->len; i++)
+        g_string_append_printf(what, "%s%s", i ? " and " : "",
+                               (const char *)plan->allocators->pdata[i]);
+    process->inexact = true;
+    nmt_process_warn(process,
+                     "it moved the code of %s to other memory, as huge page loaders do, and no "
+                     "probe fires there, so %s is not traced; --level pages names who touches "
+                     "its heap",
+                     image->name, what->len ? what->str : "that code");
+}
+
 static void take_note(struct nmt_process *process, const struct nmt_image *image,
-                      const struct nmt_plan *plan)
+                      const struct nmt_plan *plan, bool is_probed)
 {
     process->has_malloc |= plan->has_malloc;
     process->inexact |= plan->incomplete;
-    for (guint i = 0; i < plan->allocators->len; i++)
+    for (guint i = 0; is_probed && i < plan->allocators->len; i++)
         if (!g_ptr_array_find(process->allocators, plan->allocators->pdata[i], NULL))
             g_ptr_array_add(process->allocators, plan->allocators->pdata[i]);
     for (guint i = 0; i < plan->warnings->len; i++)
@@ -213,61 +244,139 @@ static void tell_java_frames(const struct nmt_probes *probes, const struct nmt_p
     if (!resolver->java || resolver->jvm_pid != process->pid)
         return;
     for (guint i = 0; probes->prober->options.heap && i < probes->attachments->len; i++)
-        if (is_same_file(attachment_at(probes, i)->image, resolver->jvm_module->image))
+        if (nmt_image_is_same_file(attachment_at(probes, i)->image, resolver->jvm_module->image))
             since = attachment_at(probes, i)->live_since;
     nmt_java_frames_probed(resolver->java, since);
 }
 
-bool nmt_probes_update(struct nmt_probes *probes, struct nmt_process *process, uint64_t mapped_at,
-                       GError **error)
+bool nmt_probes_update(struct nmt_probes *probes, struct nmt_process *process, GError **error)
 {
     bool attached_all = true;
 
     for (guint i = 0; i < process->new_images->len; i++) {
         struct nmt_image *image = process->new_images->pdata[i];
+        const struct nmt_plan *plan = plan_for(probes, image);
+        bool counts = plan->has_malloc || plan->has_tags;
+        bool is_copy = counts && nmt_breakpoints_are_in_copy(process, image, plan->probes);
         guint before = probes->attachments->len;
 
-        take_note(process, image, plan_for(probes, image));
+        if (is_copy)
+            warn_of_copy(process, image, plan);
         if (!is_attached(probes, image))
             attached_all &= attach(probes, process, image, 0, attached_all ? error : NULL);
-        if (mapped_at && probes->attachments->len > before &&
-            attachment_at(probes, before)->live_since > mapped_at &&
-            (plan_for(probes, image)->has_malloc || plan_for(probes, image)->has_tags))
-            nmt_process_warn(process,
-                             "%s was loaded at %.1f s and ran for %.0f ms before its probes were "
-                             "live; calls in that gap are missing",
-                             image->name, nmt_context_elapsed(process->context, mapped_at),
-                             milliseconds_since(mapped_at));
+        if (probes->attachments->len > before)
+            attachment_at(probes, before)->may_have_gap = counts;
+        take_note(process, image, plan, is_attached(probes, image) && !is_copy);
     }
     g_ptr_array_set_size(process->new_images, 0);
     tell_java_frames(probes, process);
     return attached_all;
 }
 
+void nmt_probes_note_gaps(struct nmt_probes *probes, struct nmt_process *process,
+                          uint64_t mapped_at)
+{
+    for (guint i = 0; i < probes->attachments->len; i++) {
+        struct attachment *attachment = attachment_at(probes, i);
+
+        if (attachment->may_have_gap && mapped_at && attachment->live_since > mapped_at) {
+            process->inexact = true;
+            nmt_process_warn(process,
+                             "%s was loaded at %.1f s and ran for %.0f ms before its probes were "
+                             "live; calls in that gap are missing",
+                             attachment->image->name,
+                             nmt_context_elapsed(process->context, mapped_at),
+                             nmt_clock_seconds(attachment->live_since - mapped_at) * 1000);
+        }
+        attachment->may_have_gap = false;
+    }
+}
+
 void nmt_probes_inherit(struct nmt_probes *probes, const struct nmt_probes *parent,
-                        struct nmt_process *child, uint64_t forked_at)
+                        struct nmt_process *child)
 {
     for (guint i = 0; i < parent->attachments->len; i++)
         if (!attachment_at(parent, i)->is_anchor)
             attach(probes, child, attachment_at(parent, i)->image, 0, NULL);
-    if (probes->prober->shared)
-        return;
-    probes->live_since = nmt_clock_now();
-    if (probes->attachments->len)
-        nmt_process_warn(child,
-                         "it ran for %.0f ms after its fork before its probes were live; calls in "
-                         "that gap are missing",
-                         milliseconds_since(forked_at));
+    if (!probes->prober->shared)
+        probes->live_since = nmt_clock_now();
 }
 
+static void note_inherited_gap(const struct nmt_probes *probes, struct nmt_process *process,
+                               uint64_t since, const char *call)
+{
+    if (probes->live_since <= since || !probes->attachments->len)
+        return;
+    process->inexact = true;
+    nmt_process_warn(process,
+                     "it ran for %.0f ms after its %s before its probes were live; calls in that "
+                     "gap are missing",
+                     nmt_clock_seconds(probes->live_since - since) * 1000, call);
+}
+
+void nmt_probes_note_fork_gap(const struct nmt_probes *probes, struct nmt_process *child,
+                              uint64_t forked_at)
+{
+    note_inherited_gap(probes, child, forked_at, "fork");
+}
+
+bool nmt_probes_need_return_probes(const struct nmt_probes *probes,
+                                   const struct nmt_process *process)
+{
+    for (guint i = 0; i < probes->attachments->len; i++)
+        if (attachment_at(probes, i)->has_return_probes)
+            return true;
+    for (guint i = 0; i < process->new_images->len; i++)
+        if (plan_for(probes, process->new_images->pdata[i])->has_return_probes)
+            return true;
+    return false;
+}
+
+/* The new probes come before the old ones go, so no call is missed. One seen twice counts once. */
 void nmt_probes_replan(struct nmt_probes *probes, struct nmt_process *process)
 {
     for (guint i = probes->attachments->len; i-- > 0;) {
+        if (probes->prober->options.heap && !attachment_at(probes, i)->has_return_probes)
+            continue;
         if (!attachment_at(probes, i)->is_anchor)
             attach(probes, process, attachment_at(probes, i)->image, 0, NULL);
         detach(probes, i);
     }
     tell_java_frames(probes, process);
+}
+
+bool nmt_probes_any(const struct nmt_probes *probes)
+{
+    return probes->attachments->len;
+}
+
+void nmt_probes_check(const struct nmt_probes *probes, struct nmt_process *process,
+                      const struct nmt_reading *reading)
+{
+    for (guint i = 0; i < probes->attachments->len; i++) {
+        const struct attachment *attachment = attachment_at(probes, i);
+
+        if (attachment->live_since > reading->started ||
+            !nmt_breakpoints_are_missing(process, attachment->image, attachment->planned, reading))
+            continue;
+        process->inexact = true;
+        nmt_process_warn(process,
+                         "probes are missing from the code of %s, so calls may have gone unseen: "
+                         "it is writable, its pages were dropped, or a debugger removed them",
+                         attachment->image->name);
+    }
+}
+
+void nmt_probes_code_replaced(const struct nmt_probes *probes, struct nmt_process *process,
+                              uint64_t inode)
+{
+    for (guint i = 0; i < probes->attachments->len; i++) {
+        struct nmt_image *image = attachment_at(probes, i)->image;
+        const struct nmt_plan *plan = plan_for(probes, image);
+
+        if (image->file->status.st_ino == inode && (plan->has_malloc || plan->has_tags))
+            warn_of_copy(process, image, plan);
+    }
 }
 
 /*
@@ -281,10 +390,8 @@ static void add_anchor(struct nmt_probes *probes, const struct nmt_process *proc
     struct attachment anchor = {.image = image, .is_anchor = true};
 
     if (attach_to_process(probes->prober, process, plan_for(probes, image)->probes, avoided,
-                          &anchor, NULL)) {
-        nmt_image_ref(image);
-        g_array_append_val(probes->attachments, anchor);
-    }
+                          &anchor, NULL))
+        keep(probes, anchor);
 }
 
 void nmt_probes_thread_exited(struct nmt_probes *probes, struct nmt_process *process, pid_t tid,
@@ -317,32 +424,39 @@ void nmt_probes_thread_exited(struct nmt_probes *probes, struct nmt_process *pro
     }
 }
 
-void nmt_probes_execed(struct nmt_probes *probes, struct nmt_process *process, bool by_other_thread,
-                       uint64_t execed_at)
+/* Whether the kernel has dropped it, or has it tied to a thread that is gone. */
+static bool is_cut_off(const struct attachment *attachment, const struct nmt_event *exec)
+{
+    bool by_other_thread = exec->detail;
+
+    return !attachment->shared &&
+           (by_other_thread || attachment->thread != (pid_t)exec->pid ||
+            (exec->flags & NMT_FLAG_PRIVILEGED && !nmt_uprobes_are_multi(attachment->uprobes)));
+}
+
+void nmt_probes_execed(struct nmt_probes *probes, struct nmt_process *process,
+                       const struct nmt_event *exec)
 {
     for (guint i = probes->attachments->len; i-- > 0;)
-        if ((by_other_thread && !probes->prober->shared) ||
-            (attachment_at(probes, i)->thread && attachment_at(probes, i)->thread != process->pid))
+        if (is_cut_off(attachment_at(probes, i), exec))
             detach(probes, i);
-    if (probes->live_since > execed_at && probes->attachments->len)
-        nmt_process_warn(process,
-                         "it ran for %.0f ms after its exec before its probes were live; calls in "
-                         "that gap are missing",
-                         nmt_clock_seconds(probes->live_since - execed_at) * 1000);
+    note_inherited_gap(probes, process, exec->time, "exec");
 }
 
 static bool maps(const struct nmt_process *process, const struct nmt_image *image)
 {
     for (guint i = 0; i < process->code->len; i++)
-        if (is_same_file(g_array_index(process->code, struct nmt_code_range, i).module->image,
-                         image))
+        if (nmt_image_is_same_file(
+                g_array_index(process->code, struct nmt_code_range, i).module->image, image))
             return true;
     return false;
 }
 
 void nmt_probes_drop_unmapped(struct nmt_probes *probes, const struct nmt_process *process)
 {
-    for (guint i = probes->attachments->len; probes->prober->shared && i-- > 0;)
+    bool may_load_libc = !probes->prober->shared && nmt_clock_now() < process->began + LOADING_TIME;
+
+    for (guint i = probes->attachments->len; !may_load_libc && i-- > 0;)
         if (!maps(process, attachment_at(probes, i)->image))
             detach(probes, i);
 }

@@ -122,9 +122,17 @@ struct nmt_snapshot *nmt_tracer_query(struct nmt_tracer *tracer, pid_t pid, unsi
     return snapshot;
 }
 
+bool nmt_query_is_long(void *tracer, pid_t pid)
+{
+    const struct nmt_target *target =
+        nmt_targets_find(&((struct nmt_tracer *)tracer)->targets, pid);
+
+    return target && nmt_blocks_count(target->process->account->blocks) > BLOCKS_WORTH_SPOOLING;
+}
+
 static void close_interval(struct nmt_tracer *tracer, struct nmt_target *target, uint64_t now)
 {
-    bool is_long = nmt_blocks_count(target->process->account->blocks) > BLOCKS_WORTH_SPOOLING;
+    bool is_long = nmt_query_is_long(tracer, target->pid);
 
     if (is_long)
         nmt_capture_spool_begin(tracer->capture);

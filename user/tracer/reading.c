@@ -9,6 +9,7 @@
 #include "base/spans.h"
 #include "proc/memory.h"
 #include "proc/pagemap.h"
+#include "proc/patches.h"
 #include "proc/stacks.h"
 
 /* The descriptor is tied to one address space, and reads nothing once that is gone. */
@@ -34,6 +35,9 @@ static void read_parts(struct nmt_reading *reading, const struct nmt_proc *proc,
     reading->cgroup = nmt_cgroup_read("/sys/fs/cgroup", membership);
     reading->comm = nmt_proc_comm(proc);
     reading->cmdline = nmt_proc_cmdline(proc);
+    if (parts & NMT_READ_PATCHES)
+        reading->patches = nmt_patches_find(view, reading->vmas);
+    reading->patches_read = nmt_clock_now();
     if (parts & NMT_READ_HEAP) {
         struct nmt_memory memory = nmt_memory_open(view);
 
@@ -72,6 +76,7 @@ void nmt_reading_free(struct nmt_reading *reading)
     g_clear_pointer(&reading->vmas, g_array_unref);
     g_clear_pointer(&reading->resident, g_array_unref);
     g_clear_pointer(&reading->stacks, g_array_unref);
+    g_clear_pointer(&reading->patches, g_array_unref);
     nmt_glibc_heap_clear(&reading->heap);
     g_free(reading->cgroup.path);
     g_free(reading->comm);

@@ -11,6 +11,8 @@ struct nmt_reading {
     GArray *vmas;
     GArray *resident; /* sealed span sets */
     GArray *stacks;
+    GArray *patches;       /* struct nmt_patch; NULL if not asked for, or not to be told */
+    uint64_t patches_read; /* when */
     uint64_t threads;
     struct nmt_glibc_heap heap;
     struct nmt_cgroup cgroup;
@@ -20,7 +22,8 @@ struct nmt_reading {
 
 enum nmt_reading_part {
     NMT_READ_HEAP = 1 << 0,
-    NMT_READ_STACKS = 1 << 1
+    NMT_READ_STACKS = 1 << 1,
+    NMT_READ_PATCHES = 1 << 2
 };
 
 /* `parts` names the costly ones to include. Fails if the process exits or execs meanwhile. */

@@ -4,6 +4,9 @@
 /* A process that dies unasked keeps its last reading, so readings are frequent while cheap. */
 #define MIN_READING_INTERVAL (200 * NMT_MILLISECOND)
 #define READING_PAUSE_FACTOR 100
+/* While RSS has moved away from the last reading, by one part in this many, they come sooner. */
+#define NOTABLE_CHANGE 50
+#define HURRIED_PAUSE_FACTOR 10
 /* An idle process's share of shared pages changes as others come and go. */
 #define MAX_IDLE_READING_AGE (600 * NMT_SECOND)
 #define ALARM_INTERVAL (50 * NMT_MILLISECOND)
@@ -18,10 +21,35 @@ static void request_reading(struct nmt_tracer *tracer, struct nmt_target *target
 {
     target->ticket = ++tracer->last_ticket;
     target->needs_reading = false;
+    target->read_rss = target->rss;
     tracer->readings_under_way++;
     nmt_reconcile_expect(target->process);
     nmt_sampler_request(tracer->sampler, target->process->proc,
-                        nmt_reconcile_parts(target->process), target->ticket);
+                        nmt_reconcile_parts(target->process) |
+                            (nmt_probes_any(target->probes) ? NMT_READ_PATCHES : 0),
+                        target->ticket);
+}
+
+static void apply_reading(struct nmt_tracer *tracer, struct nmt_target *target,
+                          struct nmt_sample *sample)
+{
+    struct nmt_process *process = target->process;
+    /* Code that only a reading reveals may have run since the one before. */
+    uint64_t unseen_since = process->reading ? process->reading->started : process->began;
+
+    target->ticket = 0;
+    target->next_reading = nmt_clock_now() + MIN_READING_INTERVAL;
+    target->needs_ledger = target->needs_interval = true;
+    if (sample->is_stuck)
+        nmt_process_warn(process, "reading its memory through /proc hung, so resident figures may "
+                                  "be those of an earlier reading");
+    /* At the end of the trace it is we who remove them. */
+    if (sample->reading && !nmt_cutoff_had_cut(tracer->cutoff, sample->reading->patches_read))
+        nmt_probes_check(target->probes, process, sample->reading);
+    nmt_reconcile(process, g_steal_pointer(&sample->reading));
+    nmt_targets_probe(&tracer->targets, target, NULL);
+    nmt_probes_note_gaps(target->probes, process, unseen_since);
+    nmt_probes_drop_unmapped(target->probes, process);
 }
 
 static void apply_readings(struct nmt_tracer *tracer)
@@ -33,15 +61,10 @@ static void apply_readings(struct nmt_tracer *tracer)
         nmt_tracer_drain(tracer);
         tracer->readings_under_way--;
         tracer->next_reading = nmt_clock_now() + sample->cost * READING_PAUSE_FACTOR;
+        tracer->next_hurried_reading = nmt_clock_now() + sample->cost * HURRIED_PAUSE_FACTOR;
         struct nmt_target *target = nmt_targets_find(&tracer->targets, sample->proc->pid);
-        if (!target || target->ticket != sample->ticket)
-            continue;
-
-        target->ticket = 0;
-        target->next_reading = nmt_clock_now() + MIN_READING_INTERVAL;
-        target->needs_ledger = target->needs_interval = true;
-        nmt_reconcile(target->process, g_steal_pointer(&sample->reading));
-        nmt_probes_update(target->probes, target->process, nmt_clock_now(), NULL);
+        if (target && target->ticket == sample->ticket)
+            apply_reading(tracer, target, sample);
     }
 }
 
@@ -57,6 +80,13 @@ static void look_at_rss(struct nmt_tracer *tracer, struct nmt_target *target)
     target->over_rss_alarm = alarm && rss > (target->over_rss_alarm ? alarm - alarm / 10 : alarm);
 }
 
+static bool has_outgrown_reading(const struct nmt_target *target)
+{
+    uint64_t change = MAX(target->rss, target->read_rss) - MIN(target->rss, target->read_rss);
+
+    return change > MAX(NMT_MIB, target->rss / NOTABLE_CHANGE);
+}
+
 static void patrol(struct nmt_tracer *tracer, struct nmt_target *target, uint64_t now)
 {
     const struct nmt_process *process = target->process;
@@ -64,6 +94,9 @@ static void patrol(struct nmt_tracer *tracer, struct nmt_target *target, uint64_
     if (process->proc && !nmt_proc_has_exited(process->proc)) {
         if (is_readable(target))
             look_at_rss(tracer, target);
+        if (is_readable(target) && has_outgrown_reading(target) && !tracer->readings_under_way &&
+            now >= tracer->next_hurried_reading)
+            request_reading(tracer, target);
         if (!tracer->context.is_system || !process->reading ||
             now > process->reading->started + MAX_IDLE_READING_AGE)
             nmt_targets_want_reading(&tracer->targets, target);

@@ -10,11 +10,11 @@ GHashTable *nmt_shared_probes_table_new(void)
 struct nmt_shared_probes *nmt_shared_probes_acquire(GHashTable *by_file,
                                                     struct nmt_uprobe_programs programs,
                                                     const struct nmt_image *image,
-                                                    const GArray *probes, GError **error)
+                                                    const GArray *probes, unsigned revision,
+                                                    GError **error)
 {
-    /* The count tells the sets from before and after a drop to level pages apart. */
     g_autofree char *file = g_strdup_printf("%lx %lx %u", image->file->status.st_dev,
-                                            image->file->status.st_ino, probes->len);
+                                            image->file->status.st_ino, revision);
     struct nmt_shared_probes *shared = g_hash_table_lookup(by_file, file);
 
     if (!shared) {
@@ -32,10 +32,10 @@ struct nmt_shared_probes *nmt_shared_probes_acquire(GHashTable *by_file,
     return shared;
 }
 
-void nmt_shared_probes_release(struct nmt_shared_probes *shared, GThreadPool *remover)
+void nmt_shared_probes_release(struct nmt_shared_probes *shared)
 {
     if (--shared->users)
         return;
-    nmt_uprobes_remove(shared->uprobes, remover);
+    nmt_uprobes_remove(shared->uprobes);
     g_hash_table_remove(shared->by_file, shared->file);
 }

@@ -16,9 +16,11 @@ struct nmt_shared_probes {
 
 GHashTable *nmt_shared_probes_table_new(void);
 
-/* Attaches `probes` unless the image's file has its set already. */
+/* Attaches `probes` unless the image's file has its set already, from the same `revision` of plans.
+ */
 struct nmt_shared_probes *nmt_shared_probes_acquire(GHashTable *by_file,
                                                     struct nmt_uprobe_programs programs,
                                                     const struct nmt_image *image,
-                                                    const GArray *probes, GError **error);
-void nmt_shared_probes_release(struct nmt_shared_probes *shared, GThreadPool *remover);
+                                                    const GArray *probes, unsigned revision,
+                                                    GError **error);
+void nmt_shared_probes_release(struct nmt_shared_probes *shared);

@@ -1,6 +1,8 @@
 /* The inside of a tracer, for the files that do its jobs. */
 #pragma once
 
+#include "capture/guard.h"
+#include "tracer/cutoff.h"
 #include "tracer/overhead.h"
 #include "tracer/sampler.h"
 #include "tracer/targets.h"
@@ -8,6 +10,8 @@
 struct nmt_tracer {
     struct nmt_context context;
     struct nmt_capture *capture;
+    struct nmt_guard *guard;
+    struct nmt_cutoff *cutoff;
     struct nmt_prober *prober;
     struct nmt_targets targets;
     struct nmt_sampler *sampler;
@@ -20,6 +24,7 @@ struct nmt_tracer {
 
     uint64_t last_ticket;
     uint64_t next_reading; /* of any process */
+    uint64_t next_hurried_reading;
     unsigned readings_under_way;
     guint reading_turn; /* these two go round the live processes */
     guint patrol_turn;
@@ -45,5 +50,7 @@ void nmt_census_tend(struct nmt_tracer *tracer, uint64_t now);
 /* throttle.c: the warning about overhead, and the drop to level pages. */
 void nmt_throttle_tend(struct nmt_tracer *tracer, uint64_t now);
 
-/* query.c. Ends the open interval of every process. */
+/* query.c. Whether freezing that process takes long enough for the ring to fill. */
+bool nmt_query_is_long(void *tracer, pid_t pid);
+/* Ends the open interval of every process. */
 void nmt_query_tick(struct nmt_tracer *tracer, uint64_t now);

@@ -4,6 +4,7 @@
 
 #include "tracer/freeze.h"
 #include "tracer/reconcile.h"
+#include "tracer/returns.h"
 
 #define MAX_EXITED_CHILDREN 1000
 #define MAX_EXITED_IN_SYSTEM 256
@@ -68,6 +69,12 @@ struct nmt_target *nmt_targets_enlist(struct nmt_targets *targets, struct nmt_pr
     return enlist(targets, process, false);
 }
 
+bool nmt_targets_probe(struct nmt_targets *targets, struct nmt_target *target, GError **error)
+{
+    nmt_returns_review(targets, target);
+    return nmt_probes_update(target->probes, target->process, error);
+}
+
 bool nmt_targets_add(struct nmt_targets *targets, struct nmt_proc *proc, bool own_child,
                      GError **error)
 {
@@ -84,13 +91,17 @@ bool nmt_targets_add(struct nmt_targets *targets, struct nmt_proc *proc, bool ow
 
     /* The hooks are live already, so what changes during the reading is replayed over it. */
     target->process->predates_trace = true;
-    target->rss = nmt_proc_resident(proc);
+    target->rss = target->read_rss = nmt_proc_resident(proc);
     if (!nmt_reconcile_begin(target->process, &cause) && cause->code != ESRCH &&
         cause->code != ENOENT) {
         nmt_process_warn(target->process, "%s", cause->message);
         return nmt_fail(error, cause->code, "process %d: %s", proc->pid, cause->message);
     }
-    return nmt_probes_update(target->probes, target->process, 0, error);
+    target->returns_are_unsafe = nmt_probes_need_return_probes(target->probes, target->process) &&
+                                 nmt_capture_returns_are_unsafe(targets->capture, proc->pid);
+    bool probed = nmt_targets_probe(targets, target, error);
+    nmt_probes_note_gaps(target->probes, target->process, 0);
+    return probed;
 }
 
 void nmt_targets_count_losses(const struct nmt_targets *targets, const struct nmt_target *target)

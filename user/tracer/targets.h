@@ -15,11 +15,13 @@ struct nmt_target {
     bool needs_ledger;
     bool needs_interval;
     bool over_rss_alarm;
+    bool returns_are_unsafe;
     uint64_t lost_before; /* by the programs that it ran earlier */
     uint64_t ticket;      /* of the reading under way, or 0 */
     uint64_t next_reading;
     uint64_t next_ledger;
     uint64_t rss;        /* when it was last looked at */
+    uint64_t read_rss;   /* when its last reading was asked for */
     uint64_t dead_since; /* by its pidfd, with no exit event yet */
 };
 
@@ -37,8 +39,7 @@ struct nmt_targets {
     GArray *strangers;     /* pid_t: they called exec, and may match the filter now */
     GQueue alarms;         /* struct nmt_alarm */
     bool may_need_reading; /* false spares the search of an idle system for one that does */
-    uint32_t holds_ended;
-    uint64_t lost_events; /* by those that are no longer live */
+    uint64_t lost_events;  /* by those that are no longer live */
     uint64_t lost_stacks;
 };
 
@@ -61,6 +62,9 @@ static inline void nmt_targets_want_reading(struct nmt_targets *targets, struct 
 /* A running process is read and probed at once; our own child when it execs. */
 bool nmt_targets_add(struct nmt_targets *targets, struct nmt_proc *proc, bool own_child,
                      GError **error);
+
+/* Probes its new images. nmt_probes_note_gaps must follow. */
+bool nmt_targets_probe(struct nmt_targets *targets, struct nmt_target *target, GError **error);
 
 /* For one that the kernel side has taken on already. Takes over `process`. */
 struct nmt_target *nmt_targets_enlist(struct nmt_targets *targets, struct nmt_process *process);

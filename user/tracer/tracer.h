@@ -18,12 +18,16 @@ void nmt_tracer_free(struct nmt_tracer *tracer);
 
 /*
  * Does what is due, then waits a few milliseconds at most for events or for `fd` to be readable.
- * Returns false once every traced process has exited, which a trace of the system never does.
+ * Returns false at the end: after the duration or an ending signal, or once every traced process
+ * has exited, which in a trace of the system they never do.
  */
 bool nmt_tracer_step(struct nmt_tracer *tracer, int fd);
 
 /* Takes a last reading of each process, ends the events, and starts removing the probes. */
 void nmt_tracer_stop(struct nmt_tracer *tracer);
+
+/* 0 while a process is held. If two calls give the same other number, none was held in between. */
+uint32_t nmt_tracer_hold_mark(const struct nmt_tracer *tracer);
 
 struct nmt_tracer_status {
     uint64_t elapsed;

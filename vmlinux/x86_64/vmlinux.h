@@ -23,6 +23,7 @@ enum bpf_map_type {
 
 enum {
     BPF_ANY = 0,
+    BPF_NOEXIST = 1,
     BPF_F_NO_PREALLOC = 1,
     BPF_LOCAL_STORAGE_GET_F_CREATE = 1,
     BPF_RB_AVAIL_DATA = 0,
@@ -39,6 +40,8 @@ struct pt_regs {
     unsigned long r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di;
     unsigned long orig_ax, ip, cs, flags, sp, ss;
 };
+
+struct seq_file;
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
@@ -94,11 +97,22 @@ struct path {
 
 struct inode {
     unsigned long i_ino;
+    __s64 i_size;
 };
 
 struct file {
     struct path f_path;
     struct inode *f_inode;
+};
+
+struct vm_area_struct {
+    unsigned long vm_start;
+    unsigned long vm_pgoff;
+    struct file *vm_file;
+};
+
+struct linux_binprm {
+    unsigned int secureexec : 1;
 };
 
 struct fdtable {
@@ -157,6 +171,7 @@ struct mm_struct {
     unsigned long end_code;
     unsigned long brk;
     unsigned long start_stack;
+    unsigned long locked_vm;
     struct uprobes_state uprobes_state;
 };
 
@@ -171,6 +186,7 @@ struct signal_struct {
 
 struct sigaction {
     void *sa_handler;
+    unsigned long sa_flags;
 };
 
 struct k_sigaction {
@@ -182,6 +198,7 @@ struct sighand_struct {
 };
 
 struct thread_info {
+    unsigned long syscall_work;
     __u32 status;
 };
 
@@ -205,9 +222,20 @@ struct task_struct {
     struct signal_struct *signal;
     struct sighand_struct *sighand;
     sigset_t blocked;
+    unsigned long sas_ss_sp;
+    unsigned long sas_ss_size;
     struct uprobe_task *utask;
     int pagefault_disabled;
     struct thread_struct thread;
+};
+
+struct bpf_iter_meta {
+    struct seq_file *seq;
+};
+
+struct bpf_iter__task {
+    struct bpf_iter_meta *meta;
+    struct task_struct *task;
 };
 
 #pragma clang attribute pop

@@ -1,0 +1,29 @@
+/* The bytes of a process's code that differ from its files, as breakpoints do. */
+#pragma once
+
+#include "proc/maps.h"
+
+#define NMT_BREAKPOINT 0xcc
+/* Past this many, the program is rewriting its own code. */
+#define NMT_MAX_PATCHES 65536
+
+struct nmt_patch {
+    uint64_t address;
+    uint8_t byte; /* as it is now */
+};
+
+/* Whether a file's code is mapped there in a way that the kernel would put breakpoints in. */
+bool nmt_patches_apply_to(const struct nmt_vma *vma);
+
+/*
+ * A GArray of struct nmt_patch, by address; NULL if it cannot be told, or past the limit. Only
+ * pages that were written to are read, so none is brought into memory.
+ */
+GArray *nmt_patches_find(int view, const GArray *vmas);
+
+/*
+ * For a copy of a file's code from `offset`, now at [start, end): puts the file's bytes back where
+ * the copy has breakpoints. The process must be stopped. Returns how many that were.
+ */
+unsigned nmt_patches_undo_in_copy(int view, int file, uint64_t offset, uint64_t start,
+                                  uint64_t end);

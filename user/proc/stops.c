@@ -1,0 +1,55 @@
+#include "proc/stops.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "proc/proc.h"
+
+#define STOP_PATIENCE NMT_SECOND
+#define STOP_POLL_MICROSECONDS 50
+
+static char *read_status(pid_t thread)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/status", thread);
+
+    return nmt_proc_read(AT_FDCWD, path);
+}
+
+/* The letter that ps shows; X if it is gone. */
+static char state_of(pid_t thread)
+{
+    g_autofree char *status = read_status(thread);
+    const char *line = status ? strstr(status, "\nState:\t") : NULL;
+
+    if (!line)
+        return 'X';
+    return line[strlen("\nState:\t")];
+}
+
+bool nmt_stops_is_stopped(pid_t thread)
+{
+    return g_ascii_toupper(state_of(thread)) == 'T';
+}
+
+/* Bounded, because someone else may have continued it already. */
+void nmt_stops_await(pid_t thread)
+{
+    uint64_t deadline = nmt_clock_now() + STOP_PATIENCE;
+
+    while (!strchr("TtZX", state_of(thread)) && nmt_clock_now() < deadline)
+        g_usleep(STOP_POLL_MICROSECONDS);
+}
+
+void nmt_stops_continue(pid_t pid)
+{
+    static const int stops[] = {SIGSTOP, SIGTSTP, SIGTTIN, SIGTTOU};
+    g_autofree char *status = read_status(pid);
+    uint64_t pending = nmt_proc_signal_mask(status, "ShdPnd:");
+
+    kill(pid, SIGCONT);
+    for (size_t i = 0; i < G_N_ELEMENTS(stops); i++)
+        if (pending >> (stops[i] - 1) & 1)
+            kill(pid, stops[i]);
+}
