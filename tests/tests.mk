@@ -17,13 +17,16 @@ SANITIZED_OBJECTS := $(LIBRARY_SOURCES:%.c=$(BUILD)/sanitized/%.o)
 UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/sanitized/%.o,$(wildcard tests/unit/*.c))
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/*/*.c))
 
-.PHONY: workloads unit-tests bench tidy
+.PHONY: workloads unit-tests bench soak tidy
 
 workloads: $(WORKLOAD_PROGRAMS)
 unit-tests: $(UNIT_TESTS) $(WORKLOADS)/stacks $(WORKLOADS)/prefixed
 
 bench: all workloads
 	/usr/bin/python3 -B tests/bench/bench.py $(BENCH)
+
+soak: all workloads
+	NMT_TEST_ROUNDS=1000 /usr/bin/python3 -B -m pytest -n 2 tests/live/test_rounds.py
 
 $(BUILD)/sanitized/tests/%.o: SOURCE_FLAGS += $(TEST_FLAGS)
 

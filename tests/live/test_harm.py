@@ -14,6 +14,7 @@ from harness import (
     Target,
     attach,
     attached,
+    nmtrace,
     open_files,
     patched_bytes,
     run,
@@ -90,6 +91,9 @@ def test_uprobe_multi_is_used_where_the_kernel_has_it():
     """Perf uprobes work too, but keep the breakpoints in the target for seconds longer."""
     tracer = attach(Target(workload("heap", "aligned")).pid)
     descriptors = open_files(tracer.process.pid).values()
+    uses_perf = "anon_inode:[perf_event]" in descriptors
+    assert uses_perf == ("perf uprobes serve" in nmtrace("doctor").stdout)
+    # From 6.6 to 6.9 it depends on a fix that only some builds have.
     version = tuple(int(part) for part in re.findall(r"\d+", os.uname().release)[:2])
-    if version >= (6, 10) or version < (6, 6):
-        assert ("anon_inode:[perf_event]" in descriptors) == (version < (6, 6))
+    assert uses_perf or version >= (6, 6)
+    assert not uses_perf or version < (6, 10)

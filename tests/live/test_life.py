@@ -4,10 +4,12 @@ import os
 import shutil
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 from harness import (
     LIBRARIES,
+    MIB,
     NMTRACE,
     PATIENCE,
     WORKLOADS,
@@ -17,6 +19,7 @@ from harness import (
     attach,
     children,
     is_stopped,
+    open_files,
     parse,
     patched_bytes,
     read_line,
@@ -55,7 +58,85 @@ def test_forked_child_starts_with_a_copy():
     parent, child = tracer.processes()
     assert (parent.live("parent_block"), parent.live("child_block")) == ((200, 2), (0, 0))
     assert (child.live("parent_block"), child.live("child_block")) == ((100, 1), (50, 1))
-    assert child.warns("after its fork before its probes were live")
+    assert child["exact"] and child["warnings"] == []
+
+
+@pytest.mark.every_kernel
+def test_run_misses_nothing_that_forked_workers_do():
+    parent, *workers = Tracer(
+        "run", "--follow", "--", *workload("endings", "workers"), stdin=subprocess.DEVNULL
+    ).processes()
+    assert parent.live("inherited_block") == (10_000_000, 100) and len(workers) == 4
+    for worker in workers:
+        assert worker.live("inherited_block") == (1_000_000, 10)
+        assert worker.live("worker_block") == (50_000, 50) and worker["exact"]
+
+
+def test_workers_are_not_held_if_their_parent_would_hear_of_it():
+    command = workload("endings", "workers", "sigchld")
+    parent, *workers = Tracer("run", "--follow", "--", *command, stdin=subprocess.DEVNULL).processes()
+    assert parent["exact"] and [worker["exact"] for worker in workers] == [False] * 4
+    assert all(worker.warns("before its probes were live") for worker in workers)
+
+
+def test_workers_of_an_attached_process_are_not_exact():
+    target = Target(workload("endings", "workers"))
+    tracer = attach(target.pid, "--follow")
+    assert target.finish() == 0
+    parent, *workers = tracer.processes()
+    assert parent["exact"] and [worker["exact"] for worker in workers] == [False] * 4
+
+
+def test_allocator_loaded_after_the_attach_is_not_exact():
+    target = Target(workload("endings", "loads", "libmimalloc.so.2"))
+    tracer = attach(target.pid)
+    target.advance()
+    tables = tracer.stop()
+    assert tables.warns("before its probes were live") and not tables["exact"]
+
+
+@pytest.mark.parametrize("threads, death", [(0, signal.SIGKILL), (1, signal.SIGTERM), (1, 0)])
+@pytest.mark.every_kernel
+def test_rss_is_that_at_death(threads, death):
+    tracer = Launched(workload("endings", "grow_and_die", 100, threads, int(death)))
+    with tracer.suspended():
+        [rss] = tracer.advance("rss")
+        wait_until(lambda: "State:\tZ" in Path(f"/proc/{tracer.pid}/status").read_text())
+    [tables] = tracer.processes(128 + death if death else 0)
+    assert tables["kernel"]["rss"] == pytest.approx(rss, rel=0.02)
+    assert tables["total"]["resident"] == tables["kernel"]["rss"]
+
+
+def test_pages_that_the_kernel_brings_in_have_their_sites():
+    tables = run(workload("endings", "populate"), "--level", "pages")
+    for function, size in [("populated_mapping", 32), ("locked_range", 16), ("grow", 64)]:
+        assert tables.total(function, "resident", "fault") == pytest.approx(size * MIB, rel=0.05)
+
+
+def test_probes_of_an_unloaded_library_are_given_up():
+    """Its file may be rewritten in place, and breakpoints at the old offsets would corrupt it."""
+    tracer = Launched(workload("endings", "reloads", "libmimalloc.so.2", 1))
+
+    def links():
+        return sum("bpf_link" in name or "perf_event" in name for name in open_files(tracer.process.pid).values())
+
+    before = links()
+    tracer.advance()
+    wait_until(lambda: links() == before)
+
+
+@either_uprobe
+def test_exec_of_a_set_user_id_program(uprobes, tmp_path):
+    """The kernel drops perf events at such an exec."""
+    program = Path(shutil.copy(WORKLOADS / "heap", tmp_path))
+    os.chown(program, 65534, 65534)
+    program.chmod(0o4755)
+    target = Target(["sh", "-c", f"echo ready; read line; exec {program} thousand"])
+    tracer = attach(target.pid, uprobes)
+    target.advance("ready")
+    tracer.catch_up()
+    target.advance()
+    assert tracer.stop().live("thousand") == (1000, 1)
 
 
 def test_vfork():
@@ -89,9 +170,20 @@ def test_run_holds_its_command_at_every_exec():
     assert tables.live("after_exec") == (300, 1) and tables["exact"] and tables["warnings"] == []
 
 
-def test_exec_by_another_thread_cannot_be_held_and_says_so():
+def test_exec_by_another_thread_leaves_a_gap_and_says_so():
+    target = Target(workload("life", "exec_from_thread"))
+    tracer = attach(target.pid)
+    with tracer.suspended():
+        target.advance("ready")
+        target.advance()
+    tables = tracer.stop()
+    assert tables.warns("before its probes were live") and not tables["exact"]
+    assert tables.live("after_exec") == (0, 0)
+
+
+def test_run_holds_an_exec_by_another_thread():
     tables = run(workload("life", "exec_from_thread"))
-    assert tables.live("after_exec") == (300, 1) or tables.warns("before its probes were live")
+    assert tables.live("after_exec") == (300, 1) and tables["exact"]
 
 
 @either_uprobe
