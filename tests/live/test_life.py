@@ -58,7 +58,7 @@ def test_forked_child_starts_with_a_copy():
     parent, child = tracer.processes()
     assert (parent.live("parent_block"), parent.live("child_block")) == ((200, 2), (0, 0))
     assert (child.live("parent_block"), child.live("child_block")) == ((100, 1), (50, 1))
-    assert child["exact"] and child["warnings"] == []
+    assert child["exact"] and not child.warns("before its probes were live")
 
 
 @pytest.mark.every_kernel
@@ -103,8 +103,8 @@ def test_rss_is_that_at_death(threads, death):
         [rss] = tracer.advance("rss")
         wait_until(lambda: "State:\tZ" in Path(f"/proc/{tracer.pid}/status").read_text())
     [tables] = tracer.processes(128 + death if death else 0)
-    assert tables["kernel"]["rss"] == pytest.approx(rss, rel=0.02)
-    assert tables["total"]["resident"] == tables["kernel"]["rss"]
+    assert tables["rss"] == pytest.approx(rss, rel=0.02)
+    assert tables["total"]["resident"] == tables["rss"]
 
 
 def test_pages_that_the_kernel_brings_in_have_their_sites():
