@@ -167,6 +167,7 @@ __noinline int report_populated(struct thread *thread, __u64 result, __u32 class
         (__s64)(end - start))
         return 0;
     begin_event(thread, NMT_EVENT_FAULT);
+    thread->event.entered = call->entered;
     thread->event.address = start;
     thread->event.size = end - start;
     return send_mapping_with_stack(thread, class);

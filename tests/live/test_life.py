@@ -103,13 +103,14 @@ def test_rss_is_that_at_death(threads, death):
         [rss] = tracer.advance("rss")
         wait_until(lambda: "State:\tZ" in Path(f"/proc/{tracer.pid}/status").read_text())
     [tables] = tracer.processes(128 + death if death else 0)
-    assert tables["rss"] == pytest.approx(rss, rel=0.02)
-    assert tables["total"]["resident"] == tables["rss"]
+    assert tables["reading"]["rss"] == pytest.approx(rss, rel=0.02)
+    assert tables["total"]["resident"] == tables["reading"]["rss"]
 
 
 def test_pages_that_the_kernel_brings_in_have_their_sites():
     tables = run(workload("endings", "populate"), "--level", "pages")
-    for function, size in [("populated_mapping", 32), ("locked_range", 16), ("grow", 64)]:
+    assert tables.total("populated_mapping", "resident") == 32 * MIB
+    for function, size in [("locked_range", 16), ("grow", 64)]:
         assert tables.total(function, "resident", "fault") == pytest.approx(size * MIB, rel=0.05)
 
 
