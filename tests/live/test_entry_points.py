@@ -3,7 +3,7 @@
 import subprocess
 
 import pytest
-from harness import ALLOCATORS, WORKLOADS, functions, run, workload
+from harness import ALLOCATORS, NMTRACE, WORKLOADS, functions, run, workload
 
 KEPT = (10 * 10000, 10)
 
@@ -179,6 +179,11 @@ def test_what_cannot_be_traced_is_named(tmp_path, source, warning):
 def test_a_call_that_cannot_be_followed_is_named(case, warning):
     tables, _ = call(ALLOCATORS["mimalloc"], [case])
     assert tables.warns(warning) and not tables["exact"]
+
+
+def test_nmtrace_itself_holds_no_allocator():
+    tables = run([NMTRACE, "--version"])
+    assert tables["exact"] and tables["warnings"] == []
 
 
 @pytest.mark.parametrize("beside_jemalloc", [False, True])

@@ -7,6 +7,7 @@
 #define MAX_NAMED_FUNCTIONS 5
 #define MAX_PREFIXES 100
 #define MAX_KINDS 16
+#define HIDDEN_WARNING "without its symbols, so it cannot be traced"
 
 /* Where an allocator is looked for even if nothing else shows which one it is. */
 static const char *const jemalloc_prefixes[] = {"", "je_", "_rjem_", NULL};
@@ -256,11 +257,13 @@ static void warn_of_hidden(const struct search *search)
         }
     }
     int index = nmt_elf_file_find_text(search->image->file, messages);
-    if (index < 0)
+    /* A file with nmtrace's own code in it has all these messages, and this warning too. */
+    if (index < 0 ||
+        nmt_elf_file_find_text(search->image->file, (const char *[]){HIDDEN_WARNING, NULL}) >= 0)
         return;
     search->found->incomplete = true;
     warn(search,
-         "%s seems to hold %s without its symbols, so it cannot be traced and its memory shows "
+         "%s seems to hold %s " HIDDEN_WARNING " and its memory shows "
          "only as mappings; install the debug file or use --level pages",
          search->image->name, owners[index]);
 }
