@@ -13,6 +13,7 @@ from harness import (
     ROOT,
     WORKLOADS,
     Target,
+    attach,
     kilobytes,
     nmtrace,
     parse,
@@ -175,3 +176,41 @@ def test_no_privilege_is_an_error_and_silent(client_program):
     client = Client("setpriv", "--bounding-set=-all", client_program, target.pid)
     assert client.code == -errno.EPERM and "root" in client.message
     client.finish()
+
+
+@pytest.fixture(scope="module")
+def host_program(compile_with_pkg_config):
+    return compile_with_pkg_config(ROOT / "tests/live/api_host.c")
+
+
+def answer(host):
+    host.process.stdin.write(b"\n")
+    return read_line(host.process.stdout).strip()
+
+
+def test_children_of_the_host_are_traced(host_program, tmp_path):
+    sleeper = shutil.copy("/bin/sleep", tmp_path / f"s{os.urandom(5).hex()}")
+    host = Target([host_program, sleeper.name, sleeper, 600])
+    assert (answer(host), answer(host), host.finish()) == ("0", "0", 0)
+
+
+def test_host_that_ignores_sigchld_gets_the_same_probes_as_the_command(host_program):
+    first, second = (Target(workload("heap", "thousand")) for _ in range(2))
+    attach(first.pid)
+    assert answer(Target([host_program, second.pid])) == "0"
+    assert patched_bytes(second.pid) == patched_bytes(first.pid)
+
+
+@pytest.mark.parametrize("threads", [0, 1, 2, 3, 4])
+def test_host_at_its_thread_limit(host_program, threads):
+    """Root is spared RLIMIT_NPROC, so here each stack takes a share of a limited address space."""
+    gibibyte = 1 << 30
+    limits = [f"--stack={8 * gibibyte}", f"--as={(8 * threads + 4) * gibibyte}"]
+    target = Target(workload("heap", "thousand"))
+    host = Target(["prlimit", *limits, host_program, target.pid])
+    attached, queried = answer(host), answer(host)
+    if threads == 4:
+        assert (attached, queried) == ("0", "0")
+    else:
+        assert attached.startswith(f"{-errno.EAGAIN} cannot start a thread")
+    assert host.finish() == 0 and patched_bytes(target.pid) == 0

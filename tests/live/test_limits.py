@@ -13,6 +13,7 @@ from harness import (
     functions,
     open_files,
     patched_bytes,
+    nmtrace,
     run,
     wait_until,
     workload,
@@ -58,14 +59,20 @@ def test_unloaded_modules_give_up_their_files_and_keep_their_names(tmp_path):
         assert site["frames"][0]["line"] == 12 and site["malloc"]["bytes"] == 20
 
 
-@pytest.mark.parametrize("limit, has_malloc", [(40, False), (100, True)])
+@pytest.mark.parametrize("limit, has_malloc", [(64, False), (120, True)])
 def test_too_few_descriptors_are_named_as_the_cause(tmp_path, limit, has_malloc):
     tables = run(plugins(tmp_path, 100, "keep"), prefix=["prlimit", f"--nofile={limit}"])
     assert tables.warns(f"too many open files (ulimit -n is {limit})") and not tables["exact"]
     assert not tables.warns("was replaced") and not tables.warns("no malloc was found")
     assert len(tables["warnings"]) < 20 and bool(tables.sites("plugin_run")) == has_malloc
+    assert tables["malloc_measured"] == has_malloc
     if has_malloc:  # and descriptors were left for reading /proc
         assert tables["total"]["resident"] > 200 * PAGE
+
+
+def test_too_few_descriptors_to_start():
+    result = nmtrace("run", "--", "true", prefix=["prlimit", "--nofile=40"])
+    assert result.returncode == 125 and "open files, and ulimit -n is 40" in result.stderr
 
 
 def test_blocks_past_the_limit():

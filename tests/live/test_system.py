@@ -1,8 +1,11 @@
 """`system`, always narrowed to our own processes. tests/guest has it without a filter."""
 
+import contextlib
 import json
 import os
+import re
 import signal
+import subprocess
 
 import pytest
 from harness import *
@@ -97,6 +100,29 @@ def test_a_child_that_stops_matching_loses_its_probes(tmp_path):
     (child,) = children(target.pid)
     wait_until(lambda: nmtrace("ctl", child).returncode == 1)
     assert list(by_pid(finish(tracer))) == [target.pid]
+
+
+def kernel_entries(tracer):
+    """How many processes BPF follows, by bpftool's account of the tracer's map."""
+    bpftool = subprocess.check_output([ROOT / "scripts/find-bpftool"], text=True).strip()
+    for info in Path(f"/proc/{tracer.process.pid}/fdinfo").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            found = re.search(r"map_id:\s+(\d+)", info.read_text())
+            if found and b"processes" in subprocess.check_output([bpftool, "map", "show", "id", found[1]]):
+                dump = subprocess.check_output([bpftool, "-j", "map", "dump", "id", found[1]])
+                return len(json.loads(dump))
+
+
+def test_descendants_of_a_child_that_stops_matching_are_forgotten(tmp_path):
+    shell = Path(shutil.copy("/bin/dash", tmp_path / f"s{os.urandom(5).hex()}"))
+    script = f"echo ready; read line; {WORKLOADS}/crowd starts 1 50; read line"
+    target = Target([shell, "-c", script])
+    tracer = Tracer("system", "--comm", shell.name)
+    with tracer.suspended():
+        target.advance("ready")
+        target.advance("round")
+        assert kernel_entries(tracer) == 52
+    wait_until(lambda: kernel_entries(tracer) == 1, seconds=20)
 
 
 def test_filters_by_user_and_cgroup(tmp_path):

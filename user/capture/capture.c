@@ -177,8 +177,8 @@ static bool open_ring(struct nmt_capture *capture, GError **error)
     struct epoll_event edge = {.events = EPOLLIN | EPOLLET};
 
     capture->ring = ring_buffer__new(map, route_record, capture, NULL);
-    capture->wakeups = epoll_create1(EPOLL_CLOEXEC);
-    return (capture->ring && epoll_ctl(capture->wakeups, EPOLL_CTL_ADD, map, &edge) == 0) ||
+    capture->wakeups = capture->ring ? epoll_create1(EPOLL_CLOEXEC) : -1;
+    return (capture->wakeups >= 0 && epoll_ctl(capture->wakeups, EPOLL_CTL_ADD, map, &edge) == 0) ||
            nmt_fail_errno(error, "cannot map the ring buffer");
 }
 
@@ -191,7 +191,8 @@ struct nmt_capture *nmt_capture_new(const struct nmt_capture_options *options,
                                     nmt_event_handler *handler, void *data, GError **error)
 {
     libbpf_set_print(print_libbpf_warning);
-    if (!nmt_features_check_privilege(error) || !nmt_features_check_btf(error))
+    if (!nmt_features_check_open_files(error) || !nmt_features_check_privilege(error) ||
+        !nmt_features_check_btf(error))
         return NULL;
 
     struct nmt_capture *capture = g_new(struct nmt_capture, 1);

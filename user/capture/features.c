@@ -9,6 +9,7 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/utsname.h>
 #include <sys/wait.h>
@@ -18,6 +19,8 @@
 #include "capture/uprobe_multi.h"
 
 #define BTF_PATH "/sys/kernel/btf/vmlinux"
+/* The programs, maps and hooks alone take about 50. */
+#define MIN_OPEN_FILES 64
 #define SYS_URETPROBE 335
 #define FILTERED_ERRNO EDOM
 
@@ -51,6 +54,15 @@ bool nmt_features_check_privilege(GError **error)
            nmt_fail_errno(
                error,
                "the kernel refuses to load BPF, as under lockdown, seccomp or a user namespace");
+}
+
+bool nmt_features_check_open_files(GError **error)
+{
+    struct rlimit files;
+
+    return getrlimit(RLIMIT_NOFILE, &files) != 0 || files.rlim_cur >= MIN_OPEN_FILES ||
+           nmt_fail(error, EMFILE, "tracing needs at least %d open files, and ulimit -n is %lu",
+                    MIN_OPEN_FILES, files.rlim_cur);
 }
 
 bool nmt_features_check_btf(GError **error)

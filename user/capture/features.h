@@ -5,6 +5,7 @@
 
 /* These fail with a message that says how to get what is missing. */
 bool nmt_features_check_privilege(GError **error);
+bool nmt_features_check_open_files(GError **error);
 bool nmt_features_check_btf(GError **error);
 bool nmt_features_check_uprobes(GError **error);
 

@@ -142,10 +142,11 @@ void nmt_session_pass_on(const struct nmt_session *session, const struct signalf
 static void show_status(const struct nmt_tracer_status *now, const struct nmt_tracer_status *last)
 {
     g_autofree char *line = g_strdup_printf(
-        "%.1f s, %.0f events/s, %s live, lost %" PRIu64 " events and %" PRIu64 " stacks",
+        "%.1f s, %.0f events/s, %s%s, lost %" PRIu64 " events and %" PRIu64 " stacks",
         nmt_clock_seconds(now->elapsed),
         (double)(now->events - last->events) / nmt_clock_seconds(now->elapsed - last->elapsed),
-        nmt_size_label(now->live_bytes).text, now->lost_events, now->lost_stacks);
+        now->live_is_measured ? nmt_size_label(now->live_bytes).text : "malloc not measured",
+        now->live_is_measured ? " live" : "", now->lost_events, now->lost_stacks);
 
     nmt_say_status(line);
 }

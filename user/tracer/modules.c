@@ -200,8 +200,15 @@ void nmt_modules_rescan(struct nmt_process *process)
 
     if (!vmas && !nmt_images_make_room(process->context->images, &shortage))
         note_unread(process, "its list of modules", shortage);
-    for (guint i = 0; vmas && i < vmas->len; i++)
-        nmt_modules_add_if_missing(process, &g_array_index(vmas, struct nmt_vma, i));
+    for (guint i = 0; vmas && i < vmas->len; i++) {
+        const struct nmt_vma *vma = &g_array_index(vmas, struct nmt_vma, i);
+
+        /* A reading that is under way may be older than this list, and must not undo it. */
+        if (process->changed && vma->prot & PROT_EXEC &&
+            !nmt_code_map_at(process->code, vma->start))
+            nmt_spans_add(process->changed, vma->start, vma->end);
+        nmt_modules_add_if_missing(process, vma);
+    }
 }
 
 struct nmt_span nmt_module_extent(const struct nmt_module *module)

@@ -25,6 +25,8 @@ struct nmt_tracer_status nmt_tracer_status(struct nmt_tracer *tracer)
         nmt_targets_count_losses(&tracer->targets, target);
         status.live_bytes += process->account->total.malloc.bytes +
                              samples * NMT_FAULT_SAMPLE_PERIOD * NMT_PAGE_SIZE;
+        status.live_is_measured |=
+            process->allocators->len || tracer->context.options.level == NMT_LEVEL_PAGES;
         status.lost_events += process->lost_events;
         status.lost_stacks += process->lost_stacks;
         status.blocks += blocks;

@@ -51,10 +51,12 @@ struct nmt_reading *nmt_reading_take(const struct nmt_proc *proc, unsigned parts
 {
     struct nmt_reading *reading = g_new0(struct nmt_reading, 1);
     NMT_AUTOCLOSE int view = nmt_proc_open_view(proc);
-    NMT_AUTOCLOSE int maps = openat(view, "maps", O_RDONLY | O_CLOEXEC);
+    NMT_AUTOCLOSE int maps = view < 0 ? -1 : openat(view, "maps", O_RDONLY | O_CLOEXEC);
 
     reading->started = nmt_clock_now();
-    if (view < 0)
+    if (view < 0 && errno == EMFILE)
+        nmt_fail_errno(error, "cannot open it in /proc");
+    else if (view < 0)
         nmt_fail(error, ESRCH, "it has exited");
     else
         reading->vmas = nmt_maps_read(view, "smaps", error);

@@ -33,6 +33,7 @@ struct nmt_tracer_status {
     uint64_t elapsed;
     uint64_t events;
     uint64_t live_bytes; /* of malloc blocks, or of sampled pages at level pages */
+    bool live_is_measured;
     uint64_t lost_events;
     uint64_t lost_stacks;
     uint64_t processes; /* the rest: how full the tables are, for live processes */

@@ -106,7 +106,50 @@ static void any_doubt_gives_the_entry(void)
     }
 }
 
+static void a_call_is_no_spot_where_there_are_shadow_stacks(void)
+{
+    struct snippet code = SNIPPET("sub rsp, 8; call 1f; add rsp, 8; 1: ret");
+    struct nmt_probe_needs needs = like_free;
+
+    needs.avoids_calls = true;
+    assert_int_equal(choose(&code, needs).address, code.start);
+}
+
+static void a_spot_apart_is_not_the_usual_one(void)
+{
+    const struct {
+        struct snippet code;
+        uint8_t pushed_bytes;
+    } cases[] = {
+        {SNIPPET("push r12;" MARK "push rbp; pop rbp; pop r12; ret"), 8},
+        {SNIPPET("endbr64; push rbx; test rdi, rdi;" MARK "je 1f; 1: pop rbx; ret"), 8},
+        /* Nothing else is emulated, so it is stepped. */
+        {SNIPPET("push rbp;" MARK "mov rbp, rsp; push rbx; pop rbx; pop rbp; ret"), 8},
+        {SNIPPET("endbr64;" MARK "test rdi, rdi; je 1f; 1: ret"), 0},
+        {SNIPPET("test rdi, rdi;" MARK "cmp rsi, rdi; mov rbx, rsi; ret"), 0},
+        /* Only the entry is left. */
+        {SNIPPET("test rdi, rdi; je 1f; 1: ret"), 0},
+        {SNIPPET("push rbx; 1: push rbp; pop rbp; jne 1b; pop rbx; ret"), 0},
+        {SNIPPET("xor eax, eax; ret"), 0},
+    };
+
+    FOR_EACH (row, cases) {
+        struct nmt_decoder *decoder = snippet_decoder(&row->code);
+        struct nmt_control_flow flow =
+            nmt_control_flow_trace(decoder, row->code.start, snippet_size(&row->code));
+        struct nmt_probe_spot spot = nmt_probe_spot_choose_apart(decoder, &flow, like_malloc);
+
+        assert_int_equal(spot.address, row->code.mark);
+        assert_int_equal(spot.pushed_bytes, row->pushed_bytes);
+        assert_int_equal(spot.argument_register[1], RDI);
+        nmt_control_flow_clear(&flow);
+        nmt_decoder_free(decoder);
+    }
+}
+
 int main(void)
 {
-    return RUN_TESTS(the_first_emulated_instruction_is_chosen, any_doubt_gives_the_entry);
+    return RUN_TESTS(the_first_emulated_instruction_is_chosen, any_doubt_gives_the_entry,
+                     a_call_is_no_spot_where_there_are_shadow_stacks,
+                     a_spot_apart_is_not_the_usual_one);
 }
