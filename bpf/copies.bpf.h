@@ -106,8 +106,9 @@ __noinline int watch_call(struct code_watch *watch)
     if (!watch || !find_range(watch))
         return 0;
     look_up_mapping(watch);
+    struct nmt_probed_file_key file = watch->file;
     const struct nmt_probed_span *probed =
-        watch->file.inode ? bpf_map_lookup_elem(&probed_files, &watch->file) : NULL;
+        file.inode ? bpf_map_lookup_elem(&probed_files, &file) : NULL;
     if (!probed || probed->last < watch->offset ||
         probed->first >= watch->offset + (watch->end - watch->start))
         return 0;

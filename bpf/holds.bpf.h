@@ -27,9 +27,11 @@ __noinline int hold_thread(__u64 now, __u64 reason, const struct nmt_hold *detai
     /* Counted before the check, so that a guard that is leaving either sees it or prevents it. */
     __sync_fetch_and_add(&guard.holds_begun, 1);
     if (guard.guarded &&
-        !bpf_map_update_elem(&holds, &now, details ? details : &no_hold, BPF_NOEXIST))
+        !bpf_map_update_elem(&holds, &now, &no_hold, BPF_NOEXIST))
         hold = bpf_map_lookup_elem(&holds, &now);
     if (hold) {
+        if (details)
+            *hold = *details;
         hold->reason = reason;
         hold->tid = thread_id(bpf_get_current_task_btf());
         /* Until it has a pid, user space passes over it. */

@@ -1,11 +1,10 @@
 #!/usr/bin/python3
-"""Usage: tag-kernel VMLINUZ VMLINUX
+"""Usage: tag_kernel.py VMLINUZ VMLINUX
 
 Unpacks a kernel that GCC built, and marks pointers in its BTF as RCU-protected, as a build with
 clang does. The verifier then refuses programs that follow them directly. QEMU boots the result.
 """
 
-import lzma
 import struct
 import subprocess
 import sys
@@ -23,10 +22,7 @@ TRAILERS |= {15: (0, 12), 17: (4, 0), 19: (0, 12)}
 def unpack(image: bytes) -> bytearray:
     offset, length = struct.unpack_from("<II", image, 0x248)
     payload = image[(image[0x1F1] + 1) * 512 + offset :][: length - 4]
-    if payload.startswith(b"\xfd7zXZ"):
-        return bytearray(lzma.decompress(payload))
-    tool = "zstd" if payload.startswith(b"\x28\xb5") else "lz4"
-    return bytearray(subprocess.check_output([tool, "-dc"], input=payload))
+    return bytearray(subprocess.check_output(["zstd", "-dc"], input=payload))
 
 
 def records(kernel: bytearray, start: int, end: int) -> Iterator[tuple[int, int, int, int]]:
