@@ -5,7 +5,6 @@
 #include <pwd.h>
 #include <stdint.h>
 #include <stdlib.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -71,8 +70,6 @@ G_GNUC_NORETURN static void run_child(const struct nmt_launch_settings *settings
     if (settings->user && !become(settings->user)) {
         cause = -errno;
     } else {
-        /* Should the tracer and its guard be killed while the command is held, it runs on. */
-        prctl(PR_SET_PDEATHSIG, SIGCONT);
         setrlimit(RLIMIT_NOFILE, &settings->open_files);
         sigprocmask(SIG_SETMASK, &settings->signal_mask, NULL);
         execvp(settings->argv[0], settings->argv);

@@ -211,10 +211,8 @@ struct task_struct {
     struct mm_struct *mm;
     struct task_rss_stat rss_stat; /* before Linux 6.2 */
     int exit_code;
-    int pdeath_signal;
     int pid;
     int tgid;
-    struct task_struct *real_parent;
     struct task_struct *group_leader;
     struct pid *thread_pid;
     char comm[16];
