@@ -11,9 +11,12 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+from ending import ending
+from large_heaps import forks, free_chunks
 from rig import (
     MIB,
     NMTRACE,
+    REFERENCE,
     ROOT,
     SCRATCH,
     Program,
@@ -52,6 +55,10 @@ def level(name: str, *options: str) -> Tool:
     return lambda pid: Trace(pid, "--level", name, *options)
 
 
+def reference(pid: int) -> Trace:
+    return Trace(pid, binary=REFERENCE)
+
+
 def pairs() -> None:
     count = 200000
     for threads in (1, 8):
@@ -64,8 +71,9 @@ def pairs() -> None:
                 "detail, --mappings libc": timer(program, level("detail", "--mappings=libc")),
                 "bcc memleak": timer(program, memleak),
                 "heaptrack": timer(program, prefix=HEAPTRACK),
-            },
-            rounds=7,
+            }
+            | ({"reference": timer(program, reference)} if REFERENCE else {}),
+            rounds=15,
         )
         label = f"Pair, {threads} thread{'s' * (threads > 1)}:"
         for tool, values in seconds.items():
@@ -73,6 +81,13 @@ def pairs() -> None:
         show(
             f"{label} detail ÷ floor", ratios(seconds["detail"], seconds["floor"]), "×", at_most=1.5
         )
+        if REFERENCE:
+            for other in ("floor", "detail"):
+                show(
+                    f"{label} reference ÷ {other}",
+                    ratios(seconds["reference"], seconds[other]),
+                    "×",
+                )
         show(
             f"{label} the same with --mappings libc",
             ratios(seconds["detail, --mappings libc"], seconds["floor"]),
@@ -274,8 +289,11 @@ PARTS: list[Callable[[], None]] = [
     estimate,
     leaks,
     latency,
+    ending,
     memory,
     scaling,
+    forks,
+    free_chunks,
     system,
 ]
 

@@ -15,6 +15,8 @@ from typing import IO, Any
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build"
 NMTRACE = BUILD / "nmtrace"
+# Another build, such as the last release's, to compare with.
+REFERENCE = os.environ.get("NMTRACE_REFERENCE")
 WORKLOADS = BUILD / "workloads"
 SCRATCH = BUILD / "bench"
 LIBC = "/usr/lib/x86_64-linux-gnu/libc.so.6"
@@ -131,8 +133,8 @@ def redis(prefix: Words) -> Iterator[Job]:
 class Trace:
     """nmtrace, attached. After the block, `tables` is its report."""
 
-    def __init__(self, pid: int, *options: object) -> None:
-        self.command = [NMTRACE, "attach", pid, "-o", SCRATCH / "last.nmt", "--detail", *options]
+    def __init__(self, pid: int, *options: object, binary: object = NMTRACE) -> None:
+        self.command = [binary, "attach", pid, "-o", SCRATCH / "last.nmt", "--detail", *options]
         self.exits = contextlib.ExitStack()
 
     def __enter__(self) -> "Trace":

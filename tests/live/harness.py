@@ -11,6 +11,8 @@ import subprocess
 import time
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).resolve().parents[2]
 NMTRACE = os.environ.get("NMTRACE", str(ROOT / "build/nmtrace"))
 WORKLOADS = ROOT / "build/workloads"
@@ -28,6 +30,11 @@ PATIENCE = 120
 POLL = ("7 ", "219 ")  # the system calls poll and restart_syscall
 
 started = []
+
+
+def everywhere(*values):
+    """A test's parameters that the guests' kernels get too."""
+    return pytest.param(*values, marks=pytest.mark.every_kernel)
 
 
 def spawn(command, **options):

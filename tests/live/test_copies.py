@@ -3,7 +3,7 @@
 import signal
 
 import pytest
-from harness import PATIENCE, Target, attach, attached, run, workload
+from harness import PATIENCE, WORKLOADS, Target, Tracer, attach, attached, run, workload
 
 WAYS = {"move": 0, "refill": 1, "executable refill": 2, "file": 3}
 UNTRACED = "jemalloc is not traced"
@@ -68,3 +68,12 @@ def test_writable_code_is_noticed():
     target.advance()
     tables = tracer.stop()
     assert tables.warns("probes are missing from the code of libjemalloc") and not tables["exact"]
+
+
+def test_tracer_says_when_it_could_not_continue_a_target():
+    """Without CAP_KILL, root may not signal another user's process."""
+    with open(WORKLOADS / "copies") as program:
+        command = ["setpriv", "--reuid=61234", f"/proc/self/fd/{program.fileno()}", "drop_pages"]
+        target = Target(command, pass_fds=[program.fileno()])
+    tracer = Tracer("attach", target.pid, prefix=["setpriv", "--bounding-set=-kill"])
+    assert tracer.stop().warns("may not signal its targets")

@@ -18,6 +18,7 @@ from harness import (
     Tracer,
     attach,
     children,
+    everywhere,
     is_stopped,
     open_files,
     parse,
@@ -95,8 +96,9 @@ def test_allocator_loaded_after_the_attach_is_not_exact():
     assert tables.warns("before its probes were live") and not tables["exact"]
 
 
-@pytest.mark.parametrize("threads, death", [(0, signal.SIGKILL), (1, signal.SIGTERM), (1, 0)])
-@pytest.mark.every_kernel
+@pytest.mark.parametrize(
+    "threads, death", [(0, signal.SIGKILL), everywhere(1, signal.SIGTERM), everywhere(1, 0)]
+)
 def test_rss_is_that_at_death(threads, death):
     tracer = Launched(workload("endings", "grow_and_die", 100, threads, int(death)))
     with tracer.suspended():
@@ -261,6 +263,13 @@ ATTACH_TO_WAITING_TARGET = f"""
 def test_tracer_and_target_in_one_pid_namespace(tmp_path):
     [tables] = in_pid_namespace(ATTACH_TO_WAITING_TARGET + "exec 3>&-; wait $tracer", tmp_path)
     assert tables.live("thousand") == (1000, 1) and tables["pid"] < 100
+
+
+@pytest.mark.every_kernel
+def test_pid_namespace_ends_under_the_tracer(tmp_path):
+    """With fexit hooks, this would leave kernels before 6.9 in a deadlock."""
+    command = ["unshare", "--pid", "--fork", "--mount-proc", "bash", "-euc", ATTACH_TO_WAITING_TARGET]
+    assert subprocess.run(command, cwd=tmp_path, timeout=PATIENCE).returncode == 0
 
 
 def test_reused_pid_is_another_process(tmp_path):

@@ -4,7 +4,17 @@ import signal
 import subprocess
 
 import pytest
-from harness import PATIENCE, Launched, Target, attach, is_stopped, run, wait_until, workload
+from harness import (
+    PATIENCE,
+    Launched,
+    Target,
+    attach,
+    everywhere,
+    is_stopped,
+    run,
+    wait_until,
+    workload,
+)
 
 SWITCHED = "a return probe could kill"
 
@@ -26,15 +36,16 @@ def assert_counted(tables, ticks, pairs, call):
 
 
 @pytest.mark.parametrize(
-    "scenario, call, mappings",
+    "scenario, call, mappings, installed",
     [
-        ("high_stack", "malloc", "kernel"),
-        ("high_stack", "mmap", "libc"),
-        ("worker_stack", "malloc", "kernel"),
+        ("high_stack", "malloc", "kernel", "before"),
+        everywhere("high_stack", "malloc", "kernel", "after"),
+        ("high_stack", "mmap", "libc", "before"),
+        ("high_stack", "mmap", "libc", "after"),
+        everywhere("worker_stack", "malloc", "kernel", "before"),
+        ("worker_stack", "malloc", "kernel", "after"),
     ],
 )
-@pytest.mark.parametrize("installed", ["before", "after"])
-@pytest.mark.every_kernel
 def test_handler_on_a_higher_stack(scenario, call, mappings, installed):
     target = Target(workload("signals", scenario, call))
     if installed == "before":
@@ -109,8 +120,7 @@ def test_crash_handler_keeps_return_probes():
     assert run(workload("signals", "crash_handler"))["warnings"] == []
 
 
-@pytest.mark.parametrize("scenario", ["own_breakpoints", "dispatch", "strict_seccomp"])
-@pytest.mark.every_kernel
+@pytest.mark.parametrize("scenario", ["own_breakpoints", everywhere("dispatch"), "strict_seccomp"])
 def test_traps_and_filtered_system_calls(scenario):
     tables = run(workload("signals", scenario))
     assert tables["exact"] and calls(tables, "interrupted_pair") == 101

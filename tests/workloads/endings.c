@@ -92,6 +92,23 @@ SCENARIO(loads)
     require(dlopen(arguments[0], RTLD_NOW) != NULL, "dlopen");
 }
 
+/* Leaves that many free chunks, which take long to read, and then allocates for ever. */
+SCENARIO(churn_among_holes)
+{
+    size_t count = number(arguments[0]);
+    void **holes = malloc(count * sizeof(*holes));
+
+    for (size_t i = 0; i < count; i++) {
+        holes[i] = malloc(200);
+        keep(malloc(8));
+    }
+    for (size_t i = 0; i < count; i++)
+        free(holes[i]);
+    checkpoint("churning");
+    for (;;)
+        free(keep(malloc(200)));
+}
+
 SITE void populated_mapping(void)
 {
     keep(mmap(NULL, 32 * MIB, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE,
@@ -112,4 +129,5 @@ SCENARIO(populate)
     grow(64);
 }
 
-MAIN(ENTRY(grow_and_die), ENTRY(workers), ENTRY(reloads), ENTRY(loads), ENTRY(populate))
+MAIN(ENTRY(grow_and_die), ENTRY(workers), ENTRY(reloads), ENTRY(loads), ENTRY(churn_among_holes),
+     ENTRY(populate))

@@ -5,7 +5,6 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/epoll.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/files.h"
@@ -16,7 +15,6 @@
 
 #include "nmtrace.skel.h"
 
-#define INITIAL_PID_NAMESPACE 0xeffffffcU
 #define SPOOLER_PAUSE_MICROSECONDS 500
 
 enum mapping_hooks {
@@ -81,10 +79,8 @@ static void configure(struct nmt_capture *capture, const struct nmt_capture_opti
 {
     struct nmtrace_bpf *bpf = capture->bpf;
     struct bpf_program *program;
-    struct stat namespace;
 
-    if (stat("/proc/self/ns/pid", &namespace) == 0 && namespace.st_ino != INITIAL_PID_NAMESPACE)
-        bpf->rodata->pid_namespace = (uint32_t) namespace.st_ino;
+    bpf->rodata->pid_namespace = nmt_features_pid_namespace();
     bpf->rodata->tracer_pid = (uint32_t)getpid();
     bpf->rodata->stack_bytes = options->stack_bytes;
     bpf->rodata->ring_bytes = options->ring_bytes;
@@ -203,7 +199,8 @@ struct nmt_capture *nmt_capture_new(const struct nmt_capture_options *options,
                                     .exit_is_slow = options->exit_is_slow,
                                     .data = data};
     /* fexit costs other processes least, but some kernels refuse it. */
-    bool loaded = options->kernel_mappings ? load(capture, options, HOOKS_FEXIT, NULL) ||
+    bool loaded = options->kernel_mappings ? (!nmt_features_fexit_can_deadlock() &&
+                                              load(capture, options, HOOKS_FEXIT, NULL)) ||
                                                  load(capture, options, HOOKS_TRACEPOINTS, error)
                                            : load(capture, options, HOOKS_NONE, error);
     if (!loaded || !open_ring(capture, error))

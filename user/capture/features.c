@@ -10,6 +10,7 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/utsname.h>
 #include <sys/wait.h>
@@ -21,6 +22,7 @@
 #define BTF_PATH "/sys/kernel/btf/vmlinux"
 /* The programs, maps and hooks alone take about 50. */
 #define MIN_OPEN_FILES 64
+#define INITIAL_PID_NAMESPACE 0xeffffffcU
 #define SYS_URETPROBE 335
 #define FILTERED_ERRNO EDOM
 
@@ -39,13 +41,23 @@ static int load_empty_program(enum bpf_attach_type attach_type)
     return bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "GPL", code, G_N_ELEMENTS(code), &options);
 }
 
-bool nmt_features_check_privilege(GError **error)
+static bool has_capability(unsigned capability)
 {
     struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
     struct __user_cap_data_struct capabilities[2] = {0};
 
     syscall(SYS_capget, &header, capabilities);
-    if (!(capabilities[0].effective & 1U << CAP_SYS_ADMIN))
+    return capabilities[0].effective & 1U << capability;
+}
+
+bool nmt_features_may_signal_any_process(void)
+{
+    return has_capability(CAP_KILL);
+}
+
+bool nmt_features_check_privilege(GError **error)
+{
+    if (!has_capability(CAP_SYS_ADMIN))
         return nmt_fail(error, EPERM,
                         "tracing needs root privilege (CAP_SYS_ADMIN): run it with sudo, or in a "
                         "privileged container");
@@ -96,12 +108,31 @@ bool nmt_features_uprobe_multi(void)
            errno == EINVAL;
 }
 
-/* The one thing taken from the version: trying it would need a process to lose its first thread. */
-bool nmt_features_multi_outlives_first_thread(void)
+/* For what cannot be tried: it would take a process losing its first thread, or a deadlock. */
+static bool kernel_is_at_least(const char *version)
 {
     struct utsname system;
 
-    return uname(&system) == 0 && strverscmp(system.release, "6.12") >= 0;
+    return uname(&system) == 0 && strverscmp(system.release, version) >= 0;
+}
+
+bool nmt_features_multi_outlives_first_thread(void)
+{
+    return kernel_is_at_least("6.12");
+}
+
+uint32_t nmt_features_pid_namespace(void)
+{
+    struct stat namespace;
+
+    return stat("/proc/self/ns/pid", &namespace) == 0 && namespace.st_ino != INITIAL_PID_NAMESPACE
+               ? (uint32_t) namespace.st_ino
+               : 0;
+}
+
+bool nmt_features_fexit_can_deadlock(void)
+{
+    return nmt_features_pid_namespace() && !kernel_is_at_least("6.9");
 }
 
 static void on_illegal_call(G_GNUC_UNUSED int signal)

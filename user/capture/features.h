@@ -1,5 +1,7 @@
-/* What this kernel and this user can do. Each is tried, not inferred from a version. */
+/* What this kernel and this user can do. Each is tried, unless trying could do harm. */
 #pragma once
+
+#include <stdint.h>
 
 #include "base/error.h"
 
@@ -8,6 +10,17 @@ bool nmt_features_check_privilege(GError **error);
 bool nmt_features_check_open_files(GError **error);
 bool nmt_features_check_btf(GError **error);
 bool nmt_features_check_uprobes(GError **error);
+
+bool nmt_features_may_signal_any_process(void);
+
+/* The inode of ours, or 0 for the initial one. */
+uint32_t nmt_features_pid_namespace(void);
+
+/*
+ * Whether the kernel hangs if our PID namespace ends while we have fentry or fexit hooks. Removing
+ * them waits for the namespace's first process to finish exiting, and that waits for us.
+ */
+bool nmt_features_fexit_can_deadlock(void);
 
 /* Uprobe-multi links, with a pid filter that covers all of a process's threads. */
 bool nmt_features_uprobe_multi(void);

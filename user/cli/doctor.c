@@ -59,7 +59,8 @@ static bool try_capture(void)
         return false;
     const char *hooks = nmt_capture_mapping_hooks(capture);
     advise("mapping hooks", g_strcmp0(hooks, "fexit") == 0, "fexit",
-           hooks ? "fexit is refused, so syscall tracepoints serve; they add a little to every "
+           hooks ? "fexit is refused or unsafe here, so syscall tracepoints serve; they add a "
+                   "little to every "
                    "system call on the host"
                  : "refused; trace with --mappings libc, which misses raw system calls");
     advise("page faults", nmt_capture_sample_faults(capture, NULL), "--level pages works",

@@ -60,6 +60,8 @@ const char *nmt_retention_advice(const struct nmt_process_info *process)
             return "Try a higher TCMALLOC_RELEASE_RATE, or MallocExtension's ReleaseFreeMemory";
         if (g_str_equal(allocator, "mimalloc"))
             return "Try mi_collect(true), or a lower MIMALLOC_PURGE_DELAY";
+        if (!g_str_equal(allocator, "glibc") && !g_str_equal(allocator, "musl"))
+            return "Try the allocator's own call or setting for giving memory back";
     }
     return "With glibc, try malloc_trim(0) or MALLOC_ARENA_MAX=2";
 }

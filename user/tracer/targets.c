@@ -1,7 +1,9 @@
 #include "tracer/targets.h"
 
 #include <errno.h>
+#include <signal.h>
 
+#include "capture/features.h"
 #include "tracer/freeze.h"
 #include "tracer/reconcile.h"
 #include "tracer/returns.h"
@@ -69,6 +71,20 @@ struct nmt_target *nmt_targets_enlist(struct nmt_targets *targets, struct nmt_pr
     return enlist(targets, process, false);
 }
 
+/* A process that we could stop and never continue is better left to its luck. */
+static void check_right_to_continue(struct nmt_targets *targets, pid_t pid)
+{
+    if ((kill(pid, 0) == 0 || errno != EPERM) &&
+        (!targets->context->is_system || nmt_features_may_signal_any_process()))
+        return;
+    nmt_capture_holds(targets->capture).state->guarded = false;
+    if (targets->context->options.level != NMT_LEVEL_PAGES)
+        nmt_context_warn(
+            targets->context,
+            "nmtrace may not signal its targets (CAP_KILL), so it cannot save one that "
+            "copies its code, or that begins to use a higher signal stack");
+}
+
 bool nmt_targets_probe(struct nmt_targets *targets, struct nmt_target *target, GError **error)
 {
     nmt_returns_review(targets, target);
@@ -80,6 +96,7 @@ bool nmt_targets_add(struct nmt_targets *targets, struct nmt_proc *proc, bool ow
 {
     g_autoptr(GError) cause = NULL;
 
+    check_right_to_continue(targets, proc->pid);
     if (!nmt_capture_add_process(targets->capture, proc->pid, own_child, error))
         return false;
     struct nmt_target *target = enlist(
