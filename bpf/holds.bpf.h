@@ -26,8 +26,7 @@ __noinline int hold_thread(__u64 now, __u64 reason, const struct nmt_hold *detai
 
     /* Counted before the check, so that a guard that is leaving either sees it or prevents it. */
     __sync_fetch_and_add(&guard.holds_begun, 1);
-    if (guard.guarded &&
-        !bpf_map_update_elem(&holds, &now, &no_hold, BPF_NOEXIST))
+    if (guard.guarded && !bpf_map_update_elem(&holds, &now, &no_hold, BPF_NOEXIST))
         hold = bpf_map_lookup_elem(&holds, &now);
     if (hold) {
         if (details)

@@ -70,12 +70,11 @@ struct thread {
     __u64 name[2];
     __u64 named;
     struct call call;
-    struct mapping_call mapping;
-    struct mapping_call interrupted_mapping; /* a libc wrapper that a signal handler runs in */
     /* What HotSpot has said of the malloc and the mmap that it is about to call. */
     __u64 tagged_size;
     __u8 block_tag;
     __u8 mapping_tag;
+    __u8 has_called_wrapper; /* spares an allocator's return a look at the two mapping calls */
 
     /* Scratch for the event being built. */
     union nmt_probe_cookie probe;
@@ -95,6 +94,9 @@ struct thread {
         struct nmt_event event;
         __u8 bytes[NMT_MEMO_WINDOW];
     } text;
+
+    struct mapping_call mapping;
+    struct mapping_call interrupted_mapping; /* a libc wrapper that a signal handler runs in */
 };
 
 struct {

@@ -24,6 +24,7 @@ __noinline int enter_libc_mapping(struct thread *thread)
         __builtin_memcpy(watch->arguments, &thread->arguments[1], sizeof(watch->arguments));
         watch_call(watch);
     }
+    thread->has_called_wrapper = 1;
     thread->mapping.syscall = thread->probe.syscall;
     thread->mapping.sp = thread->stack.registers[NMT_REG_SP] + sizeof(long);
     find_return_address(thread, thread->stack.registers[NMT_REG_SP]);
@@ -37,11 +38,12 @@ __noinline int leave_function(struct thread *thread, __u64 sp, __u64 result)
 {
     if (!thread)
         return 0;
-    if (thread->interrupted_mapping.entered && thread->interrupted_mapping.sp == sp) {
+    if (thread->has_called_wrapper && thread->interrupted_mapping.entered &&
+        thread->interrupted_mapping.sp == sp) {
         thread->mapping = thread->interrupted_mapping;
         thread->interrupted_mapping.entered = 0;
     }
-    if (thread->mapping.entered && thread->mapping.sp == sp) {
+    if (thread->has_called_wrapper && thread->mapping.entered && thread->mapping.sp == sp) {
         thread->stack.registers[NMT_REG_IP] = thread->mapping.return_address;
         thread->stack.registers[NMT_REG_SP] = sp;
         if (thread->mapping.syscall != NMT_SYS_MMAP && thread->mapping.syscall != NMT_SYS_MREMAP)

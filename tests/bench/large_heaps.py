@@ -1,7 +1,4 @@
-"""Usage: [NMTRACE_REFERENCE=BINARY] large_heaps.py, as root. What forks and free chunks cost.
-
-NMTRACE_REFERENCE is another build of nmtrace, to compare `inspect` with.
-"""
+"""What forks of a large heap and long free lists cost."""
 
 import json
 import os
@@ -10,7 +7,18 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from rig import MIB, NMTRACE, WORKLOADS, Words, await_text, child, interleave, ratios, show
+from rig import (
+    MIB,
+    NMTRACE,
+    REFERENCE,
+    WORKLOADS,
+    Words,
+    await_text,
+    child,
+    interleave,
+    ratios,
+    show,
+)
 
 BULK = WORKLOADS / "bulk"
 FREE_CHUNKS = 5000000
@@ -54,20 +62,19 @@ def inspection(
 
 
 def inspect_holes(label: str, size: int, order: str) -> None:
-    reference = os.environ.get("NMTRACE_REFERENCE")
     peaks: list[float] = []
     with child([BULK, "holes", FREE_CHUNKS, size, order]) as target:
         await_text(target.stdout, "ready")
         print(file=target.stdin)
         free_bytes = int(target.stdout.readline().split()[2]) if target.stdout else 0
         measures = {"ours": inspection(NMTRACE, target.pid, free_bytes, peaks)}
-        if reference:
-            measures["reference"] = inspection(Path(reference), target.pid, free_bytes, [])
+        if REFERENCE:
+            measures["reference"] = inspection(Path(REFERENCE), target.pid, free_bytes, [])
         times = interleave(measures, ROUNDS)
     label = f"inspect, 5 million {label} in {order} order"
     show(label, times["ours"], " s")
     show(f"{label}: peak RSS", peaks, " MiB")
-    if reference:
+    if REFERENCE:
         show(f"{label} ÷ reference", ratios(times["ours"], times["reference"]), "×", at_most=0.2)
 
 
@@ -75,9 +82,3 @@ def free_chunks() -> None:
     for label, size in (("free chunks", 200), ("fast-bin chunks", 24)):
         for order in ("ascending", "random"):
             inspect_holes(label, size, order)
-
-
-if __name__ == "__main__":
-    print("| Figure | Median | Quartiles | Target |\n|---|---|---|---|")
-    forks()
-    free_chunks()

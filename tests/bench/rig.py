@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import select
 import shutil
 import signal
 import statistics
@@ -145,6 +146,8 @@ class Trace:
         return self
 
     def __exit__(self, *failure: object) -> None:
+        helpers = subprocess.run(["pgrep", "-P", str(self.process.pid)], capture_output=True).stdout
+        guards = [os.pidfd_open(int(pid)) for pid in helpers.split()]
         with self.exits:
             start = time.perf_counter()
             self.process.send_signal(signal.SIGINT)
@@ -156,6 +159,10 @@ class Trace:
             self.stop_seconds = time.perf_counter() - start
             self.cpu_seconds = usage.ru_utime + usage.ru_stime
             self.peak_bytes = usage.ru_maxrss * 1024
+        # Its hooks stay until then, and would slow what is measured next.
+        for guard in guards:
+            select.select([guard], [], [])
+            os.close(guard)
 
     @property
     def tables(self) -> Any:

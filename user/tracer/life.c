@@ -83,10 +83,10 @@ static void on_fork(struct nmt_targets *targets, const struct nmt_target *parent
 /* Returns whether the process has waited for the tracer all along. */
 static bool end_hold(const struct nmt_targets *targets, const struct nmt_event *event)
 {
-    struct nmt_holds holds = nmt_capture_holds(targets->capture);
-
     if (!(event->flags & NMT_FLAG_HELD))
         return false;
+    struct nmt_holds holds = nmt_capture_holds(targets->capture);
+
     holds.state->tracer_is_late = false;
     return nmt_holds_end(holds, event->time);
 }
