@@ -58,7 +58,7 @@ _nmtrace() {
         fi
     else
         case ${words[1]} in
-        attach | inspect | ctl | top) _pids ;;
+        attach | inspect | ctl | top | doctor) _pids ;;
         report | diff) _filedir ;;
         run) mapfile -t COMPREPLY < <(compgen -c -- "$cur") ;;
         esac

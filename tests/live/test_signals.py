@@ -131,3 +131,12 @@ def test_stack_overflow_at_a_probe_is_an_ordinary_sigsegv(returns):
     command = workload("signals", "stack_overflow")
     subprocess.run(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, check=True)
     assert calls(run(command, "--returns", returns), "interrupted_pair") > 0
+
+
+@pytest.mark.parametrize("returns", ["auto", "instructions"])
+def test_target_that_may_map_no_more_code(returns):
+    target = Target(workload("signals", "confined"))
+    target.advance("confined")
+    tracer = attach(target.pid, "--returns", returns)
+    target.advance()
+    assert calls(tracer.stop(), "interrupted_pair") == 100 and target.finish() == 0

@@ -1,7 +1,9 @@
 /* Programs whose signals and system calls meet the kernel's handling of probes. */
+#include <errno.h>
 #include <linux/seccomp.h>
 #include <setjmp.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -194,6 +196,22 @@ SCENARIO(strict_seccomp)
     syscall(SYS_exit, 0);
 }
 
-MAIN(ENTRY(high_stack), ENTRY(low_stack), ENTRY(same_stack), ENTRY(worker_stack),
+/* The kernel has to map a page of code for its probes, which the program itself no longer may. */
+SCENARIO(confined)
+{
+    enum {
+        SET_MDWE = 65,
+        REFUSE_EXEC_GAIN = 1
+    };
+
+    warm_cache();
+    require(setrlimit(RLIMIT_AS, &(struct rlimit){PAGE, PAGE}) == 0, "setrlimit");
+    require(prctl(SET_MDWE, REFUSE_EXEC_GAIN, 0, 0, 0) == 0 || errno == EINVAL, "prctl");
+    checkpoint("confined");
+    for (int i = 0; i < 100; i++)
+        interrupted_pair();
+}
+
+MAIN(ENTRY(confined), ENTRY(high_stack), ENTRY(low_stack), ENTRY(same_stack), ENTRY(worker_stack),
      ENTRY(child_stack), ENTRY(crash_handler), ENTRY(stack_overflow), ENTRY(own_breakpoints),
      ENTRY(dispatch), ENTRY(strict_seccomp))
