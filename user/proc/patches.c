@@ -13,8 +13,7 @@
 #define PAGEMAP_SWAPPED (1ULL << 62)
 #define PAGEMAP_FILE (1ULL << 61)
 #define PAGEMAP_BATCH 2048
-/* Around a breakpoint, this many bytes on each side must be the file's. */
-#define CONTEXT_BYTES 16
+#define COPY_DIFFERS_BY_ONE_IN 8
 
 struct page {
     uint8_t live[NMT_PAGE_SIZE];
@@ -87,21 +86,16 @@ GArray *nmt_patches_find(int view, const GArray *vmas)
     return memory < 0 ? NULL : g_steal_pointer(&patches);
 }
 
-/* The memory may hold something else by now, in which that byte is no breakpoint. */
-static bool is_copied_breakpoint(const struct page *page, size_t size, size_t at)
+/* The memory may hold something else by now, in which those bytes are no breakpoints. */
+static bool is_patched_copy(const struct page *page, size_t size)
 {
-    size_t alike = 0;
+    size_t unlike = 0;
 
-    if (page->live[at] != NMT_BREAKPOINT || page->stored[at] == NMT_BREAKPOINT)
+    if (memcmp(page->live, page->stored, size) == 0)
         return false;
-    for (size_t i = at < CONTEXT_BYTES ? 0 : at - CONTEXT_BYTES;
-         i < MIN(size, at + CONTEXT_BYTES + 1); i++) {
-        if (page->live[i] == page->stored[i])
-            alike++;
-        else if (page->live[i] != NMT_BREAKPOINT)
-            return false;
-    }
-    return alike >= CONTEXT_BYTES / 2;
+    for (size_t i = 0; i < size; i++)
+        unlike += page->live[i] != page->stored[i];
+    return unlike <= size / COPY_DIFFERS_BY_ONE_IN;
 }
 
 unsigned nmt_patches_undo_in_copy(int view, int file, uint64_t offset, uint64_t start, uint64_t end)
@@ -113,10 +107,10 @@ unsigned nmt_patches_undo_in_copy(int view, int file, uint64_t offset, uint64_t 
     for (uint64_t address = start; address < end; address += NMT_PAGE_SIZE) {
         size_t size = read_page(&page, memory, address, file, offset + address - start);
 
-        if (memcmp(page.live, page.stored, size) == 0)
+        if (!is_patched_copy(&page, size))
             continue;
         for (size_t i = 0; i < size; i++)
-            if (is_copied_breakpoint(&page, size, i))
+            if (page.live[i] == NMT_BREAKPOINT && page.stored[i] != NMT_BREAKPOINT)
                 undone += pwrite(memory, &page.stored[i], 1, (off_t)(address + i)) == 1;
     }
     return undone;

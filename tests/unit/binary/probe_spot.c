@@ -9,8 +9,8 @@ enum cookie_register {
 };
 
 static const struct nmt_probe_needs like_free = {.movable_arguments = NMT_ARGUMENT_BIT(1)};
-static const struct nmt_probe_needs like_malloc = {NMT_ARGUMENT_BIT(1), 0, true};
-static const struct nmt_probe_needs like_mmap = {0, NMT_ARGUMENT_BIT(1), true};
+static const struct nmt_probe_needs like_malloc = {NMT_ARGUMENT_BIT(1), 0, true, false};
+static const struct nmt_probe_needs like_mmap = {0, NMT_ARGUMENT_BIT(1), true, false};
 
 static struct nmt_probe_spot choose(const struct snippet *code, struct nmt_probe_needs needs)
 {
