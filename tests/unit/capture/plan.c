@@ -61,16 +61,23 @@ static void check_probe(const struct nmt_image *image, const GArray *listing, GH
         return;
     }
     uint64_t entry = entry_before(image, address);
+    unsigned pushed_bytes = 0;
     if (probe->cookie.flags & NMT_PROBE_STEPPED)
-        assert_int_equal(address, entry);
+        assert_true(address == entry || probe->cookie.flags & NMT_PROBE_BY_INSTRUCTION);
     else
         expect_text(at, "^(push +r\\w+|nop|(j\\w+|call) +[0-9a-f]+ <.*)\\s*$", true);
     for (; at->start > entry; at--) {
         assert_false(g_hash_table_contains(targets, GSIZE_TO_POINTER(at->start)));
+        if (probe->cookie.flags & NMT_PROBE_BY_INSTRUCTION &&
+            g_regex_match_simple("^push +r\\w+\\s*$", at[-1].text, 0, 0)) {
+            pushed_bytes += 8;
+            continue;
+        }
         expect_text(at - 1, "^(j|call|ret|push|pop)", false);
         if (probe->cookie.action == NMT_PROBE_ALLOCATE || probe->cookie.action == NMT_PROBE_MAPPING)
             expect_text(at - 1, "^(?!cmp|test)\\w+ +[re](sp|bp|bx|1[2-5]d?),", false);
     }
+    assert_int_equal(probe->cookie.pushed_bytes, pushed_bytes);
 }
 
 static void every_probe_is_on_an_instruction_that_is_safe_for_it(void)
