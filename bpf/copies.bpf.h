@@ -9,6 +9,7 @@
 #pragma once
 
 #include "holds.bpf.h"
+#include "vmas.bpf.h"
 
 #define PROT_EXEC 0x4
 #define MAP_FIXED 0x10
@@ -17,8 +18,6 @@
 #define MREMAP_FIXED 0x2
 #define MAX_PROBED_FILES 4096
 #define LONGEST_REPLACEMENT (10 * 1000 * 1000 * 1000ULL)
-#define EBUSY 16
-#define LOOKUP_ATTEMPTS 16
 
 struct {
     __uint(type, BPF_MAP_TYPE_LRU_HASH);
@@ -40,6 +39,7 @@ struct code_watch {
     /* Scratch: the range that it maps or unmaps, and what is there. */
     __u64 start;
     __u64 end;
+    __u64 vma;
     __u64 offset;
     struct nmt_probed_file_key file;
     /* The probed code that this thread last took away. */
@@ -60,30 +60,23 @@ static __always_inline struct code_watch *own_code_watch(__u64 flags)
     return bpf_task_storage_get(&code_watches, bpf_get_current_task_btf(), 0, flags);
 }
 
-static long describe_mapping(struct task_struct *task, struct vm_area_struct *vma, void *unused)
-{
-    struct code_watch *watch = own_code_watch(0);
-    const struct inode *inode = BPF_CORE_READ(vma, vm_file, f_inode);
-
-    if (watch && inode) {
-        watch->file.inode = BPF_CORE_READ(inode, i_ino);
-        watch->file.size = BPF_CORE_READ(inode, i_size);
-        watch->offset = vma->vm_pgoff * NMT_PAGE_SIZE + watch->start - vma->vm_start;
-    }
-    return 0;
-}
-
-/* Fills in the file at watch->start. Fails while another thread is changing the mappings. */
+/* Fills in the file that is mapped at watch->start, or zeroes. */
 __noinline int look_up_mapping(struct code_watch *watch)
 {
     if (!watch)
         return 0;
     watch->file.inode = watch->file.size = 0;
-#pragma clang loop unroll(disable)
-    for (int attempt = 0; attempt < LOOKUP_ATTEMPTS; attempt++)
-        if (bpf_find_vma(bpf_get_current_task_btf(), watch->start, describe_mapping, NULL, 0) !=
-            -EBUSY)
-            break;
+    if (!find_mapping(&watch->vma, watch->start))
+        return 0;
+    const struct vm_area_struct *vma = (const struct vm_area_struct *)watch->vma;
+    const struct file *file = BPF_CORE_READ(vma, vm_file);
+    if (!file)
+        return 0;
+    const struct inode *inode = BPF_CORE_READ(file, f_inode);
+    watch->file.inode = BPF_CORE_READ(inode, i_ino);
+    watch->file.size = BPF_CORE_READ(inode, i_size);
+    watch->offset = BPF_CORE_READ(vma, vm_pgoff) * NMT_PAGE_SIZE + watch->start;
+    watch->offset -= BPF_CORE_READ(vma, vm_start);
     return 0;
 }
 

@@ -33,6 +33,7 @@ QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 
 
 def assert_unharmed(target, pid, batches):
+    assert pid != target.pid or target.process.poll() is None
     [done] = target.advance("paused")
     assert done > batches
     # What SIGKILL interrupts, the guard finishes.
@@ -50,6 +51,7 @@ def attach_round(chance, target, options):
         wait_until(lambda: patched_bytes(target.pid) or tracer.poll() is not None)
     time.sleep(chance.uniform(0, chance.choice([0.02, 0.3])))
     endings = chance.choice([["INT"], ["TERM"], ["KILL"], ["INT", "KILL"], ["STOP", "KILL"]])
+    print(options, endings)
     for name in endings:
         tracer.send_signal(signal.Signals["SIG" + name])
         time.sleep(chance.uniform(0, 0.08))

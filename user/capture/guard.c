@@ -103,9 +103,13 @@ static void tend_holds(const struct nmt_guard *guard)
 {
     g_autoptr(GArray) list = nmt_holds_any(guard->holds) ? nmt_holds_list(guard->holds) : NULL;
 
-    for (guint i = 0; list && i < list->len; i++)
-        if (settle(guard, &g_array_index(list, struct nmt_open_hold, i)))
-            nmt_holds_end(guard->holds, g_array_index(list, struct nmt_open_hold, i).since);
+    for (guint i = 0; list && i < list->len; i++) {
+        const struct nmt_open_hold *open = &g_array_index(list, struct nmt_open_hold, i);
+        NMT_AUTOCLOSE int turn = nmt_stops_take_turn((pid_t)open->hold.pid);
+
+        if (settle(guard, open))
+            nmt_holds_end(guard->holds, open->since);
+    }
 }
 
 static void end_last_holds(const struct nmt_guard *guard)
@@ -157,9 +161,9 @@ static void keep_watch(const struct nmt_guard *guard, uint64_t lingering)
 {
     watch_tracer(guard);
     nmt_capture_stop(guard->capture);
-    guard->holds.state->return_probes = 0;
     if (guard->holds.state->links_changing)
         remove_leftovers(guard);
+    guard->holds.state->return_probes = 0;
     for (uint64_t until = nmt_clock_now() + lingering;
          nmt_capture_has_probed(guard->capture) && nmt_clock_now() < until;
          poll(NULL, 0, POLL_MILLISECONDS))

@@ -11,6 +11,7 @@ struct nmt_uprobes {
     struct nmt_links *links;
     GArray *ids;
     bool multi;
+    bool has_return_probes;
 };
 
 static bool keep(struct nmt_uprobes *uprobes, struct nmt_link link)
@@ -37,11 +38,11 @@ static bool attach_multi(struct nmt_uprobes *uprobes, const struct bpf_program *
             cookies[count++] = probe->cookie.bits;
         }
     }
-    if (!count || !nmt_links_expect(uprobes->links, returns))
+    if (!count || !nmt_links_expect(uprobes->links, uprobes->has_return_probes))
         return true;
     int link = nmt_uprobe_multi_link(bpf_program__fd(program), path, offsets, cookies, count,
                                      returns, pid);
-    return keep(uprobes, (struct nmt_link){NULL, link, returns});
+    return keep(uprobes, (struct nmt_link){NULL, link, uprobes->has_return_probes});
 }
 
 static bool attach_each(struct nmt_uprobes *uprobes, struct bpf_program *const programs[2],
@@ -52,14 +53,26 @@ static bool attach_each(struct nmt_uprobes *uprobes, struct bpf_program *const p
         LIBBPF_OPTS(bpf_uprobe_opts, options, .bpf_cookie = probe->cookie.bits,
                     .retprobe = probe->return_probe);
 
-        if (!nmt_links_expect(uprobes->links, probe->return_probe))
+        if (!nmt_links_expect(uprobes->links, uprobes->has_return_probes))
             break;
         struct bpf_link *link = bpf_program__attach_uprobe_opts(
             programs[probe->return_probe], thread, path, probe->offset, &options);
-        if (!keep(uprobes, (struct nmt_link){link, -1, probe->return_probe}))
+        if (!keep(uprobes, (struct nmt_link){link, -1, uprobes->has_return_probes}))
             return false;
     }
     return true;
+}
+
+/*
+ * Their entry links count too. While one keeps the breakpoint in a process, another tracer's return
+ * probe on that instruction applies there.
+ */
+static bool any_return_probe(const GArray *probes)
+{
+    for (guint i = 0; i < probes->len; i++)
+        if (g_array_index(probes, struct nmt_probe, i).return_probe)
+            return true;
+    return false;
 }
 
 /* Lets BPF tell when a process replaces this code. The span only grows, as plans may differ. */
@@ -89,7 +102,8 @@ struct nmt_uprobes *nmt_uprobes_attach(struct nmt_uprobe_programs programs, int 
     g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", file);
     struct nmt_uprobes *uprobes = g_new(struct nmt_uprobes, 1);
     *uprobes = (struct nmt_uprobes){programs.links, g_array_new(FALSE, FALSE, sizeof(guint)),
-                                    programs.multi[0] && scope.thread == scope.pid};
+                                    programs.multi[0] && scope.thread == scope.pid,
+                                    any_return_probe(probes)};
 
     publish_span(programs.probed_files, file, probes);
     if (uprobes->multi

@@ -1,8 +1,10 @@
 #include "proc/stops.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/file.h>
 
 #include "base/clock.h"
 #include "proc/proc.h"
@@ -52,4 +54,16 @@ void nmt_stops_continue(pid_t pid)
     for (size_t i = 0; i < G_N_ELEMENTS(stops); i++)
         if (pending >> (stops[i] - 1) & 1)
             kill(pid, stops[i]);
+}
+
+int nmt_stops_take_turn(pid_t pid)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d", pid);
+    int directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    uint64_t deadline = nmt_clock_now() + 2 * STOP_PATIENCE;
+
+    while (flock(directory, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK &&
+           nmt_clock_now() < deadline)
+        g_usleep(STOP_POLL_MICROSECONDS);
+    return directory;
 }

@@ -41,6 +41,11 @@ struct pt_regs {
     unsigned long orig_ax, ip, cs, flags, sp, ss;
 };
 
+enum maple_type {
+    maple_leaf_64 = 1,
+    maple_arange_64 = 3
+};
+
 struct seq_file;
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
@@ -107,8 +112,22 @@ struct file {
 
 struct vm_area_struct {
     unsigned long vm_start;
+    unsigned long vm_end;
     unsigned long vm_pgoff;
     struct file *vm_file;
+};
+
+struct maple_tree {
+    void *ma_root;
+};
+
+struct maple_range_64 {
+    unsigned long pivot[1];
+    void *slot[1];
+};
+
+struct maple_arange_64 {
+    void *slot[1];
 };
 
 struct linux_binprm {
@@ -166,6 +185,7 @@ struct mm_struct___split {
 
 struct mm_struct {
     struct percpu_counter rss_stat[4];
+    struct maple_tree mm_mt;
     struct file *exe_file;
     unsigned long start_code;
     unsigned long end_code;
