@@ -105,10 +105,13 @@ __noinline int watch_call(struct code_watch *watch)
     if (!probed || probed->last < watch->offset ||
         probed->first >= watch->offset + (watch->end - watch->start))
         return 0;
-    watch->removed.start = watch->start;
-    watch->removed.end = watch->end;
+    __u64 first = probed->first / NMT_PAGE_SIZE * NMT_PAGE_SIZE;
     watch->removed.inode = watch->file.inode;
-    watch->removed.offset = watch->offset;
+    watch->removed.offset = first > watch->offset ? first : watch->offset;
+    watch->removed.start = watch->start + (watch->removed.offset - watch->offset);
+    watch->removed.end = watch->start + (probed->last + 1 - watch->offset);
+    if (watch->removed.end > watch->end)
+        watch->removed.end = watch->end;
     watch->removed_at = bpf_ktime_get_ns();
     watch->refill = NOT_REFILLED;
     return 0;
@@ -119,7 +122,9 @@ __noinline int completes_copy(struct code_watch *watch)
 {
     if (!watch)
         return 0;
-    int replaces = find_range(watch);
+    /* Once the code is unmapped, a mere hint gets its address. */
+    int replaces = find_range(watch) ||
+                   (watch->syscall == NMT_SYS_MMAP && !(watch->arguments[3] & MAP_DENYWRITE));
     int executable = watch->arguments[2] & PROT_EXEC;
 
     if (watch->start >= watch->removed.end || watch->end <= watch->removed.start)

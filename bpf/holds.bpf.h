@@ -45,6 +45,21 @@ __noinline int hold_thread(__u64 now, __u64 reason, const struct nmt_hold *detai
     return 0;
 }
 
+static long empty_range(void *map, const __u64 *since, struct nmt_hold *hold, const __u32 *pid)
+{
+    if (hold->pid == *pid)
+        hold->end = 0;
+    return 0;
+}
+
+/* The guard writes as root, and must not do so to a program that came after the hold. */
+__noinline int cancel_repairs(__u32 pid)
+{
+    if (guard.holds_begun != guard.holds_ended)
+        bpf_for_each_map_elem(&holds, empty_range, &pid, 0);
+    return 0;
+}
+
 /* Whether no other thread can see EINTR, and nothing can observe SIGCONT. */
 __noinline int cannot_notice_hold(void)
 {

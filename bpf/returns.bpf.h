@@ -80,7 +80,9 @@ __noinline int review_return_probes(void)
     struct task_struct *task = bpf_get_current_task_btf();
     __u32 pid = process_id(task);
 
-    if (!may_have_breakpoints(pid) || !return_probes_could_kill(task))
+    /* The child of a vfork only resets its handlers, on its way to an exec. */
+    if (!may_have_breakpoints(pid) || BPF_CORE_READ(task, vfork_done) ||
+        !return_probes_could_kill(task))
         return 0;
     return dispatches_syscalls(task) ? hold_until_returns_are_safe(pid)
                                      : send_notice(NMT_EVENT_RETURNS_UNSAFE, pid, 0);

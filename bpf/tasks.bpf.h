@@ -138,8 +138,9 @@ SEC("tp_btf/sched_process_exec")
 int task_execed(__u64 *context)
 {
     struct task_struct *task = bpf_get_current_task_btf();
-    struct thread *thread = wake_process(process_id(task)) ? traced_thread() : NULL;
 
+    cancel_repairs(process_id(task));
+    struct thread *thread = wake_process(process_id(task)) ? traced_thread() : NULL;
     if (!thread)
         return 0;
     renew_memo_root(thread->pid);
@@ -180,6 +181,8 @@ int task_exited(void *context)
     struct nmt_traced_process *process = find_process(process_id(task));
     int last = task->signal->live.counter == 0;
 
+    if (last)
+        cancel_repairs(process_id(task));
     if (last && !process)
         forget_heir(process_id(task));
     /* When all threads are going, the exit or exec that follows says it for them. */

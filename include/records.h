@@ -182,12 +182,15 @@ enum nmt_hold_reason {
 
 #define NMT_MAX_HOLDS 1024
 
-/* Keyed by the time at which it began. Whoever deletes it continues the process. */
+/* Keyed by the time at which it began. */
 struct nmt_hold {
     __u32 pid;
     __u32 tid;
     __u64 reason;
-    /* NMT_HOLD_COPY: the range that was replaced, and the part of a file that it used to map. */
+    /*
+     * NMT_HOLD_COPY: the probed range that was replaced, and the part of a file that it used to
+     * map. An exec or an exit empties the range.
+     */
     __u64 start;
     __u64 end;
     __u64 inode;

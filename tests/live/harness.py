@@ -270,6 +270,15 @@ def children(pid):
     return [int(word) for word in listed.stdout.split()]
 
 
+def guard_of(tracer):
+    [guard] = [
+        pid
+        for pid in children(tracer.process.pid)
+        if Path(f"/proc/{pid}/comm").read_text() == "nmt-guard\n"
+    ]
+    return guard
+
+
 def open_files(pid):
     """What each descriptor leads to, less those that close while they are listed."""
     files = {}

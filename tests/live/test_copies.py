@@ -1,11 +1,25 @@
 """Targets that copy their code, breakpoints and all, or otherwise lose the probes in it."""
 
+import os
 import signal
 
 import pytest
-from harness import PATIENCE, WORKLOADS, Target, Tracer, attach, attached, run, workload
+from harness import (
+    PATIENCE,
+    WORKLOADS,
+    Target,
+    Tracer,
+    attach,
+    attached,
+    guard_of,
+    is_stopped,
+    read_line,
+    run,
+    wait_until,
+    workload,
+)
 
-WAYS = {"move": 0, "refill": 1, "executable refill": 2, "file": 3}
+WAYS = {"move": 0, "refill": 1, "executable refill": 2, "file": 3, "hint": 4}
 UNTRACED = "jemalloc is not traced"
 
 
@@ -59,6 +73,26 @@ def test_copy_is_used_just_after_the_tracer_has_gone(ending):
 def test_dropped_code_pages_are_noticed():
     tables = attached(copies("drop_pages"))
     assert tables.warns("probes are missing from the code of libjemalloc") and not tables["exact"]
+
+
+def test_dropped_code_pages_are_noticed_at_the_exit():
+    assert run(copies("drop_pages")).warns("probes are missing from the code of libjemalloc")
+
+
+def test_repair_does_not_reach_a_later_program():
+    """The guard is root, and the next program could be set-user-ID."""
+    target = Target(copies("replace_and_exec"))
+    guard = guard_of(attach(target.pid))
+    os.kill(guard, signal.SIGSTOP)
+    target.process.stdin.write(b"\n")
+    wait_until(lambda: is_stopped(target.pid))
+    target.process.send_signal(signal.SIGCONT)
+    assert read_line(target.process.stdout) == "ready\n"
+    target.advance("planted")
+    target.process.send_signal(signal.SIGSTOP)
+    wait_until(lambda: is_stopped(target.pid))
+    os.kill(guard, signal.SIGCONT)
+    assert target.finish() == 0
 
 
 def test_writable_code_is_noticed():

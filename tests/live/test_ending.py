@@ -7,7 +7,6 @@ import select
 import signal
 import subprocess
 import termios
-from pathlib import Path
 
 import pytest
 from harness import (
@@ -19,6 +18,7 @@ from harness import (
     Tracer,
     attach,
     children,
+    guard_of,
     is_stopped,
     nmtrace,
     patched_bytes,
@@ -109,15 +109,6 @@ def test_stop_during_a_hold_is_kept():
     assert read_line(tracer.process.stdout) == "done\n"
 
 
-def guard_of(tracer):
-    [guard] = [
-        pid
-        for pid in children(tracer.process.pid)
-        if Path(f"/proc/{pid}/comm").read_text() == "nmt-guard\n"
-    ]
-    return guard
-
-
 def test_trace_ends_with_its_guard():
     target = Target(workload("heap", "thousand"))
     tracer = attach(target.pid)
@@ -199,3 +190,17 @@ def test_doctor_finds_breakpoints():
     assert "none in that process" in nmtrace("doctor", target.pid).stdout
     attach(target.pid)
     assert f"{patched_bytes(target.pid)} in /usr/lib" in nmtrace("doctor", target.pid).stdout
+
+
+def test_hold_that_someone_else_ends_is_a_gap():
+    tracer = Launched(workload("endings", "loads", "libmimalloc.so.2"))
+    guard = guard_of(tracer)
+    os.kill(guard, signal.SIGSTOP)
+    with tracer.suspended():
+        tracer.process.stdin.write(b"\n")
+        while not select.select([tracer.process.stdout], [], [], 0.01)[0]:
+            os.kill(tracer.pid, signal.SIGCONT)
+    tracer.await_line("before its probes were live")
+    os.kill(guard, signal.SIGCONT)
+    tracer.process.stdin.close()
+    assert not tracer.processes()[0]["exact"]

@@ -46,4 +46,28 @@ SCENARIO(make_writable)
     allocate_afterwards();
 }
 
-MAIN(ENTRY(replace), ENTRY(replace_later), ENTRY(drop_pages), ENTRY(make_writable))
+SCENARIO(replace_and_exec)
+{
+    struct text text = text_of_malloc();
+    char address[32];
+
+    snprintf(address, sizeof(address), "%zu", (size_t)text.start);
+    replace_by_move(text);
+    execl("/proc/self/exe", "copies", "plant", address, NULL);
+}
+
+/* Puts what looks like the earlier program's copy at its address. Nobody may change it. */
+SCENARIO(plant)
+{
+    struct text text = text_of_malloc();
+    char *planted = map_or_die((void *)number(arguments[0]), text.size, PROT_READ | PROT_WRITE,
+                               FRESH | MAP_FIXED_NOREPLACE, -1, 0);
+    const void *expected = spare_copy(text);
+
+    memcpy(planted, expected, text.size);
+    checkpoint("planted");
+    require(memcmp(planted, expected, text.size) == 0, "it was written to");
+}
+
+MAIN(ENTRY(replace_and_exec), ENTRY(plant), ENTRY(replace), ENTRY(replace_later), ENTRY(drop_pages),
+     ENTRY(make_writable))

@@ -100,5 +100,18 @@ static inline void replace_by_file(struct text text)
     close(file);
 }
 
+static inline void replace_by_hint(struct text text)
+{
+    void *copy = spare_copy(text);
+
+    munmap(text.start, text.size);
+    require(map_or_die(text.start, text.size, PROT_READ | PROT_WRITE, FRESH, -1, 0) == text.start,
+            "the hint");
+    memcpy(text.start, copy, text.size);
+    mprotect(text.start, text.size, CODE);
+    munmap(copy, text.size);
+}
+
 static void (*const replacements[])(struct text) = {replace_by_move, replace_by_refill,
-                                                    replace_by_executable_refill, replace_by_file};
+                                                    replace_by_executable_refill, replace_by_file,
+                                                    replace_by_hint};

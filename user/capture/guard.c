@@ -23,6 +23,9 @@
 #define PROCESS_LINGERS (1 * NMT_SECOND)
 /* Its caller has to wait for it. */
 #define THREAD_LINGERS (100 * NMT_MILLISECOND)
+#define TURN_PATIENCE (500 * NMT_MILLISECOND)
+/* From the first probe of a file to its last. */
+#define MAX_REPAIR_BYTES NMT_GIB
 #define LAST_HOLDS_PATIENCE (2 * NMT_SECOND)
 
 enum end {
@@ -53,18 +56,18 @@ static int open_by_inode(int view, uint64_t inode)
     return nmt_file_open_regular(view, "exe");
 }
 
-static void repair_copy(const struct nmt_hold *hold)
+static void repair_copy(const struct nmt_guard *guard, struct nmt_open_hold copy)
 {
+    const struct nmt_hold *hold = &copy.hold;
     g_autofree char *path = g_strdup_printf("/proc/%u", hold->tid);
     NMT_AUTOCLOSE int view = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    /* It is tied to one address space, and a hold that still stands afterwards proves which. */
+    NMT_AUTOCLOSE int memory = openat(view, "mem", O_RDWR | O_CLOEXEC);
     NMT_AUTOCLOSE int file = open_by_inode(view, hold->inode);
-    off_t size = lseek(file, 0, SEEK_END);
 
-    nmt_stops_await((pid_t)hold->tid);
-    if (size > 0)
-        nmt_patches_undo_in_copy(
-            view, file, hold->offset, hold->start,
-            MIN(hold->end, hold->start + nmt_excess((uint64_t)size, hold->offset)));
+    if (nmt_holds_await(guard->holds, &copy))
+        nmt_patches_undo_in_copy(memory, file, hold->offset, hold->start,
+                                 MIN(hold->end, hold->start + MAX_REPAIR_BYTES));
 }
 
 /* Only the tracer can take its return probes out, by changing them or by ending the trace. */
@@ -83,7 +86,7 @@ static bool settle(const struct nmt_guard *guard, const struct nmt_open_hold *op
     uint64_t waited = nmt_excess(nmt_clock_now(), open->since);
 
     if (open->hold.reason == NMT_HOLD_COPY) {
-        repair_copy(&open->hold);
+        repair_copy(guard, *open);
         return true;
     }
     if (open->hold.reason == NMT_HOLD_RETURNS) {
@@ -105,7 +108,8 @@ static void tend_holds(const struct nmt_guard *guard)
 
     for (guint i = 0; list && i < list->len; i++) {
         const struct nmt_open_hold *open = &g_array_index(list, struct nmt_open_hold, i);
-        NMT_AUTOCLOSE int turn = nmt_stops_take_turn((pid_t)open->hold.pid);
+        NMT_AUTOCLOSE int turn =
+            nmt_stops_take_turn((pid_t)open->hold.pid, open->since + TURN_PATIENCE);
 
         if (settle(guard, open))
             nmt_holds_end(guard->holds, open->since);

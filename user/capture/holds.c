@@ -3,7 +3,11 @@
 #include <bpf/bpf.h>
 
 #include "base/arithmetic.h"
+#include "base/clock.h"
 #include "proc/stops.h"
+
+/* A thread that has not stopped this long after its hold began was continued by someone else. */
+#define STOP_PATIENCE NMT_SECOND
 
 static int newest_first(const void *one, const void *other)
 {
@@ -24,27 +28,42 @@ GArray *nmt_holds_list(struct nmt_holds holds)
     return list;
 }
 
-static bool is_held(struct nmt_holds holds, uint32_t pid)
+static bool has_other_hold(struct nmt_holds holds, const struct nmt_open_hold *own)
 {
     g_autoptr(GArray) list = nmt_holds_list(holds);
 
-    for (guint i = 0; i < list->len; i++)
-        if (g_array_index(list, struct nmt_open_hold, i).hold.pid == pid)
+    for (guint i = 0; i < list->len; i++) {
+        const struct nmt_open_hold *other = &g_array_index(list, struct nmt_open_hold, i);
+
+        if (other->hold.pid == own->hold.pid && other->since != own->since)
             return true;
+    }
     return false;
+}
+
+bool nmt_holds_await(struct nmt_holds holds, struct nmt_open_hold *open)
+{
+    return nmt_stops_await((pid_t)open->hold.tid, open->since + STOP_PATIENCE) &&
+           bpf_map_lookup_elem(holds.map, &open->since, &open->hold) == 0;
 }
 
 bool nmt_holds_end(struct nmt_holds holds, uint64_t since)
 {
-    struct nmt_hold hold;
+    struct nmt_open_hold open = {.since = since};
 
-    if (bpf_map_lookup_elem(holds.map, &since, &hold) != 0 || !hold.pid)
+    if (bpf_map_lookup_elem(holds.map, &since, &open.hold) != 0 || !open.hold.pid)
         return false;
-    nmt_stops_await((pid_t)hold.tid);
+    bool has_waited = nmt_holds_await(holds, &open);
+    bool is_last = !has_other_hold(holds, &open);
+
+    /* The entry outlasts the stop, so that the guard finds it if we are killed in between. */
+    if (is_last)
+        nmt_stops_continue((pid_t)open.hold.pid);
     if (bpf_map_delete_elem(holds.map, &since) != 0)
         return false;
-    if (!is_held(holds, hold.pid))
-        nmt_stops_continue((pid_t)hold.pid);
+    /* The other one may have been ended meanwhile, by someone who left the rest to us. */
+    if (!is_last && !has_other_hold(holds, &open))
+        nmt_stops_continue((pid_t)open.hold.pid);
     __atomic_add_fetch(&holds.state->holds_ended, 1, __ATOMIC_SEQ_CST);
-    return true;
+    return has_waited;
 }

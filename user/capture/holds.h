@@ -27,5 +27,8 @@ static inline bool nmt_holds_any(struct nmt_holds holds)
 /* A new GArray of struct nmt_open_hold, newest first, so that a child comes before its parent. */
 GArray *nmt_holds_list(struct nmt_holds holds);
 
-/* The process goes on unless it has another hold. Returns false if this one had ended already. */
+/* Returns whether the hold still stands with its thread stopped, and fills in its present state. */
+bool nmt_holds_await(struct nmt_holds holds, struct nmt_open_hold *open);
+
+/* The process goes on unless it has another hold. Returns false if it had gone on already. */
 bool nmt_holds_end(struct nmt_holds holds, uint64_t since);

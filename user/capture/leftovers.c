@@ -1,7 +1,5 @@
 #include "capture/leftovers.h"
 
-#include <unistd.h>
-
 #include "base/files.h"
 #include "capture/uprobes.h"
 #include "proc/patches.h"
@@ -9,9 +7,9 @@
 /* Far more than any plan has. */
 #define MAX_BREAKPOINTS_IN_FILE 4096
 
-/* The review comes with the removal of any uprobe at that offset, so one is put on ourselves. */
-static void review(struct nmt_uprobe_programs programs, int view, const struct nmt_vma *vma,
-                   const GArray *patches)
+/* The review comes with the removal of any uprobe at that offset, so one is added for a moment. */
+static void review(struct nmt_uprobe_programs programs, struct nmt_probe_scope scope, int view,
+                   const struct nmt_vma *vma, const GArray *patches)
 {
     g_autoptr(GArray) probes = g_array_new(FALSE, FALSE, sizeof(struct nmt_probe));
 
@@ -28,8 +26,7 @@ static void review(struct nmt_uprobe_programs programs, int view, const struct n
         return;
 
     NMT_AUTOCLOSE int file = nmt_proc_open_mapped_file(view, vma->start, vma->end);
-    struct nmt_uprobes *uprobes = nmt_uprobes_attach(
-        programs, file, probes, (struct nmt_probe_scope){getpid(), getpid()}, NULL);
+    struct nmt_uprobes *uprobes = nmt_uprobes_attach(programs, file, probes, scope, NULL);
     if (uprobes)
         nmt_uprobes_remove(uprobes);
 }
@@ -39,7 +36,8 @@ void nmt_leftovers_remove(struct nmt_uprobe_programs programs, const struct nmt_
     NMT_AUTOCLOSE int view = nmt_proc_open_view(proc);
     g_autoptr(GArray) vmas = nmt_maps_read(view, "maps", NULL);
     g_autoptr(GArray) patches = vmas ? nmt_patches_find(view, vmas) : NULL;
+    struct nmt_probe_scope scope = {proc->pid, nmt_proc_live_thread(proc, 0)};
 
     for (guint i = 0; patches && patches->len && i < vmas->len; i++)
-        review(programs, view, &g_array_index(vmas, struct nmt_vma, i), patches);
+        review(programs, scope, view, &g_array_index(vmas, struct nmt_vma, i), patches);
 }

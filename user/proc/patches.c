@@ -98,9 +98,9 @@ static bool is_patched_copy(const struct page *page, size_t size)
     return unlike <= size / COPY_DIFFERS_BY_ONE_IN;
 }
 
-unsigned nmt_patches_undo_in_copy(int view, int file, uint64_t offset, uint64_t start, uint64_t end)
+unsigned nmt_patches_undo_in_copy(int memory, int file, uint64_t offset, uint64_t start,
+                                  uint64_t end)
 {
-    NMT_AUTOCLOSE int memory = openat(view, "mem", O_RDWR | O_CLOEXEC);
     unsigned undone = 0;
     struct page page;
 

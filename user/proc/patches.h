@@ -23,7 +23,8 @@ GArray *nmt_patches_find(int view, const GArray *vmas);
 
 /*
  * For a copy of a file's code from `offset`, now at [start, end): puts the file's bytes back where
- * the copy has breakpoints. The process must be stopped. Returns how many that were.
+ * the copy has breakpoints. `memory` is the mem file of a stopped process. Returns how many that
+ * were.
  */
-unsigned nmt_patches_undo_in_copy(int view, int file, uint64_t offset, uint64_t start,
+unsigned nmt_patches_undo_in_copy(int memory, int file, uint64_t offset, uint64_t start,
                                   uint64_t end);

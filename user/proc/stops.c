@@ -9,7 +9,6 @@
 #include "base/clock.h"
 #include "proc/proc.h"
 
-#define STOP_PATIENCE NMT_SECOND
 #define STOP_POLL_MICROSECONDS 50
 
 static char *read_status(pid_t thread)
@@ -35,13 +34,13 @@ bool nmt_stops_is_stopped(pid_t thread)
     return g_ascii_toupper(state_of(thread)) == 'T';
 }
 
-/* Bounded, because someone else may have continued it already. */
-void nmt_stops_await(pid_t thread)
+bool nmt_stops_await(pid_t thread, uint64_t deadline)
 {
-    uint64_t deadline = nmt_clock_now() + STOP_PATIENCE;
+    char state;
 
-    while (!strchr("TtZX", state_of(thread)) && nmt_clock_now() < deadline)
+    while (!strchr("TtZX", state = state_of(thread)) && nmt_clock_now() < deadline)
         g_usleep(STOP_POLL_MICROSECONDS);
+    return g_ascii_toupper(state) == 'T';
 }
 
 void nmt_stops_continue(pid_t pid)
@@ -56,11 +55,10 @@ void nmt_stops_continue(pid_t pid)
             kill(pid, stops[i]);
 }
 
-int nmt_stops_take_turn(pid_t pid)
+int nmt_stops_take_turn(pid_t pid, uint64_t deadline)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d", pid);
     int directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    uint64_t deadline = nmt_clock_now() + 2 * STOP_PATIENCE;
 
     while (flock(directory, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK &&
            nmt_clock_now() < deadline)

@@ -1,20 +1,20 @@
-/* Processes that a signal has stopped. */
+/* Processes that a signal has stopped. Deadlines are times of the monotonic clock. */
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 bool nmt_stops_is_stopped(pid_t thread);
 
-/* Waits until a SIGSTOP that was sent to the thread has taken effect, for a second at most. */
-void nmt_stops_await(pid_t thread);
+/* Waits for a SIGSTOP to take effect. Returns false if the thread has gone, or was continued. */
+bool nmt_stops_await(pid_t thread, uint64_t deadline);
 
-/* Sends SIGCONT. A stop that someone else asked for meanwhile, which that cancels, is sent again.
- */
+/* Sends SIGCONT, and then again any stop that was pending, since SIGCONT cancels those. */
 void nmt_stops_continue(pid_t pid);
 
 /*
  * Two guards may hold one process, and one's SIGCONT must not fall into the other's next hold.
- * Returns a descriptor that is the turn until it is closed. It waits two seconds at most.
+ * Returns a descriptor, and the turn lasts until that is closed.
  */
-int nmt_stops_take_turn(pid_t pid);
+int nmt_stops_take_turn(pid_t pid, uint64_t deadline);

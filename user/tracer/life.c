@@ -83,12 +83,8 @@ static void on_fork(struct nmt_targets *targets, const struct nmt_target *parent
 /* Returns whether the process has waited for the tracer all along. */
 static bool end_hold(const struct nmt_targets *targets, const struct nmt_event *event)
 {
-    if (!(event->flags & NMT_FLAG_HELD))
-        return false;
-    struct nmt_holds holds = nmt_capture_holds(targets->capture);
-
-    holds.state->tracer_is_late = false;
-    return nmt_holds_end(holds, event->time);
+    return event->flags & NMT_FLAG_HELD &&
+           nmt_holds_end(nmt_capture_holds(targets->capture), event->time);
 }
 
 /* The parent goes on last, so that it never finds its child stopped. */
@@ -164,7 +160,12 @@ static void on_exiting(struct nmt_targets *targets, struct nmt_target *target)
     target->ticket = 0;
     nmt_targets_check_rss(targets, target);
     nmt_reconcile_expect(process);
-    nmt_reconcile(process, nmt_reading_take(process->proc, nmt_reconcile_parts(process), NULL));
+    struct nmt_reading *reading =
+        nmt_reading_take(process->proc, nmt_reconcile_parts(process) | NMT_READ_PATCHES, NULL);
+    /* At the end of the trace it is we who remove them. */
+    if (reading && nmt_capture_holds(targets->capture).state->own_child)
+        nmt_probes_check(target->probes, process, reading);
+    nmt_reconcile(process, reading);
 }
 
 /* The name of a process changes at exec, and with it perhaps the filter's answer. */

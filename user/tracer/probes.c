@@ -338,8 +338,13 @@ void nmt_probes_replan(struct nmt_probes *probes, struct nmt_process *process)
     for (guint i = probes->attachments->len; i-- > 0;) {
         if (probes->prober->options.heap && !attachment_at(probes, i)->has_return_probes)
             continue;
+        struct nmt_image *image = attachment_at(probes, i)->image;
+
         if (!attachment_at(probes, i)->is_anchor)
-            attach(probes, process, attachment_at(probes, i)->image, 0, NULL);
+            attach(probes, process, image, 0, NULL);
+        /* Not every function's returns can be found. */
+        if (probes->prober->options.heap)
+            take_note(process, image, plan_for(probes, image), false);
         detach(probes, i);
     }
     tell_java_frames(probes, process);

@@ -164,6 +164,8 @@ bool nmt_tracer_step(struct nmt_tracer *tracer, int fd)
     uint64_t now = tracer->drain_until;
     if (nmt_cutoff_has_ended(tracer->cutoff))
         return false;
+    if (nmt_capture_holds(tracer->capture).state->tracer_is_late)
+        nmt_capture_holds(tracer->capture).state->tracer_is_late = false;
     if (now >= tracer->next_tick) {
         nmt_query_tick(tracer, now);
         tracer->next_tick += (now - tracer->next_tick) / interval * interval + interval;

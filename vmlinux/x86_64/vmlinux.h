@@ -46,6 +46,7 @@ enum maple_type {
     maple_arange_64 = 3
 };
 
+struct completion;
 struct seq_file;
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
@@ -235,6 +236,7 @@ struct task_struct {
     int tgid;
     struct task_struct *group_leader;
     struct pid *thread_pid;
+    struct completion *vfork_done;
     char comm[16];
     struct files_struct *files;
     struct signal_struct *signal;

@@ -12,7 +12,7 @@
 struct code {
     uint8_t stored[CODE_BYTES];
     int file;
-    int view;
+    int memory;
 };
 
 /* Random bytes, some of which are the breakpoint's by chance, as padding is in real code. */
@@ -22,13 +22,13 @@ static void open_code(struct code *code)
         code->stored[i] = random_below(20) ? (uint8_t)random_word() : NMT_BREAKPOINT;
     code->file = memfd_create("code", MFD_CLOEXEC);
     assert_int_equal(write(code->file, code->stored, CODE_BYTES), CODE_BYTES);
-    code->view = open("/proc/self", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    code->memory = open("/proc/self/mem", O_RDWR | O_CLOEXEC);
 }
 
 static void close_code(struct code *code)
 {
     nmt_fd_close(&code->file);
-    nmt_fd_close(&code->view);
+    nmt_fd_close(&code->memory);
 }
 
 static uint8_t *copy_of(const void *bytes)
@@ -41,7 +41,7 @@ static uint8_t *copy_of(const void *bytes)
 static unsigned undo(const struct code *code, uint8_t *copy)
 {
     assert_int_equal(mprotect(copy, CODE_BYTES, PROT_READ | PROT_EXEC), 0);
-    return nmt_patches_undo_in_copy(code->view, code->file, 0, (uintptr_t)copy,
+    return nmt_patches_undo_in_copy(code->memory, code->file, 0, (uintptr_t)copy,
                                     (uintptr_t)copy + CODE_BYTES);
 }
 
