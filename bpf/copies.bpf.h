@@ -123,8 +123,8 @@ __noinline int completes_copy(struct code_watch *watch)
     if (!watch)
         return 0;
     /* Once the code is unmapped, a mere hint gets its address. */
-    int replaces = find_range(watch) ||
-                   (watch->syscall == NMT_SYS_MMAP && !(watch->arguments[3] & MAP_DENYWRITE));
+    int replaces = find_range(watch) || (watch->syscall == NMT_SYS_MMAP && watch->start &&
+                                         !(watch->arguments[3] & MAP_DENYWRITE));
     int executable = watch->arguments[2] & PROT_EXEC;
 
     if (watch->start >= watch->removed.end || watch->end <= watch->removed.start)
