@@ -37,7 +37,7 @@ def records(kernel: bytearray, start: int, end: int) -> Iterator[tuple[int, int,
 def tag(kernel: bytearray) -> None:
     header = kernel.index(BTF_START)
     types_length, strings_offset = struct.unpack_from("<II", kernel, header + 12)
-    strings = header + 24 + strings_offset
+    strings: int = header + 24 + strings_offset
     types = dict(enumerate(records(kernel, header + 24, header + 24 + types_length), 1))
 
     def string(text: str) -> int:

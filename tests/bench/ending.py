@@ -10,6 +10,11 @@ from rig import LIBC, NMTRACE, WORKLOADS, await_text, child, show
 
 ROUNDS = 7
 DURATION = 1.0
+ENDINGS = [
+    ("-d", False, "--uprobes=auto"),
+    ("Ctrl-C", True, "--uprobes=auto"),
+    ("Ctrl-C, with perf uprobes", True, "--uprobes=perf"),
+]
 
 
 def has_probes(pid: int) -> bool:
@@ -42,11 +47,7 @@ def ending() -> None:
         print(file=target.stdin, flush=True)
         await_text(target.stdout, "churning")
         print(file=target.stdin, flush=True)
-        for label, by_signal, options in (
-            ("-d", False, []),
-            ("Ctrl-C", True, []),
-            ("Ctrl-C, with perf uprobes", True, ["--uprobes=perf"]),
-        ):
-            seconds = [overstay(target.pid, by_signal, *options) for _ in range(ROUNDS)]
+        for label, by_signal, options in ENDINGS:
+            seconds = [overstay(target.pid, by_signal, options) for _ in range(ROUNDS)]
             show(f"Busy, 5 million free chunks: probes gone after {label}", seconds, " s", at_most=0.2)
         target.kill()

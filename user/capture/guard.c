@@ -23,7 +23,7 @@
 #define PROCESS_LINGERS (1 * NMT_SECOND)
 /* Its caller has to wait for it. */
 #define THREAD_LINGERS (100 * NMT_MILLISECOND)
-#define TURN_PATIENCE (500 * NMT_MILLISECOND)
+#define TURN_PATIENCE (2 * NMT_SECOND)
 /* From the first probe of a file to its last. */
 #define MAX_REPAIR_BYTES NMT_GIB
 #define LAST_HOLDS_PATIENCE (2 * NMT_SECOND)
@@ -56,7 +56,8 @@ static int open_by_inode(int view, uint64_t inode)
     return nmt_file_open_regular(view, "exe");
 }
 
-static void repair_copy(const struct nmt_guard *guard, struct nmt_open_hold copy)
+/* Returns false if the process is no longer held. */
+static bool repair_copy(const struct nmt_guard *guard, struct nmt_open_hold copy)
 {
     const struct nmt_hold *hold = &copy.hold;
     g_autofree char *path = g_strdup_printf("/proc/%u", hold->tid);
@@ -65,9 +66,13 @@ static void repair_copy(const struct nmt_guard *guard, struct nmt_open_hold copy
     NMT_AUTOCLOSE int memory = openat(view, "mem", O_RDWR | O_CLOEXEC);
     NMT_AUTOCLOSE int file = open_by_inode(view, hold->inode);
 
-    if (nmt_holds_await(guard->holds, &copy))
-        nmt_patches_undo_in_copy(memory, file, hold->offset, hold->start,
-                                 MIN(hold->end, hold->start + MAX_REPAIR_BYTES));
+    if (!nmt_holds_await(guard->holds, &copy)) {
+        nmt_holds_forget(guard->holds, copy.since);
+        return false;
+    }
+    nmt_patches_undo_in_copy(memory, file, hold->offset, hold->start,
+                             MIN(hold->end, hold->start + MAX_REPAIR_BYTES));
+    return true;
 }
 
 /* Only the tracer can take its return probes out, by changing them or by ending the trace. */
@@ -85,10 +90,8 @@ static bool settle(const struct nmt_guard *guard, const struct nmt_open_hold *op
     volatile struct nmt_guard_state *state = guard->holds.state;
     uint64_t waited = nmt_excess(nmt_clock_now(), open->since);
 
-    if (open->hold.reason == NMT_HOLD_COPY) {
-        repair_copy(guard, *open);
-        return true;
-    }
+    if (open->hold.reason == NMT_HOLD_COPY)
+        return repair_copy(guard, *open);
     if (open->hold.reason == NMT_HOLD_RETURNS) {
         if (!state->return_probes)
             return true;

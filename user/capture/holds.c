@@ -6,8 +6,8 @@
 #include "base/clock.h"
 #include "proc/stops.h"
 
-/* A thread that has not stopped this long after its hold began was continued by someone else. */
-#define STOP_PATIENCE NMT_SECOND
+/* A thread that has no SIGSTOP this long after its hold began was continued by someone else. */
+#define STOP_PATIENCE (200 * NMT_MILLISECOND)
 
 static int newest_first(const void *one, const void *other)
 {
@@ -45,6 +45,12 @@ bool nmt_holds_await(struct nmt_holds holds, struct nmt_open_hold *open)
 {
     return nmt_stops_await((pid_t)open->hold.tid, open->since + STOP_PATIENCE) &&
            bpf_map_lookup_elem(holds.map, &open->since, &open->hold) == 0;
+}
+
+void nmt_holds_forget(struct nmt_holds holds, uint64_t since)
+{
+    if (bpf_map_delete_elem(holds.map, &since) == 0)
+        __atomic_add_fetch(&holds.state->holds_ended, 1, __ATOMIC_SEQ_CST);
 }
 
 bool nmt_holds_end(struct nmt_holds holds, uint64_t since)

@@ -30,5 +30,8 @@ GArray *nmt_holds_list(struct nmt_holds holds);
 /* Returns whether the hold still stands with its thread stopped, and fills in its present state. */
 bool nmt_holds_await(struct nmt_holds holds, struct nmt_open_hold *open);
 
+/* For a process that someone else has continued, and may have stopped again for another reason. */
+void nmt_holds_forget(struct nmt_holds holds, uint64_t since);
+
 /* The process goes on unless it has another hold. Returns false if it had gone on already. */
 bool nmt_holds_end(struct nmt_holds holds, uint64_t since);

@@ -18,29 +18,31 @@ static char *read_status(pid_t thread)
     return nmt_proc_read(AT_FDCWD, path);
 }
 
-/* The letter that ps shows; X if it is gone. */
-static char state_of(pid_t thread)
+static bool shows_stop(const char *status)
 {
-    g_autofree char *status = read_status(thread);
-    const char *line = status ? strstr(status, "\nState:\t") : NULL;
-
-    if (!line)
-        return 'X';
-    return line[strlen("\nState:\t")];
+    return status && (strstr(status, "\nState:\tT") || strstr(status, "\nState:\tt"));
 }
 
 bool nmt_stops_is_stopped(pid_t thread)
 {
-    return g_ascii_toupper(state_of(thread)) == 'T';
+    g_autofree char *status = read_status(thread);
+
+    return shows_stop(status);
 }
 
 bool nmt_stops_await(pid_t thread, uint64_t deadline)
 {
-    char state;
+    /* One look can miss a signal that turns into the stop as the file is being written. */
+    for (int look = 0; look < 2 || nmt_clock_now() < deadline; look++) {
+        g_autofree char *status = read_status(thread);
 
-    while (!strchr("TtZX", state = state_of(thread)) && nmt_clock_now() < deadline)
+        if (shows_stop(status) || nmt_proc_signal_mask(status, "SigPnd:") >> (SIGSTOP - 1) & 1)
+            return true;
+        if (!status || strstr(status, "\nState:\tZ"))
+            break;
         g_usleep(STOP_POLL_MICROSECONDS);
-    return g_ascii_toupper(state) == 'T';
+    }
+    return false;
 }
 
 void nmt_stops_continue(pid_t pid)

@@ -7,7 +7,7 @@
 
 bool nmt_stops_is_stopped(pid_t thread);
 
-/* Waits for a SIGSTOP to take effect. Returns false if the thread has gone, or was continued. */
+/* Waits until the thread is stopped, or has SIGSTOP pending. False if it went, or was continued. */
 bool nmt_stops_await(pid_t thread, uint64_t deadline);
 
 /* Sends SIGCONT, and then again any stop that was pending, since SIGCONT cancels those. */
