@@ -273,7 +273,7 @@ def children(pid):
 def guard_of(tracer):
     [guard] = [
         pid
-        for pid in children(tracer.process.pid)
+        for pid in children(tracer)
         if Path(f"/proc/{pid}/comm").read_text() == "nmt-guard\n"
     ]
     return guard

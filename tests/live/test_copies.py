@@ -82,7 +82,7 @@ def test_dropped_code_pages_are_noticed_at_the_exit():
 def test_repair_does_not_reach_a_later_program():
     """The guard is root, and the next program could be set-user-ID."""
     target = Target(copies("replace_and_exec"))
-    guard = guard_of(attach(target.pid))
+    guard = guard_of(attach(target.pid).process.pid)
     os.kill(guard, signal.SIGSTOP)
     target.process.stdin.write(b"\n")
     wait_until(lambda: is_stopped(target.pid))

@@ -112,14 +112,14 @@ def test_stop_during_a_hold_is_kept():
 def test_trace_ends_with_its_guard():
     target = Target(workload("heap", "thousand"))
     tracer = attach(target.pid)
-    os.kill(guard_of(tracer), signal.SIGKILL)
+    os.kill(guard_of(tracer.process.pid), signal.SIGKILL)
     assert tracer.processes()[0].warns("its guard process was killed")
     assert patched_bytes(target.pid) == 0
 
 
 def test_guard_ends_after_its_trace():
     tracer = attach(Target(workload("heap", "thousand")).pid)
-    guard = os.pidfd_open(guard_of(tracer))
+    guard = os.pidfd_open(guard_of(tracer.process.pid))
     tracer.stop()
     assert select.select([guard], [], [], PATIENCE)[0]
     os.close(guard)
@@ -181,6 +181,30 @@ def test_command_survives_its_shell_leaving_during_a_hold(tmp_path):
     assert (tmp_path / "output").read_text() == "ready\ndone\n"
 
 
+@pytest.mark.parametrize("shell_leaves", [False, True])
+def test_end_of_run_sends_no_sighup_to_an_orphaned_group(shell_leaves, tmp_path):
+    """A member of the group stops after it is orphaned, and before the guard has gone."""
+    job = f"sleep 600 & echo $! >sleeper; {NMTRACE} run -- cat input 2>said; wait"
+    os.mkfifo(tmp_path / "input")
+    script = f"set -m; ({job}) & read line" if shell_leaves else job
+    shell = spawn(["bash", "-c", script], cwd=tmp_path, stdin=subprocess.PIPE, start_new_session=True)
+    with open(tmp_path / "input", "w"):
+        wait_until(lambda: said(tmp_path))
+        sleeper = int((tmp_path / "sleeper").read_text())
+        guard = os.pidfd_open(guard_of(parent_of(int(said(tmp_path).split()[2]))))
+        if shell_leaves:
+            shell.communicate(b"\n")
+        os.kill(sleeper, signal.SIGSTOP)
+        wait_until(lambda: is_stopped(sleeper))
+    assert select.select([guard], [], [], PATIENCE)[0] and is_stopped(sleeper)
+    os.close(guard)
+    os.kill(sleeper, signal.SIGKILL)
+
+
+def parent_of(pid):
+    return int(subprocess.check_output(["ps", "-o", "ppid=", str(pid)]))
+
+
 def said(directory):
     return (directory / "said").read_text() if (directory / "said").exists() else ""
 
@@ -194,7 +218,7 @@ def test_doctor_finds_breakpoints():
 
 def test_hold_that_someone_else_ends_is_a_gap():
     tracer = Launched(workload("endings", "loads", "libmimalloc.so.2"))
-    guard = guard_of(tracer)
+    guard = guard_of(tracer.process.pid)
     os.kill(guard, signal.SIGSTOP)
     with tracer.suspended():
         tracer.process.stdin.write(b"\n")

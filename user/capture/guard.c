@@ -5,7 +5,6 @@
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/arithmetic.h"
@@ -13,6 +12,7 @@
 #include "base/files.h"
 #include "base/threads.h"
 #include "capture/leftovers.h"
+#include "proc/group_keeper.h"
 #include "proc/patches.h"
 #include "proc/stops.h"
 
@@ -204,24 +204,6 @@ static void close_other_files(const struct nmt_guard *guard)
         close(g_array_index(others, int, i));
 }
 
-/*
- * When a process group with a stopped member is orphaned, as by the exit of its shell, the kernel
- * sends it SIGHUP. A member whose parent is in another group of the session prevents that.
- */
-static pid_t start_group_keeper(void)
-{
-    pid_t parent = getpid();
-    pid_t keeper = fork();
-
-    if (keeper != 0)
-        return keeper;
-    close_range(0, ~0U, 0);
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    while (getppid() == parent)
-        pause();
-    _exit(0);
-}
-
 G_GNUC_NORETURN static void run_process(const struct nmt_guard *guard, bool keeps_process_group)
 {
     sigset_t all;
@@ -230,13 +212,12 @@ G_GNUC_NORETURN static void run_process(const struct nmt_guard *guard, bool keep
     sigprocmask(SIG_SETMASK, &all, NULL);
     prctl(PR_SET_NAME, "nmt-guard");
     close_other_files(guard);
-    pid_t keeper = keeps_process_group ? start_group_keeper() : -1;
+    pid_t keeper = keeps_process_group ? nmt_group_keeper_start() : -1;
     /* What stops or kills the tracer's job must spare the guard. */
     setpgid(0, 0);
     send(guard->sockets[GUARD_END], "", 1, MSG_NOSIGNAL);
     keep_watch(guard, PROCESS_LINGERS);
-    if (keeper > 0 && kill(keeper, SIGKILL) == 0)
-        waitpid(keeper, NULL, 0);
+    nmt_group_keeper_end(keeper);
     _exit(0);
 }
 
