@@ -44,7 +44,9 @@ def tag(kernel: bytearray) -> None:
         return kernel.index(f"\0{text}\0".encode(), strings) + 1 - strings
 
     # The section cannot grow, so each tag takes the place of a function that nothing hooks.
-    spares = [number for number, record in types.items() if record[2] == FUNCTION][-len(PROTECTED) :]
+    spares = [number for number, record in types.items() if record[2] == FUNCTION][
+        -len(PROTECTED) :
+    ]
     for name, spare in zip(map(string, PROTECTED), spares):
         target = next(number for number, record in types.items() if record[1:3] == (name, STRUCT))
         struct.pack_into("<III", kernel, types[spare][0], string("rcu"), TYPE_TAG << 24, target)

@@ -49,5 +49,10 @@ def ending() -> None:
         print(file=target.stdin, flush=True)
         for label, by_signal, options in ENDINGS:
             seconds = [overstay(target.pid, by_signal, options) for _ in range(ROUNDS)]
-            show(f"Busy, 5 million free chunks: probes gone after {label}", seconds, " s", at_most=0.2)
+            show(
+                f"Busy, 5 million free chunks: probes gone after {label}",
+                seconds,
+                " s",
+                at_most=0.2,
+            )
         target.kill()

@@ -43,9 +43,7 @@ def forks() -> None:
     show("Tracer's peak RSS with those 32", [many / MIB], " MiB")
 
 
-def inspection(
-    binary: Path, pid: int, free_bytes: int, peaks: list[float]
-) -> Callable[[], float]:
+def inspection(binary: Path, pid: int, free_bytes: int, peaks: list[float]) -> Callable[[], float]:
     """A quick answer counts only if it is mallinfo2's."""
 
     def seconds() -> float:

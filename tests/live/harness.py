@@ -272,9 +272,7 @@ def children(pid):
 
 def guard_of(tracer):
     [guard] = [
-        pid
-        for pid in children(tracer)
-        if Path(f"/proc/{pid}/comm").read_text() == "nmt-guard\n"
+        pid for pid in children(tracer) if Path(f"/proc/{pid}/comm").read_text() == "nmt-guard\n"
     ]
     return guard
 

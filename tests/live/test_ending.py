@@ -166,9 +166,11 @@ def test_command_survives_its_shell_leaving_during_a_hold(tmp_path):
     os.mkfifo(tmp_path / "input")
     command = f"{WORKLOADS}/endings loads {PLUGIN}"
     shell = Shell()
-    shell.type(f"cd {tmp_path}; {NMTRACE} run -- {command} <input >output 2>said & disown", "level1>")
+    shell.type(
+        f"cd {tmp_path}; {NMTRACE} run -- {command} <input >output 2>said & disown", "level1>"
+    )
     with open(tmp_path / "input", "w", buffering=1) as lines:
-        wait_until(lambda: "ready" in (tmp_path / "output").read_text() and said(tmp_path))
+        wait_until(lambda: said(tmp_path) and "ready" in (tmp_path / "output").read_text())
         pid = int(said(tmp_path).split()[2])
         [tracer] = children(shell.process.pid)
         os.kill(tracer, signal.SIGSTOP)
@@ -187,7 +189,9 @@ def test_end_of_run_sends_no_sighup_to_an_orphaned_group(shell_leaves, tmp_path)
     job = f"sleep 600 & echo $! >sleeper; {NMTRACE} run -- cat input 2>said; wait"
     os.mkfifo(tmp_path / "input")
     script = f"set -m; ({job}) & read line" if shell_leaves else job
-    shell = spawn(["bash", "-c", script], cwd=tmp_path, stdin=subprocess.PIPE, start_new_session=True)
+    shell = spawn(
+        ["bash", "-c", script], cwd=tmp_path, stdin=subprocess.PIPE, start_new_session=True
+    )
     with open(tmp_path / "input", "w"):
         wait_until(lambda: said(tmp_path))
         sleeper = int((tmp_path / "sleeper").read_text())

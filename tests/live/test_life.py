@@ -75,7 +75,9 @@ def test_run_misses_nothing_that_forked_workers_do():
 
 def test_workers_are_not_held_if_their_parent_would_hear_of_it():
     command = workload("endings", "workers", "sigchld")
-    parent, *workers = Tracer("run", "--follow", "--", *command, stdin=subprocess.DEVNULL).processes()
+    parent, *workers = Tracer(
+        "run", "--follow", "--", *command, stdin=subprocess.DEVNULL
+    ).processes()
     assert parent["exact"] and [worker["exact"] for worker in workers] == [False] * 4
     assert all(worker.warns("before its probes were live") for worker in workers)
 
@@ -121,7 +123,10 @@ def test_probes_of_an_unloaded_library_are_given_up():
     tracer = Launched(workload("endings", "reloads", "libmimalloc.so.2", 1))
 
     def links():
-        return sum("bpf_link" in name or "perf_event" in name for name in open_files(tracer.process.pid).values())
+        return sum(
+            "bpf_link" in name or "perf_event" in name
+            for name in open_files(tracer.process.pid).values()
+        )
 
     before = links()
     tracer.advance()
@@ -268,7 +273,15 @@ def test_tracer_and_target_in_one_pid_namespace(tmp_path):
 @pytest.mark.every_kernel
 def test_pid_namespace_ends_under_the_tracer(tmp_path):
     """With fexit hooks, this would leave kernels before 6.9 in a deadlock."""
-    command = ["unshare", "--pid", "--fork", "--mount-proc", "bash", "-euc", ATTACH_TO_WAITING_TARGET]
+    command = [
+        "unshare",
+        "--pid",
+        "--fork",
+        "--mount-proc",
+        "bash",
+        "-euc",
+        ATTACH_TO_WAITING_TARGET,
+    ]
     assert subprocess.run(command, cwd=tmp_path, timeout=PATIENCE).returncode == 0
 
 

@@ -20,7 +20,9 @@ SWITCHED = "a return probe could kill"
 
 
 def calls(tables, function):
-    return sum(site["malloc"]["allocations"] for site in tables["sites"] if starts_in(site, function))
+    return sum(
+        site["malloc"]["allocations"] for site in tables["sites"] if starts_in(site, function)
+    )
 
 
 def starts_in(site, function):

@@ -108,7 +108,9 @@ def kernel_entries(tracer):
     for info in Path(f"/proc/{tracer.process.pid}/fdinfo").iterdir():
         with contextlib.suppress(FileNotFoundError):
             found = re.search(r"map_id:\s+(\d+)", info.read_text())
-            if found and b"processes" in subprocess.check_output([bpftool, "map", "show", "id", found[1]]):
+            if found and b"processes" in subprocess.check_output(
+                [bpftool, "map", "show", "id", found[1]]
+            ):
                 dump = subprocess.check_output([bpftool, "-j", "map", "dump", "id", found[1]])
                 return len(json.loads(dump))
 

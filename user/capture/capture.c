@@ -4,18 +4,14 @@
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <string.h>
-#include <sys/epoll.h>
 #include <unistd.h>
 
 #include "base/files.h"
-#include "base/threads.h"
 #include "capture/features.h"
-#include "capture/spool.h"
 #include "capture/uprobe_multi.h"
 
 #include "nmtrace.skel.h"
 
-#define SPOOLER_PAUSE_MICROSECONDS 500
 
 enum mapping_hooks {
     HOOKS_NONE,
@@ -25,20 +21,11 @@ enum mapping_hooks {
 
 struct nmt_capture {
     struct nmtrace_bpf *bpf;
-    struct ring_buffer *ring;
-    int wakeups;      /* edge-triggered, so that events which asked for no wakeup cause none */
+    struct nmt_ring *ring;
     GPtrArray *links; /* of the hooks */
     struct nmt_links *uprobe_links;
     enum mapping_hooks hooks;
     bool multi;
-    struct nmt_spool spool;
-    GThread *spooler;
-    bool is_diverted;
-    int spooling; /* atomic */
-    nmt_event_handler *handler;
-    bool (*exit_is_slow)(void *data, pid_t pid);
-    struct nmt_event slow_exit; /* taken off the ring and not yet handled, if it has a pid */
-    void *data;
 };
 
 static int print_libbpf_warning(enum libbpf_print_level level, const char *format,
@@ -139,45 +126,6 @@ static bool load(struct nmt_capture *capture, const struct nmt_capture_options *
     return attach_hooks(capture, false, error);
 }
 
-static int on_record(void *data, void *record, size_t size)
-{
-    struct nmt_capture *capture = data;
-    const struct nmt_event *event = record;
-
-    if (event->type == NMT_EVENT_EXIT && capture->exit_is_slow &&
-        capture->exit_is_slow(capture->data, (pid_t)event->pid)) {
-        capture->slow_exit = *event;
-        return -EINTR;
-    }
-    return capture->handler(capture->data, event, size) ? 0 : -EINTR;
-}
-
-static int spool_record(void *data, void *record, size_t size)
-{
-    struct nmt_capture *capture = data;
-
-    return nmt_spool_add(&capture->spool, record, size) && g_atomic_int_get(&capture->spooling)
-               ? 0
-               : -EINTR;
-}
-
-static int route_record(void *data, void *record, size_t size)
-{
-    return ((const struct nmt_capture *)data)->is_diverted ? spool_record(data, record, size)
-                                                           : on_record(data, record, size);
-}
-
-static bool open_ring(struct nmt_capture *capture, GError **error)
-{
-    int map = bpf_map__fd(capture->bpf->maps.ring);
-    struct epoll_event edge = {.events = EPOLLIN | EPOLLET};
-
-    capture->ring = ring_buffer__new(map, route_record, capture, NULL);
-    capture->wakeups = capture->ring ? epoll_create1(EPOLL_CLOEXEC) : -1;
-    return (capture->wakeups >= 0 && epoll_ctl(capture->wakeups, EPOLL_CTL_ADD, map, &edge) == 0) ||
-           nmt_fail_errno(error, "cannot map the ring buffer");
-}
-
 static void destroy_link(void *link)
 {
     bpf_link__destroy(link);
@@ -192,18 +140,18 @@ struct nmt_capture *nmt_capture_new(const struct nmt_capture_options *options,
         return NULL;
 
     struct nmt_capture *capture = g_new(struct nmt_capture, 1);
-    *capture = (struct nmt_capture){.wakeups = -1,
-                                    .links = g_ptr_array_new_with_free_func(destroy_link),
-                                    .multi = !options->perf_uprobes && nmt_features_uprobe_multi(),
-                                    .handler = handler,
-                                    .exit_is_slow = options->exit_is_slow,
-                                    .data = data};
+    *capture = (struct nmt_capture){.links = g_ptr_array_new_with_free_func(destroy_link),
+                                    .multi = !options->perf_uprobes && nmt_features_uprobe_multi()};
     /* fexit costs other processes least, but some kernels refuse it. */
     bool loaded = options->kernel_mappings ? (!nmt_features_fexit_can_deadlock() &&
                                               load(capture, options, HOOKS_FEXIT, NULL)) ||
                                                  load(capture, options, HOOKS_TRACEPOINTS, error)
                                            : load(capture, options, HOOKS_NONE, error);
-    if (!loaded || !open_ring(capture, error))
+    if (loaded)
+        capture->ring = nmt_ring_open(bpf_map__fd(capture->bpf->maps.ring),
+                                      &capture->bpf->bss->consumer_asleep,
+                                      (struct nmt_ring_reader){handler, options->exit_is_slow, data}, error);
+    if (!capture->ring)
         g_clear_pointer(&capture, nmt_capture_free);
     else
         capture->uprobe_links = nmt_links_new(&capture->bpf->bss->guard);
@@ -215,9 +163,7 @@ void nmt_capture_free(struct nmt_capture *capture)
     if (!capture)
         return;
     nmt_capture_remove_probes(capture);
-    ring_buffer__free(capture->ring);
-    nmt_spool_clear(&capture->spool);
-    nmt_fd_close(&capture->wakeups);
+    nmt_ring_free(capture->ring);
     unload(capture);
     g_ptr_array_unref(capture->links);
     g_free(capture);
@@ -357,72 +303,9 @@ void nmt_capture_remove_probes(struct nmt_capture *capture)
     g_clear_pointer(&capture->uprobe_links, nmt_links_free);
 }
 
-static bool pass_on_records(struct nmt_capture *capture)
+struct nmt_ring *nmt_capture_ring(const struct nmt_capture *capture)
 {
-    size_t size;
-
-    for (void *record; (record = nmt_spool_next(&capture->spool, &size));)
-        if (on_record(capture, record, size) != 0)
-            return false;
-    return ring_buffer__consume(capture->ring) >= 0;
-}
-
-static bool consume(struct nmt_capture *capture)
-{
-    while (!pass_on_records(capture)) {
-        if (!capture->slow_exit.pid)
-            return false;
-        nmt_capture_spool_begin(capture);
-        bool goes_on =
-            capture->handler(capture->data, &capture->slow_exit, sizeof(struct nmt_event));
-        nmt_capture_spool_end(capture);
-        capture->slow_exit.pid = 0;
-        if (!goes_on)
-            return false;
-    }
-    return true;
-}
-
-static void *spool(void *data)
-{
-    struct nmt_capture *capture = data;
-
-    while (g_atomic_int_get(&capture->spooling) && ring_buffer__consume(capture->ring) >= 0)
-        g_usleep(SPOOLER_PAUSE_MICROSECONDS);
-    return NULL;
-}
-
-void nmt_capture_spool_begin(struct nmt_capture *capture)
-{
-    capture->spooling = capture->is_diverted = true;
-    /* Without it the ring may fill, and what is lost then is counted. */
-    capture->spooler = nmt_thread_start("spool", spool, capture, NULL);
-}
-
-void nmt_capture_spool_end(struct nmt_capture *capture)
-{
-    g_atomic_int_set(&capture->spooling, false);
-    if (capture->spooler)
-        g_thread_join(capture->spooler);
-    capture->is_diverted = false;
-}
-
-bool nmt_capture_consume(struct nmt_capture *capture)
-{
-    __atomic_store_n(&capture->bpf->bss->consumer_asleep, 0, __ATOMIC_SEQ_CST);
-    return consume(capture);
-}
-
-int nmt_capture_sleep(struct nmt_capture *capture)
-{
-    struct epoll_event stale;
-
-    epoll_wait(capture->wakeups, &stale, 1, 0);
-    __atomic_store_n(&capture->bpf->bss->consumer_asleep, 1, __ATOMIC_SEQ_CST);
-    /* An event from just before the flag was set woke nobody, and one since has used it up. */
-    bool may_sleep =
-        consume(capture) && __atomic_load_n(&capture->bpf->bss->consumer_asleep, __ATOMIC_SEQ_CST);
-    return may_sleep ? capture->wakeups : -1;
+    return capture->ring;
 }
 
 static int memo_map(const struct nmt_capture *capture)

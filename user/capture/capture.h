@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "capture/holds.h"
 #include "capture/links.h"
+#include "capture/ring.h"
 #include "records.h"
 #include "unwind/memo.h"
 
@@ -25,9 +26,6 @@ struct nmt_capture_options {
     /* Optional. Whether to keep emptying the ring while the handler has this exit. */
     bool (*exit_is_slow)(void *data, pid_t pid);
 };
-
-/* Returns false to leave the rest on the ring for now. `size` is that of the whole record. */
-typedef bool nmt_event_handler(void *data, const struct nmt_event *event, size_t size);
 
 struct nmt_capture;
 
@@ -66,20 +64,7 @@ void nmt_capture_cut(struct nmt_capture *capture);
 /* Returns once they are gone. */
 void nmt_capture_remove_probes(struct nmt_capture *capture);
 
-/* Passes events to the handler until the ring is empty, which it returns true for. */
-bool nmt_capture_consume(struct nmt_capture *capture);
-
-/*
- * Between these two, another thread empties the ring into memory, so that long work loses no
- * events; the next consume passes them on first. Not for use inside the handler.
- */
-void nmt_capture_spool_begin(struct nmt_capture *capture);
-void nmt_capture_spool_end(struct nmt_capture *capture);
-
-/* Asks to be woken by the next urgent event, and returns the descriptor to poll; -1 if one waits.
- */
-int nmt_capture_sleep(struct nmt_capture *capture);
-
+struct nmt_ring *nmt_capture_ring(const struct nmt_capture *capture);
 struct nmt_memo_store nmt_capture_memo_store(struct nmt_capture *capture);
 
 /* For uprobes.c. The multi programs are NULL where uprobe-multi is not used. */

@@ -42,9 +42,9 @@ static void take_on(struct nmt_tracer *tracer, pid_t pid, bool has_just_execed)
     /* The filter is asked again through the handle, in case the pid is another's by now. */
     if (proc && !nmt_targets_find(&tracer->targets, pid) && !is_ours(tracer, pid) &&
         nmt_filter_matches(&tracer->context.options.filter, proc->directory)) {
-        nmt_capture_spool_begin(tracer->capture);
+        nmt_ring_spool_begin(nmt_capture_ring(tracer->capture));
         nmt_targets_add(&tracer->targets, proc, false, &error);
-        nmt_capture_spool_end(tracer->capture);
+        nmt_ring_spool_end(nmt_capture_ring(tracer->capture));
 
         struct nmt_target *target = nmt_targets_find(&tracer->targets, pid);
         if (!target)

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "capture/features.h"
 #include "tracer/breakpoints.h"
+#include "tracer/coverage.h"
 #include "tracer/shared_probes.h"
 
 /* For this long after an exec, the dynamic linker may yet map the files that were probed before. */
@@ -195,45 +196,6 @@ static bool attach(struct nmt_probes *probes, struct nmt_process *process, struc
     return true;
 }
 
-static double milliseconds_since(uint64_t time)
-{
-    return nmt_clock_seconds(nmt_excess(nmt_clock_now(), time)) * 1000;
-}
-
-static void warn_of_copy(struct nmt_process *process, const struct nmt_image *image,
-                         const struct nmt_plan *plan)
-{
-    g_autoptr(GString) what = g_string_new(NULL);
-
-    for (guint i = 0; i < plan->allocators->len; i++)
-        g_string_append_printf(what, "%s%s", i ? " and " : "",
-                               (const char *)plan->allocators->pdata[i]);
-    process->inexact = true;
-    nmt_process_warn(process,
-                     "it moved the code of %s to other memory, as huge page loaders do, and no "
-                     "probe fires there, so %s is not traced; --level pages names who touches "
-                     "its heap",
-                     image->name, what->len ? what->str : "that code");
-}
-
-static void take_note(struct nmt_process *process, const struct nmt_image *image,
-                      const struct nmt_plan *plan, bool is_probed)
-{
-    process->has_malloc |= plan->has_malloc;
-    process->inexact |= plan->incomplete;
-    for (guint i = 0; is_probed && i < plan->allocators->len; i++)
-        if (!g_ptr_array_find(process->allocators, plan->allocators->pdata[i], NULL))
-            g_ptr_array_add(process->allocators, plan->allocators->pdata[i]);
-    for (guint i = 0; i < plan->warnings->len; i++)
-        nmt_process_warn(process, "%s", (const char *)plan->warnings->pdata[i]);
-    if (image->is_go && process->context->options.level != NMT_LEVEL_PAGES)
-        nmt_process_warn(
-            process,
-            "%s is a Go program. Go's allocator cannot be traced, so its heap shows only as "
-            "mappings; --level pages names who touches it",
-            image->name);
-}
-
 /* Java frames can be trusted only for events since which the JVM has told of all that it freed. */
 static void tell_java_frames(const struct nmt_probes *probes, const struct nmt_process *process)
 {
@@ -261,12 +223,12 @@ bool nmt_probes_update(struct nmt_probes *probes, struct nmt_process *process, G
         guint before = probes->attachments->len;
 
         if (is_copy)
-            warn_of_copy(process, image, plan);
+            nmt_coverage_note_copy(process, image, plan);
         if (!is_attached(probes, image))
             attached_all &= attach(probes, process, image, 0, attached_all ? error : NULL);
         if (probes->attachments->len > before)
             attachment_at(probes, before)->may_have_gap = counts;
-        take_note(process, image, plan, is_attached(probes, image) && !is_copy);
+        nmt_coverage_note_plan(process, image, plan, is_attached(probes, image) && !is_copy);
     }
     g_ptr_array_set_size(process->new_images, 0);
     tell_java_frames(probes, process);
@@ -279,15 +241,8 @@ void nmt_probes_note_gaps(struct nmt_probes *probes, struct nmt_process *process
     for (guint i = 0; i < probes->attachments->len; i++) {
         struct attachment *attachment = attachment_at(probes, i);
 
-        if (attachment->may_have_gap && mapped_at && attachment->live_since > mapped_at) {
-            process->inexact = true;
-            nmt_process_warn(process,
-                             "%s was loaded at %.1f s and ran for %.0f ms before its probes were "
-                             "live; calls in that gap are missing",
-                             attachment->image->name,
-                             nmt_context_elapsed(process->context, mapped_at),
-                             nmt_clock_seconds(attachment->live_since - mapped_at) * 1000);
-        }
+        if (attachment->may_have_gap && mapped_at && attachment->live_since > mapped_at)
+            nmt_coverage_note_late_image(process, attachment->image, mapped_at, attachment->live_since);
         attachment->may_have_gap = false;
     }
 }
@@ -305,13 +260,8 @@ void nmt_probes_inherit(struct nmt_probes *probes, const struct nmt_probes *pare
 static void note_inherited_gap(const struct nmt_probes *probes, struct nmt_process *process,
                                uint64_t since, const char *call)
 {
-    if (probes->live_since <= since || !probes->attachments->len)
-        return;
-    process->inexact = true;
-    nmt_process_warn(process,
-                     "it ran for %.0f ms after its %s before its probes were live; calls in that "
-                     "gap are missing",
-                     nmt_clock_seconds(probes->live_since - since) * 1000, call);
+    if (probes->live_since > since && probes->attachments->len)
+        nmt_coverage_note_late_start(process, call, probes->live_since - since);
 }
 
 void nmt_probes_note_fork_gap(const struct nmt_probes *probes, struct nmt_process *child,
@@ -344,7 +294,7 @@ void nmt_probes_replan(struct nmt_probes *probes, struct nmt_process *process)
             attach(probes, process, image, 0, NULL);
         /* Not every function's returns can be found. */
         if (probes->prober->options.heap)
-            take_note(process, image, plan_for(probes, image), false);
+            nmt_coverage_note_plan(process, image, plan_for(probes, image), false);
         detach(probes, i);
     }
     tell_java_frames(probes, process);
@@ -361,14 +311,9 @@ void nmt_probes_check(const struct nmt_probes *probes, struct nmt_process *proce
     for (guint i = 0; i < probes->attachments->len; i++) {
         const struct attachment *attachment = attachment_at(probes, i);
 
-        if (attachment->live_since > reading->started ||
-            !nmt_breakpoints_are_missing(process, attachment->image, attachment->planned, reading))
-            continue;
-        process->inexact = true;
-        nmt_process_warn(process,
-                         "probes are missing from the code of %s, so calls may have gone unseen: "
-                         "it is writable, its pages were dropped, or a debugger removed them",
-                         attachment->image->name);
+        if (attachment->live_since <= reading->started &&
+            nmt_breakpoints_are_missing(process, attachment->image, attachment->planned, reading))
+            nmt_coverage_note_missing(process, attachment->image);
     }
 }
 
@@ -380,7 +325,7 @@ void nmt_probes_code_replaced(const struct nmt_probes *probes, struct nmt_proces
         const struct nmt_plan *plan = plan_for(probes, image);
 
         if (image->file->status.st_ino == inode && (plan->has_malloc || plan->has_tags))
-            warn_of_copy(process, image, plan);
+            nmt_coverage_note_copy(process, image, plan);
     }
 }
 
@@ -420,12 +365,7 @@ void nmt_probes_thread_exited(struct nmt_probes *probes, struct nmt_process *pro
     }
     if (moved && probes->prober->options.heap) {
         tell_java_frames(probes, process);
-        process->inexact = true;
-        nmt_process_warn(process,
-                         "thread %d, which held the probes, exited at %.1f s; calls in the %.0f ms "
-                         "that it took to move them are missing",
-                         tid, nmt_context_elapsed(process->context, exited_at),
-                         milliseconds_since(exited_at));
+        nmt_coverage_note_moved(process, tid, exited_at);
     }
 }
 

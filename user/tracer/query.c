@@ -112,7 +112,7 @@ struct nmt_snapshot *nmt_tracer_query(struct nmt_tracer *tracer, pid_t pid, unsi
     uint64_t now = running ? tracer->drain_until : tracer->stopped_at;
     struct nmt_snapshot *snapshot = nmt_freeze_begin(&tracer->context, now);
     const struct nmt_target *target = nmt_targets_find(&tracer->targets, pid);
-    nmt_capture_spool_begin(tracer->capture);
+    nmt_ring_spool_begin(nmt_capture_ring(tracer->capture));
     snapshot->is_system &= !pid;
     if (!pid)
         add_all(tracer, snapshot, now, parts);
@@ -120,7 +120,7 @@ struct nmt_snapshot *nmt_tracer_query(struct nmt_tracer *tracer, pid_t pid, unsi
         add_live(tracer, snapshot, target, now, parts);
     else
         add_exited(snapshot, find_exited(&tracer->targets, pid));
-    nmt_capture_spool_end(tracer->capture);
+    nmt_ring_spool_end(nmt_capture_ring(tracer->capture));
     return snapshot;
 }
 
@@ -137,10 +137,10 @@ static void close_interval(struct nmt_tracer *tracer, struct nmt_target *target,
     bool is_long = nmt_query_is_long(tracer, target->pid);
 
     if (is_long)
-        nmt_capture_spool_begin(tracer->capture);
+        nmt_ring_spool_begin(nmt_capture_ring(tracer->capture));
     nmt_targets_close_interval(&tracer->targets, target, now);
     if (is_long)
-        nmt_capture_spool_end(tracer->capture);
+        nmt_ring_spool_end(nmt_capture_ring(tracer->capture));
 }
 
 void nmt_query_tick(struct nmt_tracer *tracer, uint64_t now)

@@ -27,7 +27,7 @@ void nmt_tracer_drain(struct nmt_tracer *tracer)
     if (tracer->stopped_at)
         return;
     tracer->drain_until = nmt_clock_now();
-    nmt_capture_consume(tracer->capture);
+    nmt_ring_consume(nmt_capture_ring(tracer->capture));
 }
 
 /* A return probe's trampoline cannot return on a shadow stack before Linux 6.11. */
@@ -148,7 +148,7 @@ static bool has_work(const struct nmt_tracer *tracer)
 void nmt_tracer_wait(struct nmt_tracer *tracer, int fd, int milliseconds)
 {
     guint strangers = tracer->targets.strangers->len;
-    struct pollfd sources[] = {{.fd = nmt_capture_sleep(tracer->capture), .events = POLLIN},
+    struct pollfd sources[] = {{.fd = nmt_ring_sleep(nmt_capture_ring(tracer->capture)), .events = POLLIN},
                                {.fd = fd, .events = POLLIN}};
 
     if (sources[0].fd >= 0 && (has_work(tracer) || tracer->readings_under_way) &&
@@ -201,7 +201,7 @@ void nmt_tracer_stop(struct nmt_tracer *tracer)
     nmt_refresh_now(tracer, 0, false);
     tracer->stopped_at = nmt_cutoff_finish(tracer->cutoff);
     tracer->drain_until = UINT64_MAX;
-    nmt_capture_consume(tracer->capture);
+    nmt_ring_consume(nmt_capture_ring(tracer->capture));
     for (guint i = 0; i < tracer->targets.live->len; i++)
         nmt_probes_clear(((struct nmt_target *)tracer->targets.live->pdata[i])->probes);
     if (nmt_cutoff_was_alarmed(tracer->cutoff))
