@@ -105,13 +105,11 @@ __noinline int watch_call(struct code_watch *watch)
     if (!probed || probed->last < watch->offset ||
         probed->first >= watch->offset + (watch->end - watch->start))
         return 0;
-    __u64 first = probed->first / NMT_PAGE_SIZE * NMT_PAGE_SIZE;
+    /* All of it: another trace may have probes further out, and either guard may continue it. */
+    watch->removed.start = watch->start;
+    watch->removed.end = watch->end;
     watch->removed.inode = watch->file.inode;
-    watch->removed.offset = first > watch->offset ? first : watch->offset;
-    watch->removed.start = watch->start + (watch->removed.offset - watch->offset);
-    watch->removed.end = watch->start + (probed->last + 1 - watch->offset);
-    if (watch->removed.end > watch->end)
-        watch->removed.end = watch->end;
+    watch->removed.offset = watch->offset;
     watch->removed_at = bpf_ktime_get_ns();
     watch->refill = NOT_REFILLED;
     return 0;

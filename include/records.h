@@ -188,7 +188,7 @@ struct nmt_hold {
     __u32 tid;
     __u64 reason;
     /*
-     * NMT_HOLD_COPY: the probed range that was replaced, and the part of a file that it used to
+     * NMT_HOLD_COPY: the range that was replaced, and the part of a file that it used to
      * map. An exec or an exit empties the range.
      */
     __u64 start;

@@ -12,7 +12,6 @@
 
 #include "nmtrace.skel.h"
 
-
 enum mapping_hooks {
     HOOKS_NONE,
     HOOKS_FEXIT,
@@ -148,9 +147,9 @@ struct nmt_capture *nmt_capture_new(const struct nmt_capture_options *options,
                                                  load(capture, options, HOOKS_TRACEPOINTS, error)
                                            : load(capture, options, HOOKS_NONE, error);
     if (loaded)
-        capture->ring = nmt_ring_open(bpf_map__fd(capture->bpf->maps.ring),
-                                      &capture->bpf->bss->consumer_asleep,
-                                      (struct nmt_ring_reader){handler, options->exit_is_slow, data}, error);
+        capture->ring =
+            nmt_ring_open(bpf_map__fd(capture->bpf->maps.ring), &capture->bpf->bss->consumer_asleep,
+                          (struct nmt_ring_reader){handler, options->exit_is_slow, data}, error);
     if (!capture->ring)
         g_clear_pointer(&capture, nmt_capture_free);
     else

@@ -24,8 +24,8 @@
 /* Its caller has to wait for it. */
 #define THREAD_LINGERS (100 * NMT_MILLISECOND)
 #define TURN_PATIENCE (2 * NMT_SECOND)
-/* From the first probe of a file to its last. */
-#define MAX_REPAIR_BYTES NMT_GIB
+/* As much code as a call can span. */
+#define MAX_REPAIR_BYTES (2 * NMT_GIB)
 #define LAST_HOLDS_PATIENCE (2 * NMT_SECOND)
 
 enum end {

@@ -39,15 +39,14 @@ static int spool_record(void *data, void *record, size_t size)
 {
     struct nmt_ring *ring = data;
 
-    return nmt_spool_add(&ring->spool, record, size) && g_atomic_int_get(&ring->spooling)
-               ? 0
-               : -EINTR;
+    return nmt_spool_add(&ring->spool, record, size) && g_atomic_int_get(&ring->spooling) ? 0
+                                                                                          : -EINTR;
 }
 
 static int route_record(void *data, void *record, size_t size)
 {
     return ((const struct nmt_ring *)data)->is_diverted ? spool_record(data, record, size)
-                                                           : on_record(data, record, size);
+                                                        : on_record(data, record, size);
 }
 
 struct nmt_ring *nmt_ring_open(int map, uint32_t *asleep, struct nmt_ring_reader reader,
@@ -140,7 +139,6 @@ int nmt_ring_sleep(struct nmt_ring *ring)
     epoll_wait(ring->wakeups, &stale, 1, 0);
     __atomic_store_n(ring->asleep, 1, __ATOMIC_SEQ_CST);
     /* An event from just before the flag was set woke nobody, and one since has used it up. */
-    bool may_sleep =
-        consume(ring) && __atomic_load_n(ring->asleep, __ATOMIC_SEQ_CST);
+    bool may_sleep = consume(ring) && __atomic_load_n(ring->asleep, __ATOMIC_SEQ_CST);
     return may_sleep ? ring->wakeups : -1;
 }

@@ -104,10 +104,7 @@ void nmt_caveats_add(const struct nmt_process *process, struct nmt_process_info 
             context->forgotten);
     add_losses(process, info);
     add_heap_state(process, info);
-    if (!process->reading && process->final_rss)
-        nmt_process_info_warn(
-            info, "it ended before its memory could be read, so its RSS is not split into rows");
-    else if (!process->reading)
+    if (!process->reading && !process->final_rss)
         nmt_process_info_warn(
             info, "it ended before its memory could be read, so resident figures are missing and "
                   "show as 0");

@@ -6,7 +6,7 @@ static double milliseconds(uint64_t duration)
 }
 
 void nmt_coverage_note_copy(struct nmt_process *process, const struct nmt_image *image,
-                         const struct nmt_plan *plan)
+                            const struct nmt_plan *plan)
 {
     g_autoptr(GString) what = g_string_new(NULL);
 
@@ -22,7 +22,7 @@ void nmt_coverage_note_copy(struct nmt_process *process, const struct nmt_image 
 }
 
 void nmt_coverage_note_plan(struct nmt_process *process, const struct nmt_image *image,
-                      const struct nmt_plan *plan, bool is_probed)
+                            const struct nmt_plan *plan, bool is_probed)
 {
     process->has_malloc |= plan->has_malloc;
     process->inexact |= plan->incomplete;

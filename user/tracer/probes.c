@@ -242,7 +242,8 @@ void nmt_probes_note_gaps(struct nmt_probes *probes, struct nmt_process *process
         struct attachment *attachment = attachment_at(probes, i);
 
         if (attachment->may_have_gap && mapped_at && attachment->live_since > mapped_at)
-            nmt_coverage_note_late_image(process, attachment->image, mapped_at, attachment->live_since);
+            nmt_coverage_note_late_image(process, attachment->image, mapped_at,
+                                         attachment->live_since);
         attachment->may_have_gap = false;
     }
 }

@@ -148,8 +148,9 @@ static bool has_work(const struct nmt_tracer *tracer)
 void nmt_tracer_wait(struct nmt_tracer *tracer, int fd, int milliseconds)
 {
     guint strangers = tracer->targets.strangers->len;
-    struct pollfd sources[] = {{.fd = nmt_ring_sleep(nmt_capture_ring(tracer->capture)), .events = POLLIN},
-                               {.fd = fd, .events = POLLIN}};
+    struct pollfd sources[] = {
+        {.fd = nmt_ring_sleep(nmt_capture_ring(tracer->capture)), .events = POLLIN},
+        {.fd = fd, .events = POLLIN}};
 
     if (sources[0].fd >= 0 && (has_work(tracer) || tracer->readings_under_way) &&
         tracer->targets.strangers->len == strangers)
