@@ -62,6 +62,7 @@ def run_round(chance, command, options):
     """The command outlives its tracer, so its last line stands for its exit status."""
     launched = Target([NMTRACE, "run", *options, "--", *command], stderr=subprocess.PIPE)
     pid = int(next(line for line in launched.process.stderr if b"tracing" in line).split()[2])
+    print("run", options)
     launched.process.stdin.write(b"\n")
     time.sleep(chance.uniform(0, 0.3))
     launched.process.kill()

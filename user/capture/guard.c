@@ -23,7 +23,6 @@
 #define PROCESS_LINGERS (1 * NMT_SECOND)
 /* Its caller has to wait for it. */
 #define THREAD_LINGERS (100 * NMT_MILLISECOND)
-#define TURN_PATIENCE (2 * NMT_SECOND)
 /* As much code as a call can span. */
 #define MAX_REPAIR_BYTES (2 * NMT_GIB)
 #define LAST_HOLDS_PATIENCE (2 * NMT_SECOND)
@@ -56,23 +55,14 @@ static int open_by_inode(int view, uint64_t inode)
     return nmt_file_open_regular(view, "exe");
 }
 
-/* Returns false if the process is no longer held. */
-static bool repair_copy(const struct nmt_guard *guard, struct nmt_open_hold copy)
+static void repair_copy(const struct nmt_hold *hold, int memory)
 {
-    const struct nmt_hold *hold = &copy.hold;
     g_autofree char *path = g_strdup_printf("/proc/%u", hold->tid);
     NMT_AUTOCLOSE int view = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    /* It is tied to one address space, and a hold that still stands afterwards proves which. */
-    NMT_AUTOCLOSE int memory = openat(view, "mem", O_RDWR | O_CLOEXEC);
     NMT_AUTOCLOSE int file = open_by_inode(view, hold->inode);
 
-    if (!nmt_holds_await(guard->holds, &copy)) {
-        nmt_holds_forget(guard->holds, copy.since);
-        return false;
-    }
     nmt_patches_undo_in_copy(memory, file, hold->offset, hold->start,
                              MIN(hold->end, hold->start + MAX_REPAIR_BYTES));
-    return true;
 }
 
 /* Only the tracer can take its return probes out, by changing them or by ending the trace. */
@@ -84,14 +74,13 @@ static void hurry_tracer(const struct nmt_guard *guard, uint64_t waited)
         send(guard->sockets[GUARD_END], "", 1, MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
-/* Does what the hold waits for, if that falls to the guard. Returns whether it may end. */
-static bool settle(const struct nmt_guard *guard, const struct nmt_open_hold *open)
+static bool may_end(const struct nmt_guard *guard, const struct nmt_open_hold *open)
 {
     volatile struct nmt_guard_state *state = guard->holds.state;
     uint64_t waited = nmt_excess(nmt_clock_now(), open->since);
 
     if (open->hold.reason == NMT_HOLD_COPY)
-        return repair_copy(guard, *open);
+        return true;
     if (open->hold.reason == NMT_HOLD_RETURNS) {
         if (!state->return_probes)
             return true;
@@ -111,11 +100,10 @@ static void tend_holds(const struct nmt_guard *guard)
 
     for (guint i = 0; list && i < list->len; i++) {
         const struct nmt_open_hold *open = &g_array_index(list, struct nmt_open_hold, i);
-        NMT_AUTOCLOSE int turn =
-            nmt_stops_take_turn((pid_t)open->hold.pid, open->since + TURN_PATIENCE);
 
-        if (settle(guard, open))
-            nmt_holds_end(guard->holds, open->since);
+        if (may_end(guard, open))
+            nmt_holds_end(guard->holds, open->since,
+                          open->hold.reason == NMT_HOLD_COPY ? repair_copy : NULL);
     }
 }
 

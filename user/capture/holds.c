@@ -1,13 +1,16 @@
 #include "capture/holds.h"
 
 #include <bpf/bpf.h>
+#include <fcntl.h>
 
 #include "base/arithmetic.h"
 #include "base/clock.h"
+#include "base/files.h"
 #include "proc/stops.h"
 
 /* A thread that has no SIGSTOP this long after its hold began was continued by someone else. */
 #define STOP_PATIENCE (200 * NMT_MILLISECOND)
+#define TURN_PATIENCE (2 * NMT_SECOND)
 
 static int newest_first(const void *one, const void *other)
 {
@@ -41,35 +44,25 @@ static bool has_other_hold(struct nmt_holds holds, const struct nmt_open_hold *o
     return false;
 }
 
-bool nmt_holds_await(struct nmt_holds holds, struct nmt_open_hold *open)
-{
-    return nmt_stops_await((pid_t)open->hold.tid, open->since + STOP_PATIENCE) &&
-           bpf_map_lookup_elem(holds.map, &open->since, &open->hold) == 0;
-}
-
-void nmt_holds_forget(struct nmt_holds holds, uint64_t since)
-{
-    if (bpf_map_delete_elem(holds.map, &since) == 0)
-        __atomic_add_fetch(&holds.state->holds_ended, 1, __ATOMIC_SEQ_CST);
-}
-
-bool nmt_holds_end(struct nmt_holds holds, uint64_t since)
+bool nmt_holds_end(struct nmt_holds holds, uint64_t since, nmt_hold_work *work)
 {
     struct nmt_open_hold open = {.since = since};
 
     if (bpf_map_lookup_elem(holds.map, &since, &open.hold) != 0 || !open.hold.pid)
         return false;
-    bool has_waited = nmt_holds_await(holds, &open);
-    bool is_last = !has_other_hold(holds, &open);
+    NMT_AUTOCLOSE int turn = nmt_stops_take_turn((pid_t)open.hold.pid, since + TURN_PATIENCE);
+    g_autofree char *path = g_strdup_printf("/proc/%u/mem", open.hold.tid);
+    /* It is tied to one address space, and a hold that still stands afterwards proves which. */
+    NMT_AUTOCLOSE int memory = work ? openat(AT_FDCWD, path, O_RDWR | O_CLOEXEC) : -1;
+    bool has_waited = nmt_stops_await((pid_t)open.hold.tid, since + STOP_PATIENCE) &&
+                      bpf_map_lookup_elem(holds.map, &since, &open.hold) == 0;
 
+    if (has_waited && work)
+        work(&open.hold, memory);
+    if (has_waited && !has_other_hold(holds, &open))
+        nmt_stops_continue((pid_t)open.hold.pid);
     /* The entry outlasts the stop, so that the guard finds it if we are killed in between. */
-    if (is_last)
-        nmt_stops_continue((pid_t)open.hold.pid);
-    if (bpf_map_delete_elem(holds.map, &since) != 0)
-        return false;
-    /* The other one may have been ended meanwhile, by someone who left the rest to us. */
-    if (!is_last && !has_other_hold(holds, &open))
-        nmt_stops_continue((pid_t)open.hold.pid);
-    __atomic_add_fetch(&holds.state->holds_ended, 1, __ATOMIC_SEQ_CST);
+    if (bpf_map_delete_elem(holds.map, &since) == 0)
+        __atomic_add_fetch(&holds.state->holds_ended, 1, __ATOMIC_SEQ_CST);
     return has_waited;
 }

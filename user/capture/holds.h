@@ -27,11 +27,11 @@ static inline bool nmt_holds_any(struct nmt_holds holds)
 /* A new GArray of struct nmt_open_hold, newest first, so that a child comes before its parent. */
 GArray *nmt_holds_list(struct nmt_holds holds);
 
-/* Returns whether the hold still stands with its thread stopped, and fills in its present state. */
-bool nmt_holds_await(struct nmt_holds holds, struct nmt_open_hold *open);
+/* What to do to a process while it is certain to be held. `memory` is its mem file. */
+typedef void nmt_hold_work(const struct nmt_hold *hold, int memory);
 
-/* For a process that someone else has continued, and may have stopped again for another reason. */
-void nmt_holds_forget(struct nmt_holds holds, uint64_t since);
-
-/* The process goes on unless it has another hold. Returns false if it had gone on already. */
-bool nmt_holds_end(struct nmt_holds holds, uint64_t since);
+/*
+ * After `work`, which may be NULL, the process goes on unless it has another hold. Returns false,
+ * having done neither, if it had gone on already.
+ */
+bool nmt_holds_end(struct nmt_holds holds, uint64_t since, nmt_hold_work *work);

@@ -14,7 +14,7 @@ bool nmt_stops_await(pid_t thread, uint64_t deadline);
 void nmt_stops_continue(pid_t pid);
 
 /*
- * Two guards may hold one process, and one's SIGCONT must not fall into the other's next hold.
+ * Tracers and guards take turns with a process, or a second SIGCONT could fall into its next hold.
  * Returns a descriptor, and the turn lasts until that is closed.
  */
 int nmt_stops_take_turn(pid_t pid, uint64_t deadline);

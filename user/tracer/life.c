@@ -84,7 +84,7 @@ static void on_fork(struct nmt_targets *targets, const struct nmt_target *parent
 static bool end_hold(const struct nmt_targets *targets, const struct nmt_event *event)
 {
     return event->flags & NMT_FLAG_HELD &&
-           nmt_holds_end(nmt_capture_holds(targets->capture), event->time);
+           nmt_holds_end(nmt_capture_holds(targets->capture), event->time, NULL);
 }
 
 /* The parent goes on last, so that it never finds its child stopped. */
@@ -93,7 +93,7 @@ static void on_started(const struct nmt_targets *targets, struct nmt_target *chi
 {
     if (!end_hold(targets, event) && child)
         nmt_probes_note_fork_gap(child->probes, child->process, event->time);
-    nmt_holds_end(nmt_capture_holds(targets->capture), event->entered);
+    nmt_holds_end(nmt_capture_holds(targets->capture), event->entered, NULL);
 }
 
 /* A program that is gone before it can be read still has its frames named. */
