@@ -1,8 +1,12 @@
 import functools
 import os
+import signal
 
 import harness
 import pytest
+
+# A shell makes background jobs ignore it, and a tracer that is starting would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @functools.cache
