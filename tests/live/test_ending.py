@@ -3,13 +3,16 @@
 import fcntl
 import os
 import pty
+import re
 import select
 import signal
 import subprocess
 import termios
+from pathlib import Path
 
 import pytest
 from harness import (
+    LIBRARIES,
     NMTRACE,
     PATIENCE,
     WORKLOADS,
@@ -232,3 +235,24 @@ def test_hold_that_someone_else_ends_is_a_gap():
     os.kill(guard, signal.SIGCONT)
     tracer.process.stdin.close()
     assert not tracer.processes()[0]["exact"]
+
+
+def test_guard_removes_what_a_killed_tracer_left():
+    """The kernel rarely leaves a breakpoint, so one is planted, on a function that is not called."""
+    target = Target(workload("heap", "thousand"))
+    libc = LIBRARIES / "libc.so.6"
+    symbols = subprocess.check_output(["nm", "-D", libc], text=True)
+    maps = Path(f"/proc/{target.pid}/maps").read_text()
+    address = sum(
+        int(re.search(pattern, text, re.MULTILINE)[1], 16)
+        for pattern, text in [(r"^(\w+) T a64l@", symbols), (r"^(\w+)-.*/libc.so", maps)]
+    )
+    tracer = attach(target.pid, "--uprobes=perf")
+    with open(f"/proc/{target.pid}/mem", "r+b", buffering=0) as memory:
+        os.pwrite(memory.fileno(), b"\xcc", address)
+    placed = patched_bytes(target.pid)
+    tracer.process.terminate()
+    wait_until(lambda: patched_bytes(target.pid) < placed)
+    tracer.process.kill()
+    wait_until(lambda: patched_bytes(target.pid) == 0, seconds=30)
+    assert target.finish() == 0
