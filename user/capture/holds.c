@@ -54,9 +54,12 @@ bool nmt_holds_end(struct nmt_holds holds, uint64_t since, nmt_hold_work *work)
     g_autofree char *path = g_strdup_printf("/proc/%u/mem", open.hold.tid);
     /* It is tied to one address space, and a hold that still stands afterwards proves which. */
     NMT_AUTOCLOSE int memory = work ? openat(AT_FDCWD, path, O_RDWR | O_CLOEXEC) : -1;
-    bool has_waited = nmt_stops_await((pid_t)open.hold.tid, since + STOP_PATIENCE) &&
-                      bpf_map_lookup_elem(holds.map, &since, &open.hold) == 0;
+    bool has_waited = nmt_stops_await((pid_t)open.hold.tid, since + STOP_PATIENCE);
 
+    /* With the signal only pending, it could be in the middle of an exec. */
+    if (has_waited && work && !nmt_stops_is_stopped((pid_t)open.hold.tid))
+        return false;
+    has_waited = has_waited && bpf_map_lookup_elem(holds.map, &since, &open.hold) == 0;
     if (has_waited && work)
         work(&open.hold, memory);
     if (has_waited && !has_other_hold(holds, &open))

@@ -32,6 +32,7 @@ typedef void nmt_hold_work(const struct nmt_hold *hold, int memory);
 
 /*
  * After `work`, which may be NULL, the process goes on unless it has another hold. Returns false,
- * having done neither, if it had gone on already.
+ * having done neither, if it had gone on already. Work on one that has yet to stop must be tried
+ * again.
  */
 bool nmt_holds_end(struct nmt_holds holds, uint64_t since, nmt_hold_work *work);

@@ -38,7 +38,10 @@ bool nmt_stops_await(pid_t thread, uint64_t deadline)
 
         if (shows_stop(status) || nmt_proc_signal_mask(status, "SigPnd:") >> (SIGSTOP - 1) & 1)
             return true;
-        if (!status || strstr(status, "\nState:\tZ"))
+        /* Out of descriptors we cannot tell, and must not leave it stopped. */
+        if (!status)
+            return kill(thread, 0) == 0;
+        if (strstr(status, "\nState:\tZ"))
             break;
         g_usleep(STOP_POLL_MICROSECONDS);
     }
