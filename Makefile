@@ -13,8 +13,10 @@ BPF_FLAGS := -target bpf -mcpu=v3 -D__TARGET_ARCH_x86 -Iinclude -Ivmlinux/x86_64
 LIBS := $(shell pkg-config --libs $(PACKAGES)) -liberty -lm -pthread
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
-LIBRARY_SOURCES := $(filter-out user/cli/%,$(wildcard user/*/*.c))
-CLI_SOURCES := $(wildcard user/cli/*.c)
+SOURCES := $(wildcard user/*/*.c user/*/*/*.c)
+CLI_SOURCES := $(filter user/cli/%,$(SOURCES))
+# Only the unit tests have a use for the scripted source.
+LIBRARY_SOURCES := $(filter-out user/cli/% user/source/scripted/%,$(SOURCES))
 SKELETON := $(BUILD)/generated/nmtrace.skel.h
 
 .DELETE_ON_ERROR:
@@ -24,7 +26,7 @@ SKELETON := $(BUILD)/generated/nmtrace.skel.h
 all: $(BUILD)/nmtrace
 
 # Folders with generated or embedded parts bring their own rules.
-include $(wildcard user/*/*.mk scripts/*.mk)
+include $(wildcard user/*/*.mk user/*/*/*.mk scripts/*.mk)
 
 $(BUILD)/nmtrace: $(CLI_SOURCES:%.c=$(BUILD)/%.o) $(LIBRARY_SOURCES:%.c=$(BUILD)/%.o)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)

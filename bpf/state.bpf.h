@@ -20,7 +20,7 @@ const volatile __u32 use_memo;
 const volatile __u32 follow;
 const volatile __u32 holds_children;
 const volatile __u32 cpu_count;
-const volatile __u32 strangers; /* enum nmt_strangers */
+const volatile __u32 other_execs; /* enum nmt_other_execs */
 
 __u32 stopped;
 __u32 heap_stopped;
@@ -157,7 +157,7 @@ static __always_inline struct nmt_traced_process *find_process(__u32 pid)
 /* Unlike find_process, this stays true after the trace has stopped. */
 __noinline int may_have_breakpoints(__u32 pid)
 {
-    if (strangers == NMT_STRANGERS_TRACED)
+    if (other_execs == NMT_OTHER_EXECS_TRACED)
         return pid && pid != tracer_pid;
     return bpf_map_lookup_elem(&processes, &pid) || bpf_map_lookup_elem(&heirs, &pid);
 }

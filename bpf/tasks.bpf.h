@@ -113,11 +113,11 @@ int task_forked(__u64 *context)
 /* Returns whether the process is traced from now on. */
 __noinline int meet_stranger(__u32 pid)
 {
-    if (strangers == NMT_STRANGERS_IGNORED || !pid || pid == tracer_pid || stopped)
+    if (other_execs == NMT_OTHER_EXECS_IGNORED || !pid || pid == tracer_pid || stopped)
         return 0;
-    if (strangers == NMT_STRANGERS_TRACED)
+    if (other_execs == NMT_OTHER_EXECS_TRACED)
         return add_child(pid, 0);
-    send_notice(NMT_EVENT_STRANGER, pid, 0);
+    send_notice(NMT_EVENT_OTHER_EXEC, pid, 0);
     return 0;
 }
 

@@ -30,14 +30,14 @@ enum nmt_event_type {
     NMT_EVENT_FILE,        /* address = inode; the path follows; precedes its MMAP or EXEC */
     NMT_EVENT_THREAD_NAME, /* the name follows; precedes the thread's first event under it */
     NMT_EVENT_THREAD_EXIT,
-    NMT_EVENT_FORK,      /* detail = the child's pid */
-    NMT_EVENT_STARTED,   /* the child of a held FORK is about to run; entered = that event's time */
-    NMT_EVENT_EXEC,      /* address, size: the program's code; detail = 1 if not the first thread */
-    NMT_EVENT_STRANGER,  /* a process that is not traced called exec; the record ends as FREE's */
-    NMT_EVENT_EXITING,   /* the process is about to exit and still has its memory */
-    NMT_EVENT_EXIT,      /* detail = wait status, size = peak RSS, old_size = last RSS or 0 */
-    NMT_EVENT_LIBRARIES, /* the dynamic linker changed its list */
-    NMT_EVENT_WAKE,      /* says nothing but that the events before it cannot wait */
+    NMT_EVENT_FORK,    /* detail = the child's pid */
+    NMT_EVENT_STARTED, /* the child of a held FORK is about to run; entered = that event's time */
+    NMT_EVENT_EXEC,    /* address, size: the program's code; detail = 1 if not the first thread */
+    NMT_EVENT_OTHER_EXEC, /* a process that is not traced called exec; the record ends as FREE's */
+    NMT_EVENT_EXITING,    /* the process is about to exit and still has its memory */
+    NMT_EVENT_EXIT,       /* detail = wait status, size = peak RSS, old_size = last RSS or 0 */
+    NMT_EVENT_LIBRARIES,  /* the dynamic linker changed its list */
+    NMT_EVENT_WAKE,       /* says nothing but that the events before it cannot wait */
     /* These end as FREE's record does, and also come from children that are not followed. */
     NMT_EVENT_RETURNS_UNSAFE, /* a return probe could kill it; address = 1 if one is about to */
     NMT_EVENT_CODE_REPLACED   /* other memory took the place of probed code; address = its inode */
@@ -220,10 +220,10 @@ struct nmt_probed_span {
 };
 
 /* What happens when a process that is not traced calls exec. */
-enum nmt_strangers {
-    NMT_STRANGERS_IGNORED,
-    NMT_STRANGERS_ANNOUNCED,
-    NMT_STRANGERS_TRACED
+enum nmt_other_execs {
+    NMT_OTHER_EXECS_IGNORED,
+    NMT_OTHER_EXECS_ANNOUNCED,
+    NMT_OTHER_EXECS_TRACED
 };
 
 enum nmt_probe_action {

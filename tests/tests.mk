@@ -13,9 +13,10 @@ WORKLOAD_PROGRAMS := $(addprefix $(WORKLOADS)/,heap heap-static heap-musl heap-m
 include $(wildcard tests/workloads/*.mk)
 
 TEST_FLAGS := -Itests/unit -DBUILD_DIRECTORY='"$(BUILD)"'
-SANITIZED_OBJECTS := $(LIBRARY_SOURCES:%.c=$(BUILD)/sanitized/%.o)
+SANITIZED_OBJECTS := $(patsubst %.c,$(BUILD)/sanitized/%.o,$(filter-out $(CLI_SOURCES),$(SOURCES)))
 UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/sanitized/%.o,$(wildcard tests/unit/*.c))
-UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/*/*.c))
+UNIT_SOURCES := $(wildcard tests/unit/*/*.c tests/unit/*/*/*.c)
+UNIT_TESTS := $(UNIT_SOURCES:tests/unit/%.c=$(BUILD)/unit/%)
 
 .PHONY: workloads unit-tests bench soak tidy
 
@@ -80,7 +81,7 @@ $(WORKLOADS)/empty-probes: tests/bench/empty_probes.c $(LIBRARY_SOURCES:%.c=$(BU
 	$(CC) $(SOURCE_FLAGS) $(WARNINGS) $(CFLAGS) -o $@ $(filter-out %.h,$^) $(LIBS)
 
 # clang-tidy, a file at a time, so that only what changed is checked again.
-TIDIED := $(wildcard bpf/*.c user/*/*.c tests/*/*.c tests/*/*.cpp tests/unit/*/*.c)
+TIDIED := $(SOURCES) $(UNIT_SOURCES) $(wildcard bpf/*.c tests/*/*.c tests/*/*.cpp)
 TIDY_FLAGS = $(SOURCE_FLAGS) $(TEST_FLAGS) -Itests/workloads -DPLUGIN_FUNCTION=plugin_keeps
 
 tidy: $(TIDIED:%=$(BUILD)/tidy/%.passed)
@@ -88,6 +89,6 @@ tidy: $(TIDIED:%=$(BUILD)/tidy/%.passed)
 $(BUILD)/tidy/bpf/%: TIDY_FLAGS = $(BPF_FLAGS)
 $(BUILD)/tidy/%.cpp.passed: TIDY_FLAGS = -std=c++17
 
-$(BUILD)/tidy/%.passed: % .clang-tidy $(wildcard bpf/*.h include/*.h user/*/*.h) | $(SKELETON)
+$(BUILD)/tidy/%.passed: % .clang-tidy $(wildcard bpf/*.h include/*.h user/*/*.h user/*/*/*.h) | $(SKELETON)
 	@mkdir -p $(@D)
 	clang-tidy --quiet $< -- $(TIDY_FLAGS) >$@ 2>&1 || { cat $@; false; }

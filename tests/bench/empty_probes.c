@@ -15,8 +15,8 @@
 #include "base/files.h"
 #include "binary/image.h"
 #include "binary/probe_spot.h"
-#include "capture/features.h"
-#include "capture/uprobe_multi.h"
+#include "source/bpf/features.h"
+#include "source/bpf/uprobe_multi.h"
 
 static uint64_t emulated_offset(struct nmt_image *image, const char *function)
 {

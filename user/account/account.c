@@ -93,7 +93,7 @@ static void keep_loan(void *address, void *loan, void *data)
 
     if (!account->loans)
         account->loans = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    g_hash_table_insert(account->loans, address, g_memdup2(loan, sizeof(struct nmt_loan)));
+    g_hash_table_insert(account->loans, address, g_memdup2(loan, sizeof(struct nmt_reassignment)));
 }
 
 struct nmt_account *nmt_account_copy(const struct nmt_account *account)
@@ -336,7 +336,7 @@ static void shift_bytes(struct nmt_account *account, uint32_t lender, uint32_t b
     for (int i = 0; i < TALLIES_PER_SITE; i++) {
         from[i]->malloc.bytes -= change;
         to[i]->malloc.bytes += change;
-        to[i]->borrowed += change;
+        to[i]->reassigned += change;
     }
 }
 
@@ -353,7 +353,7 @@ static void take_site_peaks(struct nmt_account *account, uint32_t site)
 
 static void end_loan(struct nmt_account *account, const struct nmt_block *block)
 {
-    const struct nmt_loan *loan = nmt_account_loan(account, block->address);
+    const struct nmt_reassignment *loan = nmt_account_reassignment(account, block->address);
 
     if (!loan)
         return;
@@ -362,11 +362,11 @@ static void end_loan(struct nmt_account *account, const struct nmt_block *block)
     g_hash_table_remove(account->loans, GSIZE_TO_POINTER(block->address));
 }
 
-void nmt_account_lend(struct nmt_account *account, const struct nmt_block *block, uint32_t site,
-                      uint64_t bytes)
+void nmt_account_reassign(struct nmt_account *account, const struct nmt_block *block, uint32_t site,
+                          uint64_t bytes)
 {
-    const struct nmt_loan *earlier = nmt_account_loan(account, block->address);
-    struct nmt_loan loan = {site, MIN(bytes, block->size)};
+    const struct nmt_reassignment *earlier = nmt_account_reassignment(account, block->address);
+    struct nmt_reassignment loan = {site, MIN(bytes, block->size)};
 
     if (earlier && earlier->site == loan.site && earlier->bytes == loan.bytes)
         return;
@@ -379,7 +379,7 @@ void nmt_account_lend(struct nmt_account *account, const struct nmt_block *block
     lower_floor(account, block->site);
 }
 
-void nmt_account_recall_loans(struct nmt_account *account, GHashTable *kept)
+void nmt_account_end_reassignments(struct nmt_account *account, GHashTable *kept)
 {
     g_autoptr(GList) addresses = account->loans ? g_hash_table_get_keys(account->loans) : NULL;
 

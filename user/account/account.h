@@ -21,7 +21,7 @@ struct nmt_tally {
     uint64_t committed; /* both with the blocks inside */
     uint64_t held;      /* those blocks */
     uint64_t peak_committed;
-    uint64_t borrowed; /* the malloc bytes that are on loan to it */
+    uint64_t reassigned; /* the malloc bytes that are on loan to it */
     /* The peaks since nmt_account_restart_peaks. */
     uint64_t recent_bytes;
     uint64_t recent_count;
@@ -60,7 +60,7 @@ struct nmt_page_sample {
 
 /* Part of a block's bytes, counted at another site. The block itself stays in the count of its own.
  */
-struct nmt_loan {
+struct nmt_reassignment {
     uint32_t site;
     uint64_t bytes;
 };
@@ -75,8 +75,8 @@ struct nmt_account {
     struct nmt_blocks *blocks;
     struct nmt_regions *regions;
     GTree *page_samples; /* keys are struct nmt_page_sample */
-    GHashTable *loans;   /* struct nmt_loan, by the block's address; NULL before the first */
-    GArray *diversions;  /* uint16_t by category: where its built-in sites go instead, or 0 */
+    GHashTable *loans;  /* struct nmt_reassignment, by the block's address; NULL before the first */
+    GArray *diversions; /* uint16_t by category: where its built-in sites go instead, or 0 */
     struct nmt_epochs epochs;
     uint64_t max_blocks;
     uint32_t unsettled_holder;
@@ -130,13 +130,13 @@ void nmt_account_allocate(struct nmt_account *account, const struct nmt_allocati
 void nmt_account_release(struct nmt_account *account, uint64_t address);
 
 /* Replaces any earlier loan from that block. It ends when the block is freed. */
-void nmt_account_lend(struct nmt_account *account, const struct nmt_block *block, uint32_t site,
-                      uint64_t bytes);
+void nmt_account_reassign(struct nmt_account *account, const struct nmt_block *block, uint32_t site,
+                          uint64_t bytes);
 /* Ends the loans from all blocks whose address is not in the set `kept`. */
-void nmt_account_recall_loans(struct nmt_account *account, GHashTable *kept);
+void nmt_account_end_reassignments(struct nmt_account *account, GHashTable *kept);
 
-static inline const struct nmt_loan *nmt_account_loan(const struct nmt_account *account,
-                                                      uint64_t address)
+static inline const struct nmt_reassignment *
+nmt_account_reassignment(const struct nmt_account *account, uint64_t address)
 {
     return account->loans ? g_hash_table_lookup(account->loans, GSIZE_TO_POINTER(address)) : NULL;
 }

@@ -100,7 +100,8 @@ static void place_block(const struct nmt_block *block, void *data)
         &closing->ledger->sizes[block->size > 1 ? g_bit_storage((uint64_t)block->size - 1) : 0];
     uint64_t resident = take_from_holders(closing, block);
     uint64_t age = nmt_excess(closing->facts->now, block->born);
-    const struct nmt_loan *loan = nmt_account_loan(closing->account, block->address);
+    const struct nmt_reassignment *loan =
+        nmt_account_reassignment(closing->account, block->address);
     uint64_t lent = loan ? MIN(resident, loan->bytes) : 0;
 
     if (loan)

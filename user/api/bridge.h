@@ -1,9 +1,9 @@
 /* What is behind the public handles, for the library itself and for cli/, which links it. */
 #pragma once
 
+#include "core/context.h"
 #include "nmtrace/nmtrace.h"
 #include "snapshot/diff.h"
-#include "tracer/context.h"
 
 /* This and the next are counted references, so that views and diffs can hold on to them. */
 struct nmtrace_snapshot {

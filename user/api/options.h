@@ -1,8 +1,8 @@
 /* From the public options to the tracer's. */
 #pragma once
 
+#include "core/context.h"
 #include "nmtrace/nmtrace.h"
-#include "tracer/context.h"
 
 /* `trace` borrows the rules. Clear its filter afterwards, also after a failure. */
 bool nmt_api_options(const struct nmtrace_options *given, bool is_system,

@@ -4,8 +4,8 @@
 #include "api/boundary.h"
 #include "api/bridge.h"
 #include "api/options.h"
+#include "session/inspect.h"
 #include "snapshot/storage.h"
-#include "tracer/inspect.h"
 
 struct nmtrace_snapshot *nmt_api_wrap(struct nmt_snapshot *frozen, uint32_t parts)
 {

@@ -1,5 +1,5 @@
 /* A tracer on a thread of its own, which lends it to callers between two steps. */
-#include "tracer/tracer.h"
+#include "session/tracer.h"
 
 #include <errno.h>
 #include <sys/eventfd.h>

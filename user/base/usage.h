@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/levels.h"
+
 struct nmt_malloc_usage {
     uint64_t bytes;
     uint64_t count;
@@ -74,12 +76,12 @@ struct nmt_activity {
     uint64_t bytes[NMT_TIMED_KIND_COUNT];
 };
 
-enum nmt_level {
-    NMT_LEVEL_DETAIL,
-    NMT_LEVEL_SUMMARY,
-    NMT_LEVEL_PAGES,
-    NMT_LEVEL_INSPECT,
-    NMT_LEVEL_COUNT
+/* What a level measures, as bits. Outputs test these, and never the level. */
+enum nmt_figure {
+    NMT_FIGURE_HISTORY = 1 << 0, /* mapping calls over time: peaks, growth and a timeline */
+    NMT_FIGURE_BLOCKS = 1 << 1,  /* every allocator call, so exact malloc figures */
+    NMT_FIGURE_SITES = 1 << 2,   /* call stacks */
+    NMT_FIGURE_TOUCHES = 1 << 3  /* sampled page faults, so estimates of who made pages resident */
 };
 
 enum nmt_site_kind {

@@ -1,11 +1,10 @@
 #include "binary/image.h"
 
-#include <fcntl.h>
 #include <string.h>
 
 #include "base/arithmetic.h"
-#include "base/files.h"
 #include "binary/debug_files.h"
+#include "binary/debug_info.h"
 #include "binary/epilogue.h"
 
 /* Start-up code is short, and often has no CFI to say that it is the outermost frame. */
@@ -13,16 +12,14 @@
 #define MAX_LOADED_BYTES NMT_GIB
 
 struct nmt_image_parts {
-    int root;
+    gatomicrefcount references;
+    GRecMutex lock;
     struct nmt_elf_file *debug_file;
-    struct nmt_elf_file *shared_debug_file;
     GBytes *mini_bytes;
     Elf *mini_elf;
     Dwarf_CFI *eh_frame;
-    bool dwarf_loaded;
-    Dwarf *dwarf;
-    Dwarf *shared_dwarf;
-    struct nmt_lines *lines;
+    bool has_debug_frame;
+    struct nmt_debug_info *debug_info;
     struct nmt_decoder *decoder;
     const Elf_Data *function_table; /* .eh_frame_hdr, which outlives stripping */
     uint64_t function_table_address;
@@ -62,10 +59,12 @@ GArray *nmt_image_objects(const struct nmt_image *image)
 {
     GArray *objects = nmt_symbols_new();
 
+    nmt_image_lock(image);
     nmt_symbols_add_objects(objects, image->file->elf);
     if (image->parts->debug_file)
         nmt_symbols_add_objects(objects, image->parts->debug_file->elf);
     nmt_symbols_add_objects(objects, image->parts->mini_elf);
+    nmt_image_unlock(image);
     return objects;
 }
 
@@ -99,18 +98,20 @@ struct nmt_image *nmt_image_open(int fd, const char *path, int root, GError **er
     if (!file)
         return NULL;
 
-    struct nmt_image *image = g_rc_box_new0(struct nmt_image);
+    struct nmt_image *image = g_new0(struct nmt_image, 1);
     image->path = g_strdup(path);
     image->name = module_name(file, path);
     image->file = file;
     image->parts = g_new0(struct nmt_image_parts, 1);
+    g_atomic_ref_count_init(&image->parts->references);
+    g_rec_mutex_init(&image->parts->lock);
     image->parts->debug_file = nmt_debug_file_find(file, path, root);
-    /* Only the search for a shared debug file comes later, and needs the root. */
-    image->parts->root = root >= 0 && nmt_elf_file_section(dwarf_file(image), ".gnu_debugaltlink")
-                             ? fcntl(root, F_DUPFD_CLOEXEC, 0)
-                             : -1;
+    image->parts->debug_info = nmt_debug_info_new(dwarf_file(image), root);
+    image->parts->has_debug_frame = nmt_elf_file_section(dwarf_file(image), ".debug_frame") ||
+                                    nmt_elf_file_section(dwarf_file(image), ".zdebug_frame");
     image->parts->eh_frame = open_eh_frame(file);
     read_symbols(image);
+    image->is_whole = nmt_elf_file_is_whole(file);
     image->is_go =
         nmt_elf_file_section(file, ".note.go.buildid") || nmt_elf_file_section(file, ".gopclntab");
     image->is_musl = nmt_symbols_named(image->symbols, "__dls3") ||
@@ -120,111 +121,62 @@ struct nmt_image *nmt_image_open(int fd, const char *path, int root, GError **er
 
 struct nmt_image *nmt_image_ref(struct nmt_image *image)
 {
-    return g_rc_box_acquire(image);
+    g_atomic_ref_count_inc(&image->parts->references);
+    return image;
 }
 
-static void clear_image(void *data)
+void nmt_image_unref(struct nmt_image *image)
 {
-    struct nmt_image *image = data;
+    if (!image || !g_atomic_ref_count_dec(&image->parts->references))
+        return;
     struct nmt_image_parts *parts = image->parts;
 
     g_datalist_clear(&image->attached);
     nmt_decoder_free(parts->decoder);
-    nmt_lines_free(parts->lines);
-    dwarf_end(parts->dwarf);
-    dwarf_end(parts->shared_dwarf);
+    nmt_debug_info_free(parts->debug_info);
     dwarf_cfi_end(parts->eh_frame);
     elf_end(parts->mini_elf);
     g_bytes_unref(parts->mini_bytes);
-    nmt_elf_file_free(parts->shared_debug_file);
     nmt_elf_file_free(parts->debug_file);
-    nmt_fd_close(&parts->root);
+    g_rec_mutex_clear(&parts->lock);
     g_free(parts);
     g_array_unref(image->symbols);
     nmt_elf_file_free(image->file);
     g_free(image->name);
     g_free(image->path);
+    g_free(image);
 }
 
-void nmt_image_unref(struct nmt_image *image)
+void nmt_image_lock(const struct nmt_image *image)
 {
-    if (image)
-        g_rc_box_release_full(image, clear_image);
+    g_rec_mutex_lock(&image->parts->lock);
 }
 
-/* libdw checks where a string starts, but not that it ends within its section. */
-static bool strings_are_terminated(const struct nmt_elf_file *file)
+void nmt_image_unlock(const struct nmt_image *image)
 {
-    size_t names;
-    GElf_Shdr header;
-
-    if (elf_getshdrstrndx(file->elf, &names) != 0)
-        return false;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
-        const char *name =
-            gelf_getshdr(section, &header) ? elf_strptr(file->elf, names, header.sh_name) : NULL;
-        bool has_strings = name && (g_str_has_suffix(name, "_str") || strstr(name, "_str.dwo"));
-        const Elf_Data *data = has_strings ? elf_getdata(section, NULL) : NULL;
-
-        if (data && data->d_buf && data->d_size && ((const char *)data->d_buf)[data->d_size - 1])
-            return false;
-    }
-    return true;
+    g_rec_mutex_unlock(&image->parts->lock);
 }
 
-static Dwarf *open_dwarf(const struct nmt_elf_file *file)
+bool nmt_image_is_unshared(const struct nmt_image *image)
 {
-    if (!file || !nmt_elf_file_unchanged(file))
-        return NULL;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
-        if (!nmt_elf_section_is_sane(section))
-            return NULL;
-
-    /* This decompresses the sections, so it comes first. */
-    Dwarf *dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
-    if (dwarf && !strings_are_terminated(file))
-        dwarf_end(g_steal_pointer(&dwarf));
-    return dwarf;
+    return g_atomic_ref_count_compare(&image->parts->references, 1);
 }
 
-static Dwarf *image_dwarf(struct nmt_image *image)
+bool nmt_image_is_same_file(const struct nmt_image *one, const struct nmt_image *other)
 {
-    struct nmt_image_parts *parts = image->parts;
-    bool needs_shared = false;
-
-    if (parts->dwarf_loaded)
-        return parts->dwarf;
-    parts->dwarf_loaded = true;
-    parts->dwarf = open_dwarf(dwarf_file(image));
-    if (parts->dwarf)
-        parts->shared_debug_file =
-            nmt_debug_file_find_shared(parts->dwarf, parts->root, &needs_shared);
-    parts->shared_dwarf = open_dwarf(parts->shared_debug_file);
-    if (parts->shared_dwarf)
-        dwarf_setalt(parts->dwarf, parts->shared_dwarf);
-    else if (needs_shared) /* libdw would open whatever path the file names */
-        dwarf_end(g_steal_pointer(&parts->dwarf));
-    return parts->dwarf;
+    return one && one->file->status.st_dev == other->file->status.st_dev &&
+           one->file->status.st_ino == other->file->status.st_ino;
 }
 
-static bool debug_frame_rule(struct nmt_image *image, uint64_t address,
-                             struct nmt_unwind_rule *rule)
-{
-    if (!nmt_elf_file_section(dwarf_file(image), ".debug_frame") &&
-        !nmt_elf_file_section(dwarf_file(image), ".zdebug_frame"))
-        return false;
-    return image_dwarf(image) && nmt_cfi_rule(dwarf_getcfi(image_dwarf(image)), address, rule);
-}
-
-struct nmt_unwind_rule nmt_image_unwind_rule(struct nmt_image *image, uint64_t address,
-                                             bool after_call)
+static struct nmt_unwind_rule find_rule(struct nmt_image *image, uint64_t address, bool after_call)
 {
     /* A call can be a function's last instruction, so its return address may lie in the next. */
     uint64_t within = address - after_call;
     struct nmt_unwind_rule rule = {.kind = NMT_RULE_NONE};
 
     if (nmt_cfi_rule(image->parts->eh_frame, within, &rule) ||
-        debug_frame_rule(image, within, &rule))
+        (image->parts->has_debug_frame &&
+         nmt_debug_info_rule(image->parts->debug_info, within, &rule)))
         return rule;
     if (image->file->entry && within - image->file->entry < ENTRY_STUB_BYTES)
         rule.kind = NMT_RULE_OUTERMOST;
@@ -232,6 +184,15 @@ struct nmt_unwind_rule nmt_image_unwind_rule(struct nmt_image *image, uint64_t a
         rule = nmt_cfi_frame_pointer_rule();
     else if (nmt_elf_file_unchanged(image->file))
         nmt_epilogue_rule(nmt_image_decoder(image), address, after_call && !image->is_go, &rule);
+    return rule;
+}
+
+struct nmt_unwind_rule nmt_image_unwind_rule(struct nmt_image *image, uint64_t address,
+                                             bool after_call)
+{
+    nmt_image_lock(image);
+    struct nmt_unwind_rule rule = find_rule(image, address, after_call);
+    nmt_image_unlock(image);
     return rule;
 }
 
@@ -249,9 +210,7 @@ bool nmt_image_returns_from_signal(const struct nmt_image *image, uint64_t addre
 unsigned nmt_image_source_at(struct nmt_image *image, uint64_t address,
                              struct nmt_source_position positions[NMT_MAX_INLINE_DEPTH])
 {
-    if (!image->parts->lines && image_dwarf(image))
-        image->parts->lines = nmt_lines_new(image_dwarf(image));
-    return image->parts->lines ? nmt_lines_at(image->parts->lines, address, positions) : 0;
+    return nmt_debug_info_source_at(image->parts->debug_info, address, positions);
 }
 
 static size_t read_code(const void *image, uint64_t address, void *buffer, size_t size)

@@ -1,6 +1,8 @@
 /*
  * A binary and all that is known of it. It keeps its file open, so that names outlive the target
  * and the file's path. Symbols and CFI are read at once; DWARF, which is large, on first use.
+ * Threads may share one. These functions lock it as they need; any other use of its file or its
+ * decoder must hold nmt_image_lock.
  */
 #pragma once
 
@@ -15,6 +17,7 @@ struct nmt_image {
     char *name; /* the file's name, cut back to its soname: libz.so.1 for libz.so.1.2.13 */
     struct nmt_elf_file *file;
     GArray *symbols;
+    bool is_whole; /* as nmt_elf_file_is_whole */
     bool is_go;
     bool is_musl;
     struct nmt_image_parts *parts;
@@ -25,6 +28,15 @@ struct nmt_image {
 struct nmt_image *nmt_image_open(int fd, const char *path, int root, GError **error);
 struct nmt_image *nmt_image_ref(struct nmt_image *image);
 void nmt_image_unref(struct nmt_image *image);
+
+/* May be nested. DWARF has a lock of its own, so reading lines holds up no unwinding. */
+void nmt_image_lock(const struct nmt_image *image);
+void nmt_image_unlock(const struct nmt_image *image);
+
+/* Whether the caller's is the only reference. */
+bool nmt_image_is_unshared(const struct nmt_image *image);
+/* `one` may be NULL. */
+bool nmt_image_is_same_file(const struct nmt_image *one, const struct nmt_image *other);
 
 /* A new string that is the same for one version of one file. */
 char *nmt_image_identity(const struct stat *status);

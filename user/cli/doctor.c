@@ -2,13 +2,13 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "capture/calibrate.h"
-#include "capture/features.h"
 #include "cli/commands.h"
 #include "cli/messages.h"
 #include "cli/settings.h"
 #include "proc/pagemap.h"
 #include "proc/patches.h"
+#include "source/bpf/calibrate.h"
+#include "source/bpf/features.h"
 
 static const struct nmt_syntax syntax = {
     "[PID]",

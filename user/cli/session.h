@@ -5,7 +5,7 @@
 #include <sys/signalfd.h>
 
 #include "cli/settings.h"
-#include "tracer/tracer.h"
+#include "session/tracer.h"
 
 struct nmt_session {
     struct nmt_settings *settings;

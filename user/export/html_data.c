@@ -1,7 +1,7 @@
 #include "export/html_data.h"
 
+#include "diagnose/findings.h"
 #include "export/exports.h"
-#include "export/findings.h"
 #include "export/html_table.h"
 #include "snapshot/staleness.h"
 

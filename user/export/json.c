@@ -1,6 +1,6 @@
 #include "base/clock.h"
+#include "diagnose/findings.h"
 #include "export/exports.h"
-#include "export/findings.h"
 #include "export/json_system.h"
 #include "export/json_timeline.h"
 #include "snapshot/staleness.h"

@@ -2,8 +2,8 @@
 
 #include "base/arithmetic.h"
 #include "base/clock.h"
+#include "diagnose/findings.h"
 #include "export/exports.h"
-#include "export/findings.h"
 #include "export/text_jvm.h"
 #include "export/text_system.h"
 #include "export/text_timeline.h"

@@ -1,7 +1,7 @@
 /* Snapshots that are saved while tracing goes on: when asked by a signal, or on an alarm. */
 #pragma once
 
-#include "tracer/tracer.h"
+#include "session/tracer.h"
 
 struct nmt_dumps;
 

@@ -4,7 +4,7 @@
 #include <event2/event.h>
 #include <jansson.h>
 
-#include "tracer/tracer.h"
+#include "session/tracer.h"
 
 enum nmt_question {
     NMT_ASK_KNOWS,

@@ -1,7 +1,7 @@
 /* --record: decides what goes into the recording, and writes it on a thread of its own. */
 #pragma once
 
-#include "tracer/tracer.h"
+#include "session/tracer.h"
 
 struct nmt_recorder;
 

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "tracer/tracer.h"
+#include "session/tracer.h"
 
 struct nmt_service_options {
     const char *record_path; /* these may be NULL */

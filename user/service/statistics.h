@@ -3,6 +3,6 @@
 
 #include <jansson.h>
 
-#include "tracer/tracer.h"
+#include "session/tracer.h"
 
 json_t *nmt_statistics(struct nmt_tracer *tracer, const struct nmt_trace_options *options);

@@ -153,8 +153,9 @@ struct nmt_exits_info {
 
 struct nmt_snapshot {
     uint8_t level;
-    bool is_system;  /* from `nmtrace system` */
-    int64_t started; /* microseconds since the epoch */
+    uint32_t figures; /* enum nmt_figure */
+    bool is_system;   /* from `nmtrace system` */
+    int64_t started;  /* microseconds since the epoch */
     int64_t time;
     uint64_t duration;
     const char *host;

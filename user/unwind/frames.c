@@ -27,18 +27,19 @@ static gboolean same_frame(const void *one, const void *other)
     if (a->address != b->address || a->module != b->module || a->after_call != b->after_call)
         return false;
     /* An unloaded method leaves its addresses to another. Java frames have their own module. */
-    return !a->java || (a->java->bci == b->java->bci && a->java->line == b->java->line &&
-                        g_str_equal(a->java->function, b->java->function) &&
-                        g_strcmp0(a->java->file, b->java->file) == 0);
+    return !a->managed ||
+           (a->managed->offset == b->managed->offset && a->managed->line == b->managed->line &&
+            g_str_equal(a->managed->function, b->managed->function) &&
+            g_strcmp0(a->managed->file, b->managed->file) == 0);
 }
 
 static void free_frame(void *data)
 {
     struct nmt_frame *frame = data;
 
-    if (frame->java)
-        nmt_hotspot_position_clear(frame->java);
-    g_free(frame->java);
+    if (frame->managed)
+        nmt_hotspot_position_clear(frame->managed);
+    g_free(frame->managed);
     g_free(frame->saved);
     g_free(frame);
 }
@@ -214,7 +215,7 @@ const struct nmt_frame *nmt_frames_frame(struct nmt_frames *frames, const struct
     key.address = address;
     key.module = module;
     key.after_call = after_call;
-    key.java = NULL;
+    key.managed = NULL;
     struct nmt_frame *frame = g_hash_table_lookup(frames->known, &key);
     if (frame)
         return frame;
@@ -237,14 +238,14 @@ const struct nmt_frame *nmt_frames_java_frame(struct nmt_frames *frames,
                                               const struct nmt_hotspot_position *position)
 {
     struct nmt_hotspot_position copy = *position;
-    struct nmt_frame key = {.address = position->address, .module = module, .java = &copy};
+    struct nmt_frame key = {.address = position->address, .module = module, .managed = &copy};
     struct nmt_frame *frame = g_hash_table_lookup(frames->known, &key);
 
     if (frame)
         return frame;
     copy.function = g_strdup(copy.function);
     copy.file = g_strdup(copy.file);
-    key.java = g_memdup2(&copy, sizeof(copy));
+    key.managed = g_memdup2(&copy, sizeof(copy));
     writable(frames, module)->is_java = true;
     return add_frame(frames, g_memdup2(&key, sizeof(key)));
 }

@@ -1,7 +1,7 @@
 /* Every module and code address that stacks have passed through, each with its unwind rule. */
 #pragma once
 
-#include "runtime/hotspot_methods.h"
+#include "runtime/hotspot/methods.h"
 #include "unwind/code_map.h"
 
 /* What a module's file said of a frame, copied before the file was closed. */
@@ -19,9 +19,9 @@ struct nmt_frame {
     bool returns_from_signal; /* the frames before it are a handler's */
     bool is_kept;             /* a stack has it */
     uint32_t id;
-    const struct nmt_symbol *symbol;   /* or NULL */
-    struct nmt_hotspot_position *java; /* or NULL */
-    struct nmt_saved_source *saved;    /* or NULL */
+    const struct nmt_symbol *symbol;      /* or NULL */
+    struct nmt_hotspot_position *managed; /* or NULL */
+    struct nmt_saved_source *saved;       /* or NULL */
     struct nmt_unwind_rule rule;
 };
 

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/usage.h"
-#include "unwind/java_frames.h"
+#include "runtime/hotspot/java_frames.h"
 
 #define NMT_MAX_DEPTH 256
 /* Frames that may be dropped from the inner end of a stack before its depth starts to count. */

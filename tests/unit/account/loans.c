@@ -54,14 +54,14 @@ static void act(struct nmt_account *account, struct model *model)
                 g_hash_table_add(kept, GSIZE_TO_POINTER(address_of(other)));
             else
                 model->lent[other] = 0;
-        nmt_account_recall_loans(account, kept);
+        nmt_account_end_reassignments(account, kept);
     } else if (model->live[block]) {
         uint64_t asked = random_below(2 * (uint64_t)BLOCK_BYTES);
 
         model->owner[block] = 1 + (unsigned)random_below(OWNERS);
         model->lent[block] = MIN(asked, BLOCK_BYTES);
-        nmt_account_lend(account, nmt_blocks_find(account->blocks, address_of(block)),
-                         site_in(account, POOL + model->owner[block], 0), asked);
+        nmt_account_reassign(account, nmt_blocks_find(account->blocks, address_of(block)),
+                             site_in(account, POOL + model->owner[block], 0), asked);
     }
 }
 
@@ -87,7 +87,7 @@ static void check(const struct nmt_account *account, const struct model *model)
         assert_int_equal(row->malloc.bytes, bytes[owner]);
         assert_int_equal(row->resident, bytes[owner]);
         assert_int_equal(row->malloc.count, owner ? 0 : count);
-        assert_int_equal(tally_of(account, POOL + owner)->borrowed, owner ? bytes[owner] : 0);
+        assert_int_equal(tally_of(account, POOL + owner)->reassigned, owner ? bytes[owner] : 0);
         assert_true(row->malloc.peak_bytes >= row->malloc.bytes);
     }
     assert_int_equal(ledger->total.malloc.bytes, count * BLOCK_BYTES);

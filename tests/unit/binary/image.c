@@ -5,8 +5,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "capture/plan.h"
 #include "machine_code.h"
+#include "source/bpf/plan.h"
 
 static unsigned line_with(const char *path, const char *words)
 {

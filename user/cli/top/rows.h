@@ -1,0 +1,10 @@
+/* The rows of each of `top`'s screens, in no order. */
+#pragma once
+
+#include "cli/top/table.h"
+
+/* Replaces the table's rows with those of its views that mention `filter`, which may be NULL. */
+void nmt_top_rows_make(struct nmt_top_table *table, const char *filter);
+
+/* What a view must have for the column to mean anything: enum nmtrace_part. */
+uint32_t nmt_top_column_needs(enum nmt_top_column column);

@@ -1,0 +1,81 @@
+/* What all the processes of one trace share. */
+#pragma once
+
+#include <signal.h>
+#include <sys/types.h>
+
+#include "base/arithmetic.h"
+#include "base/clock.h"
+#include "classify/classifier.h"
+#include "core/meter.h"
+#include "proc/filter.h"
+#include "source/procfs/images.h"
+#include "unwind/memo.h"
+
+struct nmt_trace_options {
+    enum nmt_level level;
+    GArray *rules; /* the user's, or NULL */
+    uint64_t depth;
+    uint64_t stack_bytes;
+    uint64_t ring_bytes;
+    uint64_t max_blocks; /* these two for each process */
+    uint64_t max_sites;
+    double max_overhead; /* percent of one core; 0 only warns */
+    uint64_t interval;   /* of the timeline */
+    uint64_t stall_threshold;
+    uint64_t rss_alarm;       /* 0 for none */
+    struct nmt_filter filter; /* for a trace of the system; borrowed */
+    /* The probes go at these, whatever the tracer is doing; 0 and NULL for none. */
+    uint64_t duration;
+    const sigset_t *ending_signals; /* blocked in every thread, and left pending for the caller */
+    bool may_fork_guard;            /* only a program that has no threads yet should allow it */
+    bool hands_out_ticks;           /* see nmt_tracer_take_tick */
+    bool frame_pointers;
+    bool follow;
+    bool libc_mappings;
+    bool perf_uprobes;
+    bool avoid_return_probes;
+    bool no_memo;
+    /* Optional. Hears each warning as it arises, with pid 0 for the whole trace. Snapshots have
+     * them too. */
+    void (*warn)(pid_t pid, const char *warning);
+};
+
+#define NMT_DEFAULT_TRACE_OPTIONS                                                                  \
+    ((struct nmt_trace_options){.level = NMT_LEVEL_DETAIL,                                         \
+                                .depth = 64,                                                       \
+                                .interval = NMT_SECOND,                                            \
+                                .stall_threshold = NMT_MILLISECOND,                                \
+                                .stack_bytes = 128 * NMT_KIB,                                      \
+                                .ring_bytes = 32 * NMT_MIB,                                        \
+                                .max_blocks = 50000000,                                            \
+                                .max_sites = 250000})
+
+struct nmt_context {
+    struct nmt_trace_options options;
+    const struct nmt_meter *first_meter; /* that of options.level */
+    const struct nmt_meter *meter;       /* the same, or its fallback */
+    struct nmt_rulebook *rulebook;
+    struct nmt_images *images;
+    struct nmt_memo *memo; /* NULL without a kernel to remember for */
+    uint64_t started;
+    int64_t started_wall; /* microseconds since the epoch */
+    bool is_system;
+    bool inexact;        /* for every process */
+    GPtrArray *warnings; /* that hold for every process */
+    uint64_t forgotten;  /* exited children whose tables there was no room to keep */
+};
+
+void nmt_context_init(struct nmt_context *context, const struct nmt_trace_options *options,
+                      uint64_t now);
+void nmt_context_clear(struct nmt_context *context);
+
+void nmt_context_warn(struct nmt_context *context, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+static inline bool nmt_context_measures(const struct nmt_context *context, enum nmt_figure figure)
+{
+    return context->meter->figures & figure;
+}
+
+/* Seconds into the trace. */
+double nmt_context_elapsed(const struct nmt_context *context, uint64_t time);

@@ -1,0 +1,252 @@
+#include "core/process.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+#include "base/files.h"
+#include "base/spans.h"
+#include "core/mappings.h"
+#include "core/modules.h"
+#include "core/runtime.h"
+#include "core/timing.h"
+
+#define MAX_WARNINGS 50
+
+static void free_thread(void *data)
+{
+    struct nmt_thread *thread = data;
+
+    g_clear_pointer(&thread->path, g_ref_string_release);
+    g_free(thread);
+}
+
+/* Takes over the reference to `resolver`. */
+static struct nmt_process *create(struct nmt_resolver *resolver, pid_t pid, struct nmt_proc *proc,
+                                  uint64_t now)
+{
+    struct nmt_context *context = resolver->context;
+    struct nmt_process *process = g_new(struct nmt_process, 1);
+    NMT_AUTOCLOSE int view = proc ? nmt_proc_open_view(proc) : -1;
+
+    *process = (struct nmt_process){
+        .context = context,
+        .pid = pid,
+        .began = now,
+        .journal = nmt_journal_new(context, resolver->classifier, now),
+        .resolver = resolver,
+        .quiet = context->is_system,
+        .proc = proc ? nmt_proc_ref(proc) : NULL,
+        .root = openat(view, "root", O_PATH | O_DIRECTORY | O_CLOEXEC),
+        .runtimes = g_array_new(FALSE, FALSE, sizeof(struct nmt_loaded_runtime)),
+        .threads = g_hash_table_new_full(NULL, NULL, NULL, free_thread),
+        .new_images = g_ptr_array_new_with_free_func((GDestroyNotify)nmt_image_unref),
+        .allocators = g_ptr_array_new(),
+        .given_back = nmt_spans_new(),
+        .released = nmt_released_new(),
+        .warnings = g_ptr_array_new_with_free_func(g_free)};
+    return process;
+}
+
+static void adopt_code(struct nmt_process *process, GArray *code)
+{
+    process->code = code;
+    g_hash_table_add(process->resolver->frames->code_maps, code);
+}
+
+struct nmt_process *nmt_process_new(struct nmt_context *context, pid_t pid, struct nmt_proc *proc,
+                                    uint64_t now)
+{
+    struct nmt_process *process = create(nmt_resolver_new(context), pid, proc, now);
+
+    process->comm = proc ? nmt_proc_comm(proc) : g_strdup("");
+    process->cmdline = proc ? nmt_proc_cmdline(proc) : g_strdup("");
+    process->account = nmt_account_new(now, context->options.max_blocks);
+    adopt_code(process, nmt_code_map_new());
+    return process;
+}
+
+struct nmt_process *nmt_process_fork(const struct nmt_process *parent, pid_t pid,
+                                     struct nmt_proc *proc, uint64_t now)
+{
+    struct nmt_process *child = create(nmt_resolver_ref(parent->resolver), pid, proc, now);
+
+    child->comm = g_strdup(parent->comm);
+    child->cmdline = g_strdup(parent->cmdline);
+    child->account = nmt_account_copy(parent->account);
+    nmt_account_restart_peaks(child->account);
+    adopt_code(child, g_array_copy(parent->code));
+    g_ptr_array_extend(child->allocators, parent->allocators, NULL, NULL);
+    nmt_runtimes_inherit(child, parent);
+    child->sought_moved_text = parent->sought_moved_text;
+    child->unread_modules = parent->unread_modules;
+    child->has_malloc = parent->has_malloc;
+    child->predates_trace = parent->predates_trace;
+    child->resident_before = parent->resident_before ? g_array_ref(parent->resident_before) : NULL;
+    g_array_append_vals(child->given_back, parent->given_back->data, parent->given_back->len);
+    if (parent->inexact || parent->lost_events) {
+        child->inexact = true;
+        nmt_process_warn(child,
+                         "its tables began as a copy of those of process %d, which were not exact",
+                         parent->pid);
+    }
+    return child;
+}
+
+void nmt_process_free(struct nmt_process *process)
+{
+    if (!process)
+        return;
+    g_ptr_array_unref(process->warnings);
+    g_array_unref(process->given_back);
+    nmt_released_free(process->released);
+    g_clear_pointer(&process->resident_before, g_array_unref);
+    g_clear_pointer(&process->resident_at_start, g_array_unref);
+    g_clear_pointer(&process->changed, g_array_unref);
+    nmt_reading_free(process->reading);
+    nmt_runtimes_free(process);
+    g_ptr_array_unref(process->allocators);
+    g_ptr_array_unref(process->new_images);
+    g_hash_table_unref(process->threads);
+    g_hash_table_remove(process->resolver->frames->code_maps, process->code);
+    g_array_unref(process->code);
+    nmt_journal_free(process->journal);
+    nmt_resolver_unref(process->resolver);
+    nmt_account_free(process->account);
+    g_free(process->cmdline);
+    g_free(process->comm);
+    nmt_fd_close(&process->root);
+    nmt_proc_unref(process->proc);
+    g_free(process);
+}
+
+void nmt_process_warn(struct nmt_process *process, const char *format, ...)
+{
+    const struct nmt_trace_options *options = &process->context->options;
+    va_list arguments;
+
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    if (process->warnings->len > MAX_WARNINGS ||
+        g_ptr_array_find_with_equal_func(process->warnings, text, g_str_equal, NULL))
+        return;
+    const char *warning =
+        process->warnings->len < MAX_WARNINGS ? text : "further warnings are left out";
+    g_ptr_array_add(process->warnings, g_strdup(warning));
+    if (options->warn && !process->quiet)
+        options->warn(process->pid, warning);
+}
+
+struct nmt_thread *nmt_process_thread(struct nmt_process *process, uint32_t tid)
+{
+    struct nmt_thread *thread = g_hash_table_lookup(process->threads, GUINT_TO_POINTER(tid));
+
+    if (!thread) {
+        thread = g_new0(struct nmt_thread, 1);
+        g_hash_table_insert(process->threads, GUINT_TO_POINTER(tid), thread);
+    }
+    return thread;
+}
+
+static void name_thread(struct nmt_process *process, const struct nmt_event *event, size_t size)
+{
+    struct nmt_thread *thread = nmt_process_thread(process, event->tid);
+    g_autofree char *name =
+        g_strndup((const char *)(event + 1), MIN(size - sizeof(*event), NMT_COMM_SIZE));
+
+    nmt_account_retire_thread(process->account, thread->row);
+    thread->row = nmt_account_add_thread(process->account, event->tid, name);
+    thread->matches = nmt_classify_thread(process->resolver->classifier, name);
+    if ((pid_t)event->tid == process->pid) {
+        g_free(process->comm);
+        process->comm = g_steal_pointer(&name);
+    }
+}
+
+static void note_file(struct nmt_thread *thread, const struct nmt_event *event, size_t size)
+{
+    const char *next = (const char *)(event + 1);
+    const char *end = (const char *)event + size;
+    g_autoptr(GString) path = g_string_new(NULL);
+
+    while (next < end) {
+        size_t length = strnlen(next, (size_t)(end - next));
+
+        g_string_prepend_c(g_string_prepend_len(path, next, (gssize)length), '/');
+        next += length + 1;
+    }
+    g_clear_pointer(&thread->path, g_ref_string_release);
+    thread->path = g_ref_string_new(path->str);
+    thread->inode = event->address;
+}
+
+uint32_t nmt_process_stack(struct nmt_process *process, const struct nmt_event *event, size_t size)
+{
+    const struct nmt_stack_copy *copy = (const struct nmt_stack_copy *)(event + 1);
+
+    if (!(event->flags & NMT_FLAG_STACK_COPY) || size < sizeof(*event) + sizeof(*copy) ||
+        size - sizeof(*event) - sizeof(*copy) < copy->length)
+        copy = NULL;
+    uint32_t stack = nmt_resolver_stack(process->resolver, process->code, event, copy);
+    process->lost_stacks += (!copy && !event->stack_id) ||
+                            nmt_stacks_get(process->resolver->stacks, stack)->end == NMT_END_LOST;
+    return stack;
+}
+
+static void change_mappings(struct nmt_process *process, const struct nmt_event *event, size_t size)
+{
+    struct nmt_thread *thread = nmt_process_thread(process, event->tid);
+    struct nmt_timing_before before = nmt_timing_before_mapping(process, event);
+    uint32_t stack = nmt_process_stack(process, event, size);
+
+    if (event->type == NMT_EVENT_MUNMAP || event->type == NMT_EVENT_MADVISE)
+        nmt_mappings_release(process, event);
+    else
+        nmt_mappings_acquire(process, event, thread, stack);
+    nmt_timing_note_mapping(process, event, thread, stack, before);
+}
+
+void nmt_process_handle(struct nmt_process *process, const struct nmt_event *event, size_t size)
+{
+    const struct nmt_context *context = process->context;
+
+    nmt_account_advance(process->account, event->time);
+    /* Events of the first meter are still on their way when its fallback takes over. */
+    if (context->first_meter->take_event(process, event, size) ||
+        (context->meter != context->first_meter &&
+         context->meter->take_event(process, event, size)))
+        return;
+    NMT_RUNTIMES_CALL(process, take_event, event);
+    switch (event->type) {
+    case NMT_EVENT_MUNMAP:
+    case NMT_EVENT_MADVISE:
+    case NMT_EVENT_MMAP:
+    case NMT_EVENT_MREMAP:
+    case NMT_EVENT_MPROTECT:
+    case NMT_EVENT_BRK:
+        change_mappings(process, event, size);
+        break;
+    case NMT_EVENT_FILE:
+        note_file(nmt_process_thread(process, event->tid), event, size);
+        break;
+    case NMT_EVENT_THREAD_NAME:
+        name_thread(process, event, size);
+        break;
+    case NMT_EVENT_THREAD_EXIT:
+        nmt_account_retire_thread(process->account, nmt_process_thread(process, event->tid)->row);
+        g_hash_table_remove(process->threads, GUINT_TO_POINTER(event->tid));
+        break;
+    case NMT_EVENT_LIBRARIES:
+        nmt_modules_rescan(process);
+        break;
+    default:
+        break;
+    }
+}
+
+int nmt_process_open_memory(const struct nmt_process *process)
+{
+    NMT_AUTOCLOSE int view = process->proc ? nmt_proc_open_view(process->proc) : -1;
+
+    return openat(view, "mem", O_RDONLY | O_CLOEXEC);
+}

@@ -1,0 +1,80 @@
+/*
+ * One traced program, from its start or the attach until it exits or execs, and what events do
+ * to it. Nothing here needs BPF or root, so tests feed it events of their own.
+ */
+#pragma once
+
+#include "account/account.h"
+#include "core/journal.h"
+#include "core/reading.h"
+#include "core/released.h"
+#include "core/resolver.h"
+
+struct nmt_thread {
+    uint32_t row;
+    struct nmt_matches matches;
+    /* The file that its next mmap event maps. */
+    char *path;
+    uint64_t inode;
+};
+
+struct nmt_process {
+    struct nmt_context *context;
+    pid_t pid;
+    struct nmt_proc *proc; /* NULL if it was gone before it could be opened */
+    int root;
+    char *comm;
+    char *cmdline;
+
+    struct nmt_account *account;
+    struct nmt_journal *journal;
+    struct nmt_resolver *resolver;
+    GArray *runtimes; /* struct nmt_loaded_runtime */
+    GArray *code;
+    GHashTable *threads;   /* struct nmt_thread, by tid */
+    GPtrArray *new_images; /* mapped, and not yet looked at for allocators */
+    GPtrArray *allocators; /* static names of those that are probed */
+    bool has_malloc;
+    unsigned unread_modules; /* for want of descriptors; any of them may have an allocator */
+    bool predates_trace;
+    bool sought_moved_text; /* in /proc, which is needed once: later moves leave a known module */
+
+    struct nmt_reading *reading; /* the last one, or NULL */
+    GArray *changed;             /* ranges that events have changed while a reading is under way */
+    GArray *resident_at_start;   /* uint64_t by category, if it predates the trace */
+    GArray *resident_before;     /* pages that were in before faults were sampled */
+    GArray *given_back;          /* those of them that have gone since */
+    struct nmt_released *released;
+
+    GPtrArray *warnings;
+    bool quiet; /* warnings go only into the report */
+    bool inexact;
+    uint64_t lost_events;
+    uint64_t lost_stacks;
+    uint64_t began;
+    uint64_t exited_at; /* 0 while it lives */
+    uint64_t final_rss; /* in bytes, from the kernel at its death; 0 if unknown */
+    bool oom_killed;
+};
+
+/* Takes its own reference to `proc`. */
+struct nmt_process *nmt_process_new(struct nmt_context *context, pid_t pid, struct nmt_proc *proc,
+                                    uint64_t now);
+/* The child of a fork, with a copy of the parent's tables. */
+struct nmt_process *nmt_process_fork(const struct nmt_process *parent, pid_t pid,
+                                     struct nmt_proc *proc, uint64_t now);
+void nmt_process_free(struct nmt_process *process);
+
+/* Accounts for any event but those that begin or end a process. */
+void nmt_process_handle(struct nmt_process *process, const struct nmt_event *event, size_t size);
+
+/* Makes its entry if it is new. */
+struct nmt_thread *nmt_process_thread(struct nmt_process *process, uint32_t tid);
+/* The id of the event's stack, which is counted if it was lost. */
+uint32_t nmt_process_stack(struct nmt_process *process, const struct nmt_event *event, size_t size);
+
+/* Says it once, however often it happens. */
+void nmt_process_warn(struct nmt_process *process, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* A new descriptor of its memory, or -1. */
+int nmt_process_open_memory(const struct nmt_process *process);

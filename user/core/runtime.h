@@ -1,0 +1,78 @@
+/*
+ * The runtime seam: how a language runtime changes the accounts of a process that has loaded it.
+ * Only `detect`, `inherit` and `free` are required. All but `prepare` run on the thread that owns
+ * the tables.
+ */
+#pragma once
+
+#include "account/ledger.h"
+#include "core/process.h"
+#include "snapshot/snapshot.h"
+
+struct nmt_runtime {
+    /* On a worker, for each image that is opened: the slow part of `detect`, kept with the image.
+     */
+    void (*prepare)(struct nmt_image *image);
+    /* Returns the runtime's state for the process if the module is this runtime, or else NULL. */
+    void *(*detect)(struct nmt_process *process, const struct nmt_module *module);
+    /* The state for the child of a fork. */
+    void *(*inherit)(struct nmt_process *child, const void *parent_state);
+    void (*free)(void *state);
+
+    /* Sees each event, other than of blocks and faults, before the core does. */
+    void (*take_event)(struct nmt_process *process, const struct nmt_event *event);
+    /* May change the site and size of a block that is about to be counted. */
+    void (*place_block)(struct nmt_process *process, const struct nmt_event *event,
+                        struct nmt_allocation *allocation);
+    void (*block_counted)(struct nmt_process *process, const struct nmt_event *event,
+                          const struct nmt_allocation *allocation);
+    /* The site for a mapping call that would otherwise get `site`. */
+    uint32_t (*place_mapping)(struct nmt_process *process, const struct nmt_event *event,
+                              uint32_t site);
+    /* Whether the site is of a space that the runtime reserves, commits and accounts for itself. */
+    bool (*owns_site)(const struct nmt_process *process, uint32_t site);
+    /* Whether it maps over parts of a thread's stack to commit them, as for guard pages. */
+    bool commits_stacks;
+
+    /* Its probes in `image` have fired without a gap from `since` on; 0 if they are gone. */
+    void (*probes_changed)(struct nmt_process *process, const struct nmt_image *image,
+                           uint64_t since);
+    /* Reads its own structures, once the regions agree with `reading`. */
+    void (*read)(struct nmt_process *process, struct nmt_reading *reading);
+    /* Adds its section and warnings to a snapshot whose other tables are filled in. */
+    void (*freeze)(struct nmt_process *process, const struct nmt_ledger *ledger,
+                   struct nmt_process_info *info);
+};
+
+/* All of runtime/list.h, NULL-terminated. */
+extern const struct nmt_runtime *const nmt_runtimes[];
+
+struct nmt_loaded_runtime {
+    const struct nmt_runtime *runtime;
+    void *state;
+};
+
+/* Calls `hook` of each runtime in the process that has it, with the process and the arguments. */
+#define NMT_RUNTIMES_CALL(process, hook, ...)                                                      \
+    for (guint at = 0; at < (process)->runtimes->len; at++)                                        \
+        if (nmt_runtime_at(process, at)->hook)                                                     \
+    nmt_runtime_at(process, at)->hook(process, __VA_ARGS__)
+
+static inline const struct nmt_runtime *nmt_runtime_at(const struct nmt_process *process,
+                                                       guint index)
+{
+    return g_array_index(process->runtimes, struct nmt_loaded_runtime, index).runtime;
+}
+
+/* NULL if the process has not loaded that runtime. */
+void *nmt_runtime_state(const struct nmt_process *process, const struct nmt_runtime *runtime);
+
+void nmt_runtimes_prepare(struct nmt_image *image);
+void nmt_runtimes_detect(struct nmt_process *process, const struct nmt_module *module);
+void nmt_runtimes_inherit(struct nmt_process *child, const struct nmt_process *parent);
+void nmt_runtimes_free(struct nmt_process *process);
+
+uint32_t nmt_runtimes_place_mapping(struct nmt_process *process, const struct nmt_event *event,
+                                    uint32_t site);
+bool nmt_runtimes_own_site(const struct nmt_process *process, uint32_t site);
+bool nmt_runtimes_commit_stacks(const struct nmt_process *process);

@@ -1,0 +1,67 @@
+#include "diagnose/retention.h"
+
+#include "base/arithmetic.h"
+
+/* glibc's smallest chunk, and more than its header and alignment add to any other. */
+#define MAX_PADDING_PER_BLOCK 32
+/* Other allocators round up to size classes, of which each doubling has at least four. */
+#define SIZE_CLASS_SHARE 4
+
+static const char *allocator_at(const struct nmt_process_info *process, guint index)
+{
+    return g_array_index(process->allocators, const char *, index);
+}
+
+static bool has_only_glibc(const struct nmt_process_info *process)
+{
+    return process->allocators->len == 1 && g_str_equal(allocator_at(process, 0), "glibc");
+}
+
+static uint64_t most_padding(const struct nmt_process_info *process, uint64_t bytes, uint64_t count)
+{
+    return count * MAX_PADDING_PER_BLOCK + (has_only_glibc(process) ? 0 : bytes / SIZE_CLASS_SHARE);
+}
+
+/* Only what was freed can be free. */
+static uint64_t most_free(const struct nmt_process_info *process)
+{
+    const struct nmt_malloc_usage *blocks = &process->total.malloc;
+    bool was_read =
+        process->heap.state == NMT_HEAP_READ || process->heap.state == NMT_HEAP_CHANGING;
+
+    if (was_read && has_only_glibc(process))
+        return process->heap.free_resident;
+    /* A forked child frees blocks that it did not allocate, which only its peak shows. */
+    uint64_t bytes = nmt_excess(MAX(blocks->allocated_bytes, blocks->peak_bytes), blocks->bytes);
+    uint64_t count = nmt_excess(MAX(blocks->allocations, blocks->peak_count), blocks->count);
+    return process->heap.free_resident + bytes + most_padding(process, bytes, count);
+}
+
+struct nmt_retention nmt_retention_of(const struct nmt_process_info *process)
+{
+    const struct nmt_malloc_usage *live = &process->total.malloc;
+    uint64_t held = nmt_process_fixed_usage(process, NMT_CATEGORY_ALLOCATOR)->resident;
+    uint64_t padding = most_padding(process, live->bytes, live->count);
+    uint64_t freed = most_free(process);
+
+    return (struct nmt_retention){.held = held,
+                                  .free = MIN(nmt_excess(held, padding), freed),
+                                  .padding = MIN(nmt_excess(held, freed), padding)};
+}
+
+const char *nmt_retention_advice(const struct nmt_process_info *process)
+{
+    for (guint i = 0; i < process->allocators->len; i++) {
+        const char *allocator = allocator_at(process, i);
+
+        if (g_str_equal(allocator, "jemalloc"))
+            return "Try MALLOC_CONF=background_thread:true with a lower dirty_decay_ms";
+        if (g_str_equal(allocator, "tcmalloc"))
+            return "Try a higher TCMALLOC_RELEASE_RATE, or MallocExtension's ReleaseFreeMemory";
+        if (g_str_equal(allocator, "mimalloc"))
+            return "Try mi_collect(true), or a lower MIMALLOC_PURGE_DELAY";
+        if (!g_str_equal(allocator, "glibc") && !g_str_equal(allocator, "musl"))
+            return "Try the allocator's own call or setting for giving memory back";
+    }
+    return "With glibc, try malloc_trim(0) or MALLOC_ARENA_MAX=2";
+}

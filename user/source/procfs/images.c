@@ -1,0 +1,188 @@
+#include "source/procfs/images.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/resource.h>
+
+#include "base/files.h"
+
+#define FEW_RECENT 16
+#define MANY_RECENT 256
+/* For the image's debug files, and for reading /proc and writing the report afterwards. */
+#define SPARE_DESCRIPTORS 10
+
+struct nmt_images {
+    GHashTable *by_identity; /* struct entry, for every image that anyone holds */
+    GQueue recent;           /* holds those that were last asked for, the latest first */
+    guint most_recent;
+};
+
+/* Attached to its image, so that it leaves the table when the image is freed. */
+struct entry {
+    GHashTable *table;
+    char *identity;
+    struct nmt_image *image;
+};
+
+struct nmt_images *nmt_images_new(void)
+{
+    struct nmt_images *images = g_new(struct nmt_images, 1);
+
+    *images =
+        (struct nmt_images){g_hash_table_new(g_str_hash, g_str_equal), G_QUEUE_INIT, FEW_RECENT};
+    return images;
+}
+
+void nmt_images_expect_many(struct nmt_images *images)
+{
+    images->most_recent = MANY_RECENT;
+}
+
+static void drop_recent(struct nmt_images *images)
+{
+    g_queue_clear_full(&images->recent, (GDestroyNotify)nmt_image_unref);
+}
+
+void nmt_images_free(struct nmt_images *images)
+{
+    drop_recent(images);
+    g_hash_table_unref(images->by_identity);
+    g_free(images);
+}
+
+static void remove_entry(void *data)
+{
+    struct entry *entry = data;
+
+    g_hash_table_remove(entry->table, entry->identity);
+    g_hash_table_unref(entry->table);
+    g_free(entry->identity);
+    g_free(entry);
+}
+
+static void add_entry(struct nmt_images *images, struct nmt_image *image, const char *identity)
+{
+    struct entry *entry = g_new(struct entry, 1);
+
+    *entry = (struct entry){g_hash_table_ref(images->by_identity), g_strdup(identity), image};
+    g_hash_table_insert(entry->table, entry->identity, entry);
+    g_datalist_set_data_full(&image->attached, "nmt-images-entry", entry, remove_entry);
+}
+
+/* Nobody can load a deleted file anew, and its descriptor keeps its disk space in use. */
+static void drop_deleted(struct nmt_images *images)
+{
+    struct stat status;
+
+    for (GList *next, *link = images->recent.head; link; link = next) {
+        struct nmt_image *image = link->data;
+
+        next = link->next;
+        if (fstat(image->file->fd, &status) == 0 && !status.st_nlink) {
+            g_queue_delete_link(&images->recent, link);
+            nmt_image_unref(image);
+        }
+    }
+}
+
+static void note_recent(struct nmt_images *images, struct nmt_image *image)
+{
+    if (!g_queue_remove(&images->recent, image))
+        nmt_image_ref(image);
+    g_queue_push_head(&images->recent, image);
+    if (images->recent.length > images->most_recent)
+        nmt_image_unref(g_queue_pop_tail(&images->recent));
+}
+
+static int keep_if_same(int fd, const struct nmt_vma *mapping)
+{
+    struct stat status;
+
+    if (fd >= 0 && (fstat(fd, &status) != 0 || status.st_ino != mapping->inode))
+        nmt_fd_close(&fd);
+    return fd;
+}
+
+/* By now the mapping may have been split or merged, and map_files wants an exact range. */
+static int open_through_process(const struct nmt_proc *proc, const struct nmt_vma *mapping)
+{
+    NMT_AUTOCLOSE int view = proc ? nmt_proc_open_view(proc) : -1;
+    int fd = keep_if_same(nmt_proc_open_mapped_file(view, mapping->start, mapping->end), mapping);
+    g_autoptr(GArray) vmas = fd < 0 && view >= 0 ? nmt_maps_read(view, "maps", NULL) : NULL;
+
+    for (guint i = 0; vmas && fd < 0 && i < vmas->len; i++) {
+        const struct nmt_vma *vma = &g_array_index(vmas, struct nmt_vma, i);
+
+        /* On some stacked file systems stat gives another inode number than the map does. */
+        if (vma->inode == mapping->inode && g_strcmp0(vma->path, mapping->path) == 0)
+            fd = nmt_proc_open_mapped_file(view, vma->start, vma->end);
+    }
+    return fd;
+}
+
+/* Asked beforehand, since a debug file that cannot be opened looks like one that is absent. */
+static bool has_spare_descriptors(GError **error)
+{
+    int spare[SPARE_DESCRIPTORS];
+    unsigned count = 0;
+    struct rlimit limit = {0};
+
+    while (count < SPARE_DESCRIPTORS && (spare[count] = open("/", O_PATH | O_CLOEXEC)) >= 0)
+        count++;
+    for (unsigned i = 0; i < count; i++)
+        nmt_fd_close(&spare[i]);
+    if (count == SPARE_DESCRIPTORS)
+        return true;
+    if (errno != EMFILE)
+        return nmt_fail(error, EMFILE, "%s", g_strerror(errno));
+    getrlimit(RLIMIT_NOFILE, &limit);
+    return nmt_fail(error, EMFILE, "nmtrace has too many open files (ulimit -n is %lu)",
+                    limit.rlim_cur);
+}
+
+bool nmt_images_make_room(struct nmt_images *images, GError **error)
+{
+    if (has_spare_descriptors(NULL))
+        return true;
+    drop_recent(images);
+    return has_spare_descriptors(error);
+}
+
+struct nmt_image *nmt_images_open(struct nmt_images *images, const struct nmt_proc *proc, int root,
+                                  const struct nmt_vma *mapping, GError **error)
+{
+    g_autoptr(GError) shortage = NULL;
+    bool has_room = nmt_images_make_room(images, &shortage);
+    NMT_AUTOCLOSE int fd = open_through_process(proc, mapping);
+    struct stat status;
+
+    if (fd < 0)
+        fd = keep_if_same(nmt_file_open_in_root(root, mapping->path), mapping);
+    if (fd < 0)
+        fd = keep_if_same(nmt_file_open_regular(AT_FDCWD, mapping->path), mapping);
+
+    g_autofree char *identity =
+        fd >= 0 && fstat(fd, &status) == 0 ? nmt_image_identity(&status) : NULL;
+    const struct entry *entry =
+        identity ? g_hash_table_lookup(images->by_identity, identity) : NULL;
+    if (!entry && !has_room) {
+        g_propagate_error(error, g_steal_pointer(&shortage));
+        return NULL;
+    }
+    if (!identity) {
+        nmt_fail(error, ENOENT, "it could not be opened, or was replaced before it could");
+        return NULL;
+    }
+
+    struct nmt_image *image =
+        entry ? nmt_image_ref(entry->image)
+              : nmt_image_open(fcntl(fd, F_DUPFD_CLOEXEC, 0), mapping->path, root, error);
+    if (!image)
+        return NULL;
+    if (!entry) {
+        add_entry(images, image, identity);
+        drop_deleted(images);
+    }
+    note_recent(images, image);
+    return image;
+}
