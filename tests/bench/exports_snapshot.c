@@ -118,6 +118,7 @@ int main(int argc, char **argv)
         return 2;
     }
     snapshot->host = snapshot->kernel = process->comm = process->cmdline = "service";
+    snapshot->figures = NMT_FIGURE_HISTORY | NMT_FIGURE_BLOCKS | NMT_FIGURE_SITES;
     snapshot->duration = INTERVALS * NMT_SECOND;
     snapshot->time = (int64_t)INTERVALS * G_USEC_PER_SEC;
     g_ptr_array_add(snapshot->processes, process);

@@ -1,6 +1,7 @@
 #include "sample.h"
 
 #include "base/clock.h"
+#include "snapshot/layout.h"
 
 #define STACK_START 0x7f1000000000
 #define OWN(text) (name ? name : (text))
@@ -52,6 +53,12 @@ static void add_row(struct nmt_process_info *process, uint32_t row, const char *
     nmt_usage_add(&process->total, &category.usage, +1);
 }
 
+void sample_set_level(struct nmt_snapshot *snapshot, enum nmt_level level)
+{
+    snapshot->level = level;
+    snapshot->figures = nmt_version_1_figures(level);
+}
+
 struct nmt_snapshot *sample_snapshot(const char *name)
 {
     struct nmt_snapshot *snapshot = nmt_snapshot_new();
@@ -69,6 +76,7 @@ struct nmt_snapshot *sample_snapshot(const char *name)
                                      .part_count = 1};
     struct nmt_group_info group = {OWN("worker (4243)"), rows[SAMPLE_CACHE].usage};
 
+    sample_set_level(snapshot, NMT_LEVEL_DETAIL);
     snapshot->time = INT64_C(1700000000) * G_USEC_PER_SEC;
     snapshot->duration = 30 * NMT_SECOND;
     snapshot->host = OWN("example");
@@ -79,7 +87,8 @@ struct nmt_snapshot *sample_snapshot(const char *name)
     process->exact = true;
     process->lost_stacks = 5;
     process->kernel = (struct nmt_kernel_info){.known = true, .threads = 2, .cgroup = OWN("/app")};
-    process->heap = (struct nmt_heap_info){NMT_HEAP_READ, 1, KB(6200), KB(300), KB(200), 0};
+    process->heap =
+        (struct nmt_heap_info){NMT_HEAP_READ, 1, KB(6200), KB(300), KB(200), 0, "glibc"};
     process->total.malloc.peak_bytes = KB(9120);
     process->total.malloc.peak_count = 80112;
     process->total.mmap.peak_committed = KB(8192);

@@ -32,6 +32,9 @@ static inline struct nmt_site_info *sample_site(const struct nmt_snapshot *snaps
     return &g_array_index(sample_process(snapshot)->sites, struct nmt_site_info, row);
 }
 
+/* Also sets the figures that the level measures. The sample starts at level detail. */
+void sample_set_level(struct nmt_snapshot *snapshot, enum nmt_level level);
+
 /* The sample some time later: SQLite has 11 KiB more in 2 blocks, and Cache's site is gone. */
 struct nmt_snapshot *later_sample_snapshot(void);
 

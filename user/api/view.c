@@ -38,11 +38,10 @@ static uint32_t parts_of(const struct nmtrace_snapshot *snapshot,
                          const struct nmt_process_info *process)
 {
     uint32_t parts = snapshot->parts & NMTRACE_ALL;
-    uint8_t level = snapshot->frozen->level;
 
     if (!process->kernel.known)
         parts &= ~(uint32_t)(NMTRACE_RESIDENCY | NMTRACE_THREAD_STACKS);
-    if (level == NMT_LEVEL_SUMMARY || level == NMT_LEVEL_INSPECT)
+    if (!nmt_snapshot_has(snapshot->frozen, NMT_FIGURE_SITES))
         parts &= ~(uint32_t)NMTRACE_SITES;
     if (!process->timeline.intervals->len)
         parts &= ~(uint32_t)NMTRACE_TIMELINE;
@@ -114,7 +113,7 @@ int nmtrace_snapshot_view(const struct nmtrace_snapshot *snapshot, size_t index,
         add_category(&ours, category->name, &category->usage, &(struct nmt_usage){0});
     }
     if (ours.present & NMTRACE_SITES) {
-        ours.storage->sites = nmt_view_sites(process, snapshot->frozen->level, false);
+        ours.storage->sites = nmt_view_sites(process, snapshot->frozen->figures, false);
         ours.site_count = process->sites->len;
     }
     nmt_api_give(view, &ours, sizeof(ours));

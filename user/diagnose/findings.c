@@ -107,28 +107,28 @@ static char *describe_site(const struct nmt_process_info *process, const struct 
 static void find_growing_sites(const struct review *review)
 {
     const struct nmt_process_info *process = review->process;
-    enum nmt_level level = review->snapshot->level;
-    g_autoptr(GPtrArray) sites = nmt_view_sites(process, level, true);
+    uint32_t figures = review->snapshot->figures;
+    bool by_resident = figures & NMT_FIGURE_TOUCHES;
+    g_autoptr(GPtrArray) sites = nmt_view_sites(process, figures, true);
 
     for (guint i = 0, shown = 0; i < sites->len && shown < MAX_GROWING_SITES; i++) {
         const struct nmt_site_info *site = sites->pdata[i];
         const char *category = nmt_process_category(process, site->category)->name;
-        uint64_t weight = nmt_site_weight(level, site->kind, &site->usage);
+        uint64_t weight = nmt_site_weight(figures, site->kind, &site->usage);
 
         /* The allocator's own mappings grow because some other site does. */
         if (site->trend != NMT_TREND_GROWING || weight < MAX(MIN_GROWING_BYTES, review->scale) ||
             g_str_equal(category, nmt_category_names[NMT_CATEGORY_ALLOCATOR]))
             continue;
-        if (review->is_stale && (level == NMT_LEVEL_PAGES || site->kind == NMT_SITE_FAULT))
+        if (review->is_stale && (by_resident || site->kind == NMT_SITE_FAULT))
             continue;
         g_autofree char *stack = describe_site(process, site);
         bool is_mapping = site->kind == NMT_SITE_MMAP;
         find(review,
              "Growing: %s (%s) holds %s%s and gains %s%s a second. --leaks shows its stack.", stack,
-             category, amount(review, weight).text,
-             is_mapping && level != NMT_LEVEL_PAGES ? " committed" : "",
-             is_mapping && level == NMT_LEVEL_PAGES ? "about " : "",
-             nmt_size_label((uint64_t)nmt_site_growth(level, site)).text);
+             category, amount(review, weight).text, is_mapping && !by_resident ? " committed" : "",
+             is_mapping && by_resident ? "about " : "",
+             nmt_size_label((uint64_t)nmt_site_growth(figures, site)).text);
         shown++;
     }
 }
@@ -157,8 +157,8 @@ static void find_retention(const struct review *review)
     const struct nmt_process_info *process = review->process;
     struct nmt_retention split = nmt_retention_of(process);
     /* Unless every block was seen, the Allocator row also holds live blocks. */
-    bool saw_all =
-        process->exact && process->allocators->len && review->snapshot->level != NMT_LEVEL_INSPECT;
+    bool saw_all = process->exact && process->allocators->len &&
+                   nmt_snapshot_has(review->snapshot, NMT_FIGURE_HISTORY);
 
     if (notable(review, process->heap.free_resident, 20))
         find(review,
@@ -193,7 +193,7 @@ static void find_large_rows(const struct review *review)
     if (notable(review, old, 40))
         find(review, "Before Attach has %s resident, %.0f%% of RSS, with no call sites. %s.",
              amount(review, old).text, percent(old, process->total.resident),
-             review->snapshot->level == NMT_LEVEL_INSPECT
+             !nmt_snapshot_has(review->snapshot, NMT_FIGURE_HISTORY)
                  ? "If it still grows, 'nmtrace attach --leaks' names the code"
                  : "Trace for longer, or from the start with 'nmtrace run'");
     if (notable(review, stacks, 25))

@@ -14,7 +14,7 @@ nmt_diff_writer nmt_pprof_diff, nmt_folded_diff;
 static inline bool nmt_export_has_malloc(const struct nmt_snapshot *snapshot,
                                          const struct nmt_process_info *process)
 {
-    bool probes = snapshot->level == NMT_LEVEL_DETAIL || snapshot->level == NMT_LEVEL_SUMMARY;
+    bool probes = nmt_snapshot_has(snapshot, NMT_FIGURE_BLOCKS);
 
     return (probes && process->allocators->len) || process->total.malloc.allocations;
 }

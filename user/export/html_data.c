@@ -320,7 +320,10 @@ static void put_heading(struct nmt_html_table *root, const struct nmt_snapshot *
 
     for (size_t i = 0; i < count; i++) {
         nmt_html_row(&table);
-        nmt_html_text(&table, "level", nmt_level_names[snapshots[i]->level]);
+        nmt_html_text(&table, "level", nmt_snapshot_level_name(snapshots[i]));
+        nmt_html_flag(&table, "hasHistory", nmt_snapshot_has(snapshots[i], NMT_FIGURE_HISTORY));
+        nmt_html_flag(&table, "hasSites", nmt_snapshot_has(snapshots[i], NMT_FIGURE_SITES));
+        nmt_html_flag(&table, "hasTouches", nmt_snapshot_has(snapshots[i], NMT_FIGURE_TOUCHES));
         nmt_html_signed(&table, "time", snapshots[i]->time);
         nmt_html_number(&table, "duration", snapshots[i]->duration);
         nmt_html_text(&table, "host", snapshots[i]->host);

@@ -154,7 +154,7 @@ static void add_description(const struct writer *writer)
     g_autoptr(GPtrArray) warnings = nmt_moments_warnings(process);
     GString *value = NMT_JFR_VALUE(process->began, process->pid, process->exact, process->exited);
 
-    nmt_jfr_put_text(value, nmt_level_names[writer->snapshot->level]);
+    nmt_jfr_put_text(value, nmt_snapshot_level_name(writer->snapshot));
     nmt_jfr_put_text(value, process->comm);
     nmt_jfr_put_text(value, process->cmdline);
     nmt_jfr_add_event(writer->chunk, NMT_JFR_PROCESS, value);

@@ -188,7 +188,7 @@ static void write_process(FILE *stream, const struct nmt_snapshot *snapshot,
                           const struct nmt_process_info *process,
                           const struct nmt_report_options *options)
 {
-    g_autoptr(GPtrArray) sites = nmt_view_sites(process, snapshot->level, options->leaks);
+    g_autoptr(GPtrArray) sites = nmt_view_sites(process, snapshot->figures, options->leaks);
     g_autoptr(GHashTable) frame_cache = nmt_json_frame_cache();
 
     fputc('{', stream);

@@ -44,7 +44,7 @@ json_t *nmt_json_document(const struct nmt_snapshot *snapshot)
     g_autofree char *stamp = time ? g_date_time_format_iso8601(time) : NULL;
 
     return json_pack("{ss si ss ss? sf ss ss}", "format", "nmtrace", "version", JSON_VERSION,
-                     "level", nmt_level_names[snapshot->level], "time", stamp, "duration",
+                     "level", nmt_snapshot_level_name(snapshot), "time", stamp, "duration",
                      (double)snapshot->duration / 1e9, "host", snapshot->host, "kernel",
                      snapshot->kernel);
 }

@@ -93,7 +93,7 @@ static struct nmt_figures usage_figures(const struct nmt_snapshot *snapshot,
     nmt_figures_set(&figures, COMMITTED, nmt_usage_committed(usage));
     if (process->kernel.known)
         nmt_figures_set(&figures, RESIDENT, usage->resident);
-    if (snapshot->level != NMT_LEVEL_INSPECT)
+    if (nmt_snapshot_has(snapshot, NMT_FIGURE_HISTORY))
         nmt_figures_set(&figures, MMAP_PEAK, usage->mmap.peak_committed);
     if (nmt_export_has_malloc(snapshot, process)) {
         nmt_figures_set(&figures, MALLOC_BYTES, usage->malloc.bytes);
@@ -282,7 +282,7 @@ static void write_exits(FILE *stream, const struct nmt_snapshot *snapshot)
 static void write_trace(FILE *stream, const struct nmt_snapshot *snapshot, guint covered)
 {
     g_autoptr(nmt_series_t) trace = nmt_series_new(metrics);
-    g_autofree char *level = nmt_series_label("", "level", nmt_level_names[snapshot->level]);
+    g_autofree char *level = nmt_series_label("", "level", nmt_snapshot_level_name(snapshot));
     g_autofree char *host = nmt_series_label(level, "host", snapshot->host);
     g_autofree char *labels = nmt_series_label(host, "kernel", snapshot->kernel);
     struct nmt_figures info = {0};

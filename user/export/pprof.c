@@ -71,7 +71,7 @@ static struct writer begin(const struct nmt_snapshot *snapshot, enum nmt_weight 
                               .epoch_nanoseconds = (int64_t)((uint64_t)snapshot->time * 1000)));
     add_comment(&writer,
                 g_strdup_printf(
-                    "nmtrace on %s, level %s%s", snapshot->host, nmt_level_names[snapshot->level],
+                    "nmtrace on %s, level %s%s", snapshot->host, nmt_snapshot_level_name(snapshot),
                     in_use == NMT_WEIGHT_RESIDENT ? ": inuse_space is resident bytes" : ""));
     return writer;
 }

@@ -20,10 +20,10 @@ static void put_preamble(const struct nmt_text *text, const struct nmt_snapshot 
     g_autofree char *stale = nmt_process_stale_notice(process);
 
     nmt_text_heading(text, process);
-    if (snapshot->level == NMT_LEVEL_INSPECT)
+    if (!nmt_snapshot_has(snapshot, NMT_FIGURE_HISTORY))
         fputs(", inspected without probes", text->stream);
     else
-        fprintf(text->stream, ", level %s for %.1f s, %s", nmt_level_names[snapshot->level],
+        fprintf(text->stream, ", level %s for %.1f s, %s", nmt_snapshot_level_name(snapshot),
                 nmt_clock_seconds(snapshot->duration), process->exact ? "exact" : "NOT EXACT");
     if (process->exited && process->kernel.known)
         fprintf(
@@ -186,11 +186,11 @@ static void put_trend(const struct nmt_text *text, const struct nmt_site_info *s
 static void put_sites(const struct nmt_text *text, const struct nmt_snapshot *snapshot,
                       const struct nmt_process_info *process, bool leaks)
 {
-    g_autoptr(GPtrArray) sites = nmt_view_sites(process, snapshot->level, leaks);
+    g_autoptr(GPtrArray) sites = nmt_view_sites(process, snapshot->figures, leaks);
     unsigned omitted = 0;
 
     fputs("Details:\n\n", text->stream);
-    if (snapshot->level == NMT_LEVEL_SUMMARY || snapshot->level == NMT_LEVEL_INSPECT)
+    if (!nmt_snapshot_has(snapshot, NMT_FIGURE_SITES))
         fputs("(No call sites were recorded; a trace at level detail or pages has them.)\n\n",
               text->stream);
     else if (leaks)

@@ -30,13 +30,14 @@ static void put_processes(const struct nmt_text *text, const struct nmt_snapshot
     fprintf(text->stream,
             "Processes, by what they %s since tracing began and still hold:\n\n%8s %12s %12s %12s "
             "%12s  %-8s  NAME\n",
-            snapshot->level == NMT_LEVEL_PAGES ? "touched" : "allocated", "PID", "GROWN",
-            "RESIDENT", "PSS", "COMMITTED", "STATE");
+            nmt_snapshot_has(snapshot, NMT_FIGURE_TOUCHES) ? "touched" : "allocated", "PID",
+            "GROWN", "RESIDENT", "PSS", "COMMITTED", "STATE");
     for (guint i = 0; i < snapshot->processes->len; i++) {
         const struct nmt_process_info *process = snapshot->processes->pdata[i];
 
         fprintf(text->stream, "%8u", process->pid);
-        if (snapshot->level == NMT_LEVEL_PAGES || nmt_export_has_malloc(snapshot, process))
+        if (nmt_snapshot_has(snapshot, NMT_FIGURE_TOUCHES) ||
+            nmt_export_has_malloc(snapshot, process))
             put_size(text, process->grown);
         else
             fputs(" not measured", text->stream);
@@ -93,7 +94,7 @@ static void put_exits(const struct nmt_text *text, const struct nmt_snapshot *sn
 
         fprintf(text->stream, "%8" PRIu64 " %12" PRIu64, row->count, row->oom_kills);
         put_size(text, row->peak_rss);
-        if (snapshot->level == NMT_LEVEL_PAGES)
+        if (nmt_snapshot_has(snapshot, NMT_FIGURE_TOUCHES))
             fprintf(text->stream, " %12s %12s", "-", "-");
         else
             fprintf(text->stream, " %12" PRIu64 " %12s", row->allocations,
@@ -139,7 +140,7 @@ void nmt_text_system(const struct nmt_text *text, const struct nmt_snapshot *sna
         lossy += ((const struct nmt_process_info *)snapshot->processes->pdata[i])->lost_events > 0;
     fputs("Native Memory Tracking of ", text->stream);
     nmt_text_untrusted(text, snapshot->host);
-    fprintf(text->stream, ", level %s for %.1f s\n", nmt_level_names[snapshot->level],
+    fprintf(text->stream, ", level %s for %.1f s\n", nmt_snapshot_level_name(snapshot),
             nmt_clock_seconds(snapshot->duration));
     for (guint i = 0; first && i < first->warnings->len; i++)
         if (g_hash_table_contains(shared, g_array_index(first->warnings, const char *, i)))

@@ -16,8 +16,7 @@ enum nmt_weight nmt_weight_resolve(enum nmt_weight weight, const struct nmt_snap
 {
     if (weight != NMT_WEIGHT_USUAL)
         return weight;
-    return snapshot->level == NMT_LEVEL_PAGES || snapshot->level == NMT_LEVEL_INSPECT ||
-                   !has_any_malloc(snapshot)
+    return !nmt_snapshot_has(snapshot, NMT_FIGURE_BLOCKS) || !has_any_malloc(snapshot)
                ? NMT_WEIGHT_RESIDENT
                : NMT_WEIGHT_MALLOC;
 }

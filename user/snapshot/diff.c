@@ -93,23 +93,24 @@ static void add_side(struct nmt_process_diff *diff, enum nmt_side side, GHashTab
     }
 }
 
-static int64_t growth(enum nmt_level level, const struct nmt_change *change)
+static int64_t growth(uint32_t figures, const struct nmt_change *change)
 {
-    return (int64_t)(nmt_site_weight(level, change->site->kind, &change->usage[NMT_NEW]) -
-                     nmt_site_weight(level, change->site->kind, &change->usage[NMT_OLD]));
+    return (int64_t)(nmt_site_weight(figures, change->site->kind, &change->usage[NMT_NEW]) -
+                     nmt_site_weight(figures, change->site->kind, &change->usage[NMT_OLD]));
 }
 
 static int compare_growth(const void *one, const void *other, void *data)
 {
     const struct nmt_change *a = one;
     const struct nmt_change *b = other;
-    enum nmt_level level = *(const enum nmt_level *)data;
-    int order = nmt_site_kind_rank(level, a->site->kind) - nmt_site_kind_rank(level, b->site->kind);
+    uint32_t figures = *(const uint32_t *)data;
+    int order =
+        nmt_site_kind_rank(figures, a->site->kind) - nmt_site_kind_rank(figures, b->site->kind);
 
-    return order ? order : NMT_COMPARE(growth(level, b), growth(level, a));
+    return order ? order : NMT_COMPARE(growth(figures, b), growth(figures, a));
 }
 
-static void keep_changed(GArray *sites, enum nmt_level level)
+static void keep_changed(GArray *sites, uint32_t figures)
 {
     guint kept = 0;
 
@@ -123,7 +124,7 @@ static void keep_changed(GArray *sites, enum nmt_level level)
             usage[NMT_OLD].resident != usage[NMT_NEW].resident)
             g_array_index(sites, struct nmt_change, kept++) = *change;
     }
-    g_array_sort_with_data(g_array_set_size(sites, kept), compare_growth, &level);
+    g_array_sort_with_data(g_array_set_size(sites, kept), compare_growth, &figures);
 }
 
 static void add_process(struct nmt_diff *diff, const struct nmt_process_info *old,
@@ -141,7 +142,7 @@ static void add_process(struct nmt_diff *diff, const struct nmt_process_info *ol
         add_side(&process, NMT_NEW, numbers, indices);
     if (old)
         add_side(&process, NMT_OLD, numbers, indices);
-    keep_changed(process.sites, diff->sides[NMT_NEW]->level);
+    keep_changed(process.sites, diff->sides[NMT_NEW]->figures);
     g_array_append_val(diff->processes, process);
 }
 
@@ -211,11 +212,11 @@ char **nmt_diff_warnings(const struct nmt_diff *diff, const struct nmt_process_d
 
     if (mismatch)
         g_ptr_array_add(warnings, mismatch);
-    if (diff->sides[NMT_OLD]->level != diff->sides[NMT_NEW]->level)
+    if (diff->sides[NMT_OLD]->figures != diff->sides[NMT_NEW]->figures)
         g_ptr_array_add(warnings,
                         g_strdup_printf("the levels differ (%s, then %s): only the totals compare",
-                                        nmt_level_names[diff->sides[NMT_OLD]->level],
-                                        nmt_level_names[diff->sides[NMT_NEW]->level]));
+                                        nmt_snapshot_level_name(diff->sides[NMT_OLD]),
+                                        nmt_snapshot_level_name(diff->sides[NMT_NEW])));
     else if (old && new && old->pid == new->pid &&new->has_start &&
              diff->sides[NMT_NEW]->time - (double)diff->sides[NMT_NEW]->duration / 1000 >
                  (double)diff->sides[NMT_OLD]->time)

@@ -257,12 +257,24 @@ static void code_process(struct nmt_codec *codec, struct nmt_process_info *proce
     nmt_codec_array(codec, process->timeline.events, code_timed, process);
 }
 
+uint32_t nmt_version_1_figures(enum nmt_level level)
+{
+    static const uint32_t figures[NMT_LEVEL_COUNT] = {
+        [NMT_LEVEL_DETAIL] = NMT_FIGURE_HISTORY | NMT_FIGURE_BLOCKS | NMT_FIGURE_SITES,
+        [NMT_LEVEL_SUMMARY] = NMT_FIGURE_HISTORY | NMT_FIGURE_BLOCKS,
+        [NMT_LEVEL_PAGES] = NMT_FIGURE_HISTORY | NMT_FIGURE_SITES | NMT_FIGURE_TOUCHES};
+
+    return figures[level];
+}
+
 void nmt_layout_code(struct nmt_codec *codec, struct nmt_snapshot *snapshot)
 {
     uint32_t count = snapshot->processes->len;
 
     codec->strings = snapshot->strings;
     nmt_codec_enum(codec, &snapshot->level, NMT_LEVEL_COUNT);
+    if (!codec->output)
+        snapshot->figures = nmt_version_1_figures(snapshot->level);
     nmt_codec_bool(codec, &snapshot->is_system);
     nmt_codec_i64(codec, &snapshot->started);
     nmt_codec_i64(codec, &snapshot->time);

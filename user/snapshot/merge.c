@@ -228,6 +228,9 @@ void nmt_merge_tick(struct nmt_merge *merge, const struct nmt_snapshot *tick, un
 {
     if (parts & NMT_MERGE_USAGE) {
         merge->snapshot->level = tick->level;
+        merge->snapshot->level_name =
+            nmt_snapshot_string(merge->snapshot->strings, tick->level_name);
+        merge->snapshot->figures = tick->figures;
         merge->snapshot->time = tick->time;
         merge->snapshot->duration = tick->duration;
     }

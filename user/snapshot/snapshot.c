@@ -33,6 +33,33 @@ void nmt_snapshot_free(struct nmt_snapshot *snapshot)
         g_atomic_rc_box_release_full(snapshot, clear_snapshot);
 }
 
+struct nmt_snapshot *nmt_snapshot_narrow(const struct nmt_snapshot *snapshot, pid_t pid)
+{
+    struct nmt_snapshot *part = nmt_snapshot_new();
+    struct nmt_snapshot copy = *snapshot;
+
+    copy.processes = part->processes;
+    copy.exits = part->exits;
+    copy.strings = part->strings;
+    copy.level_name = nmt_snapshot_string(copy.strings, copy.level_name);
+    copy.host = nmt_snapshot_string(copy.strings, copy.host);
+    copy.kernel = nmt_snapshot_string(copy.strings, copy.kernel);
+    *part = copy;
+    for (guint i = 0; i < snapshot->processes->len; i++) {
+        struct nmt_process_info *process = snapshot->processes->pdata[i];
+
+        if (!pid || process->pid == (uint32_t)pid)
+            g_ptr_array_add(part->processes, nmt_process_info_ref(process));
+    }
+    for (guint i = 0; !pid && i < snapshot->exits->len; i++) {
+        struct nmt_exits_info exits = g_array_index(snapshot->exits, struct nmt_exits_info, i);
+
+        exits.comm = nmt_snapshot_string(part->strings, exits.comm);
+        g_array_append_val(part->exits, exits);
+    }
+    return part;
+}
+
 struct nmt_process_info *nmt_process_info_new(void)
 {
     struct nmt_process_info *process = g_atomic_rc_box_new0(struct nmt_process_info);

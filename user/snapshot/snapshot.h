@@ -7,6 +7,7 @@
 
 #include <glib.h>
 #include <stdbool.h>
+#include <sys/types.h>
 
 #include "base/usage.h"
 #include "snapshot/timeline.h"
@@ -98,6 +99,7 @@ struct nmt_heap_info {
     uint64_t free_bytes;
     uint64_t free_resident;
     uint64_t mmapped;
+    const char *allocator; /* optional: whose heap this is */
 };
 
 /* The rest means nothing unless the process has a `version`. */
@@ -153,6 +155,8 @@ struct nmt_exits_info {
 
 struct nmt_snapshot {
     uint8_t level;
+    /* Optional: the name of a level that this release lacks. `level` is then the most similar. */
+    const char *level_name;
     uint32_t figures; /* enum nmt_figure */
     bool is_system;   /* from `nmtrace system` */
     int64_t started;  /* microseconds since the epoch */
@@ -169,6 +173,23 @@ struct nmt_snapshot *nmt_snapshot_new(void);
 /* Snapshots do not change once made, so threads may share them. Freeing drops one reference. */
 struct nmt_snapshot *nmt_snapshot_ref(struct nmt_snapshot *snapshot);
 void nmt_snapshot_free(struct nmt_snapshot *snapshot);
+
+/*
+ * A new snapshot of the same moment that shares the processes with this pid, or with 0 all of them.
+ * Only the latter has the history of exits.
+ */
+struct nmt_snapshot *nmt_snapshot_narrow(const struct nmt_snapshot *snapshot, pid_t pid);
+
+static inline bool nmt_snapshot_has(const struct nmt_snapshot *snapshot, enum nmt_figure figure)
+{
+    return snapshot->figures & figure;
+}
+
+/* Only for showing. It may come from a file, but has only letters, digits, '-' and '_'. */
+static inline const char *nmt_snapshot_level_name(const struct nmt_snapshot *snapshot)
+{
+    return snapshot->level_name ? snapshot->level_name : nmt_level_names[snapshot->level];
+}
 
 struct nmt_process_info *nmt_process_info_new(void);
 struct nmt_process_info *nmt_process_info_ref(struct nmt_process_info *process);

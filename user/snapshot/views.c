@@ -6,37 +6,37 @@
 
 const char *const nmt_grouping_names[] = {"module", "thread", "size", NULL};
 
-uint64_t nmt_site_weight(enum nmt_level level, uint8_t kind, const struct nmt_usage *usage)
+uint64_t nmt_site_weight(uint32_t figures, uint8_t kind, const struct nmt_usage *usage)
 {
-    return level == NMT_LEVEL_PAGES || kind == NMT_SITE_FAULT ? usage->resident
-                                                              : nmt_usage_committed(usage);
+    return (figures & NMT_FIGURE_TOUCHES) || kind == NMT_SITE_FAULT ? usage->resident
+                                                                    : nmt_usage_committed(usage);
 }
 
-int64_t nmt_site_growth(enum nmt_level level, const struct nmt_site_info *site)
+int64_t nmt_site_growth(uint32_t figures, const struct nmt_site_info *site)
 {
     uint64_t committed = nmt_usage_committed(&site->usage);
 
-    if (level != NMT_LEVEL_PAGES || site->kind == NMT_SITE_FAULT ||
+    if (!(figures & NMT_FIGURE_TOUCHES) || site->kind == NMT_SITE_FAULT ||
         site->usage.resident >= committed)
         return site->growth;
     return (int64_t)((long double)site->growth * ((long double)site->usage.resident / committed));
 }
 
-int nmt_site_kind_rank(enum nmt_level level, uint8_t kind)
+int nmt_site_kind_rank(uint32_t figures, uint8_t kind)
 {
-    if (level == NMT_LEVEL_PAGES)
+    if (figures & NMT_FIGURE_TOUCHES)
         return 0;
     return kind == NMT_SITE_MMAP ? NMT_SITE_KIND_COUNT : kind;
 }
 
-static int compare_weights(enum nmt_level level, const struct nmt_site_info *a,
+static int compare_weights(uint32_t figures, const struct nmt_site_info *a,
                            const struct nmt_site_info *b)
 {
-    const uint64_t keys[][2] = {
-        {nmt_site_weight(level, a->kind, &a->usage), nmt_site_weight(level, b->kind, &b->usage)},
-        {a->usage.mmap.reserved, b->usage.mmap.reserved},
-        {a->usage.malloc.peak_bytes, b->usage.malloc.peak_bytes},
-        {a->usage.mmap.peak_committed, b->usage.mmap.peak_committed}};
+    const uint64_t keys[][2] = {{nmt_site_weight(figures, a->kind, &a->usage),
+                                 nmt_site_weight(figures, b->kind, &b->usage)},
+                                {a->usage.mmap.reserved, b->usage.mmap.reserved},
+                                {a->usage.malloc.peak_bytes, b->usage.malloc.peak_bytes},
+                                {a->usage.mmap.peak_committed, b->usage.mmap.peak_committed}};
 
     for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
         if (keys[i][0] != keys[i][1])
@@ -48,16 +48,17 @@ static int compare_sizes(const void *one, const void *other, void *data)
 {
     const struct nmt_site_info *a = *(const void *const *)one;
     const struct nmt_site_info *b = *(const void *const *)other;
-    enum nmt_level level = *(const enum nmt_level *)data;
-    int order = nmt_site_kind_rank(level, a->kind) - nmt_site_kind_rank(level, b->kind);
+    uint32_t figures = *(const uint32_t *)data;
+    int order = nmt_site_kind_rank(figures, a->kind) - nmt_site_kind_rank(figures, b->kind);
 
-    return order ? order : compare_weights(level, a, b);
+    return order ? order : compare_weights(figures, a, b);
 }
 
-/* At level pages, a mapping that is hardly touched leaks no RSS, however fast it grows. */
-static int trend_rank(enum nmt_level level, const struct nmt_site_info *site)
+/* Where sites are ranked by resident bytes, a mapping that is hardly touched leaks no RSS, however
+ * fast it grows. */
+static int trend_rank(uint32_t figures, const struct nmt_site_info *site)
 {
-    bool is_untouched = level == NMT_LEVEL_PAGES &&
+    bool is_untouched = (figures & NMT_FIGURE_TOUCHES) &&
                         site->usage.resident <= nmt_usage_committed(&site->usage) / UNTOUCHED_SHARE;
 
     return is_untouched ? NMT_TREND_COUNT : site->trend;
@@ -67,23 +68,23 @@ static int compare_leaks(const void *one, const void *other, void *data)
 {
     const struct nmt_site_info *a = *(const void *const *)one;
     const struct nmt_site_info *b = *(const void *const *)other;
-    enum nmt_level level = *(const enum nmt_level *)data;
-    int rank = trend_rank(level, a);
+    uint32_t figures = *(const uint32_t *)data;
+    int rank = trend_rank(figures, a);
 
-    if (rank != trend_rank(level, b))
-        return rank - trend_rank(level, b);
-    if (rank == NMT_TREND_GROWING && nmt_site_growth(level, a) != nmt_site_growth(level, b))
-        return NMT_COMPARE(nmt_site_growth(level, b), nmt_site_growth(level, a));
+    if (rank != trend_rank(figures, b))
+        return rank - trend_rank(figures, b);
+    if (rank == NMT_TREND_GROWING && nmt_site_growth(figures, a) != nmt_site_growth(figures, b))
+        return NMT_COMPARE(nmt_site_growth(figures, b), nmt_site_growth(figures, a));
     return compare_sizes(one, other, data);
 }
 
-GPtrArray *nmt_view_sites(const struct nmt_process_info *process, enum nmt_level level, bool leaks)
+GPtrArray *nmt_view_sites(const struct nmt_process_info *process, uint32_t figures, bool leaks)
 {
     GPtrArray *sites = g_ptr_array_sized_new(process->sites->len);
 
     for (guint i = 0; i < process->sites->len; i++)
         g_ptr_array_add(sites, &g_array_index(process->sites, struct nmt_site_info, i));
-    g_ptr_array_sort_with_data(sites, leaks ? compare_leaks : compare_sizes, &level);
+    g_ptr_array_sort_with_data(sites, leaks ? compare_leaks : compare_sizes, &figures);
     return sites;
 }
 
@@ -140,10 +141,10 @@ GArray *nmt_view_groups(const struct nmt_process_info *process, enum nmt_groupin
         nmt_usage_add(&rest.usage, &g_array_index(groups, struct nmt_group_info, i).usage, -1);
     /* Between two of a recording's tables, the groups are older than the total, and may exceed it.
      */
-    uint64_t *figures[] = {&rest.usage.resident, &rest.usage.malloc.bytes, &rest.usage.malloc.count,
+    uint64_t *amounts[] = {&rest.usage.resident, &rest.usage.malloc.bytes, &rest.usage.malloc.count,
                            &rest.usage.mmap.reserved, &rest.usage.mmap.committed};
-    for (size_t i = 0; i < G_N_ELEMENTS(figures); i++)
-        *figures[i] = (uint64_t)MAX((int64_t)*figures[i], 0);
+    for (size_t i = 0; i < G_N_ELEMENTS(amounts); i++)
+        *amounts[i] = (uint64_t)MAX((int64_t)*amounts[i], 0);
     /* Freed blocks leave no size, and exited threads no row; their calls are in no group. */
     rest.usage.malloc.allocations = rest.usage.malloc.allocated_bytes = 0;
     g_array_append_val(groups, rest);

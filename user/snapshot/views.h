@@ -13,19 +13,20 @@ enum nmt_grouping {
 extern const char *const nmt_grouping_names[];
 
 /*
- * What a site is ranked by: live malloc, committed or resident bytes, according to its kind. At
- * level pages, whose question is who holds RSS, it is resident bytes for every kind.
+ * What a site is ranked by: live malloc, committed or resident bytes, according to its kind. If the
+ * snapshot's `figures` have NMT_FIGURE_TOUCHES, the question is who holds RSS, and it is resident
+ * bytes for every kind.
  */
-uint64_t nmt_site_weight(enum nmt_level level, uint8_t kind, const struct nmt_usage *usage);
+uint64_t nmt_site_weight(uint32_t figures, uint8_t kind, const struct nmt_usage *usage);
 
-/* How fast that weight grows, in bytes a second. For a mapping at level pages, an estimate. */
-int64_t nmt_site_growth(enum nmt_level level, const struct nmt_site_info *site);
+/* How fast that weight grows, in bytes a second. A mapping's resident growth is an estimate. */
+int64_t nmt_site_growth(uint32_t figures, const struct nmt_site_info *site);
 
-/* Sites are listed malloc first, then fault, then mmap; at level pages the kinds mingle. */
-int nmt_site_kind_rank(enum nmt_level level, uint8_t kind);
+/* Sites are listed malloc first, then fault, then mmap; ranked by resident bytes, they mix. */
+int nmt_site_kind_rank(uint32_t figures, uint8_t kind);
 
 /* Pointers to the sites: by kind and weight, or for `leaks` by trend and then by growth. */
-GPtrArray *nmt_view_sites(const struct nmt_process_info *process, enum nmt_level level, bool leaks);
+GPtrArray *nmt_view_sites(const struct nmt_process_info *process, uint32_t figures, bool leaks);
 
 /*
  * A GArray of struct nmt_group_info whose names the process owns. A last row takes what cannot be

@@ -79,7 +79,7 @@ static void what_is_skipped_or_unmeasured_is_flagged_and_zero(void)
     FOR_EACH (row, cases) {
         struct nmt_snapshot *frozen = sample_snapshot(NULL);
 
-        frozen->level = row->level;
+        sample_set_level(frozen, row->level);
         sample_process(frozen)->kernel.known = row->was_read;
         sample_process(frozen)->total.malloc.allocations = 0;
         struct nmtrace_view view = view_of(frozen, row->asked);

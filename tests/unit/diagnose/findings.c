@@ -64,7 +64,7 @@ static void at_level_pages_an_untouched_mapping_is_not_a_leak(void)
     stacks->growth = MB(1);
     stacks->usage.resident = 0;
     assert_contains(findings_of(sample), "(Thread) holds 8192KB committed and gains 1.0 MiB");
-    sample->level = NMT_LEVEL_PAGES;
+    sample_set_level(sample, NMT_LEVEL_PAGES);
     assert_lacks(findings_of(sample), "(Thread)");
 }
 
@@ -92,7 +92,7 @@ static void no_finding_rests_on_a_reading_that_rss_has_left_behind(void)
         unit_check_text(findings, "sqlite3Malloc < main (SQLite), with 5140KB in 4936 live blocks",
                         row->is_stale, __FILE__, __LINE__);
         assert_contains(findings, "Growing: cache_put");
-        sample->level = NMT_LEVEL_PAGES;
+        sample_set_level(sample, NMT_LEVEL_PAGES);
         unit_check_text(findings_of(sample), "Growing", !row->is_stale, __FILE__, __LINE__);
     }
 }

@@ -36,7 +36,7 @@ static void a_diff_has_the_old_and_the_new_weight(void)
                         "server;[SQLite];main;sqlite3Malloc 5263360 5274624\n"
                         "server;[Cache];main;cache_put 1052672 0\n"
                         "server;[Tiny];(stack cut);main;0x1400 100 100\n");
-    old->level = NMT_LEVEL_INSPECT;
+    sample_set_level(old, NMT_LEVEL_INSPECT);
     assert_contains(file_contents(export_weighed("folded", old, new, NMT_WEIGHT_USUAL), NULL),
                     "server;[Thread];main;spawn 135168 135168\n");
 }

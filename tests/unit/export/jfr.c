@@ -89,7 +89,7 @@ static void a_snapshot_with_no_timeline_is_one_reading(void)
     assert_string_equal(values(events, TOTAL, "reserved"), "[14708836]");
     assert_string_equal(values(events, "nmtrace.Interval", "malloc"), "[6316132]");
 
-    sample->level = NMT_LEVEL_INSPECT;
+    sample_set_level(sample, NMT_LEVEL_INSPECT);
     sample_process(sample)->total.malloc = (struct nmt_malloc_usage){0};
     assert_contains(jfr("print", export("jfr", sample)), "  malloc = N/A\n");
 }

@@ -69,7 +69,7 @@ static void what_was_not_measured_has_no_series(void)
 {
     AUTO_SNAPSHOT *sample = sample_snapshot(NULL);
 
-    sample->level = NMT_LEVEL_PAGES;
+    sample_set_level(sample, NMT_LEVEL_PAGES);
     sample_process(sample)->total.malloc = (struct nmt_malloc_usage){0};
     sample_process(sample)->kernel.known = false;
     const char *text = checked(sample);

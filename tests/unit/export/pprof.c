@@ -48,7 +48,7 @@ static void another_weight_is_the_default_column(void)
     AUTO_SNAPSHOT *sample = sample_snapshot(NULL);
 
     FOR_EACH (row, cases) {
-        sample->level = row->level;
+        sample_set_level(sample, row->level);
         const char *top = pprof(TOP, export_weighed("pprof", NULL, sample, row->weight));
 
         assert_contains(top, row->type);

@@ -79,7 +79,7 @@ static void snapshots_that_do_not_compare_are_warned_of(void)
     assert_lacks(freed_later(render(AS_TEXT, old, new, DETAIL_AT(1))), "two traces");
     new->time += 2 * G_TIME_SPAN_SECOND;
     assert_contains(freed_later(render(AS_TEXT, old, new, DETAIL_AT(1))), "two traces");
-    new->level = NMT_LEVEL_PAGES;
+    sample_set_level(new, NMT_LEVEL_PAGES);
     assert_contains(freed_later(render(AS_TEXT, old, new, DETAIL_AT(1))), "detail, then pages");
 }
 

@@ -10,7 +10,7 @@ static void sites_are_ranked_by_size_or_by_trend(void)
     AUTO_SNAPSHOT *sample = sample_snapshot(NULL);
 
     for (int leaks = 0; leaks < 2; leaks++) {
-        g_autoptr(GPtrArray) sites = nmt_view_sites(sample_process(sample), sample->level, leaks);
+        g_autoptr(GPtrArray) sites = nmt_view_sites(sample_process(sample), sample->figures, leaks);
 
         assert_int_equal(sites->len, SAMPLE_ROW_COUNT);
         for (guint i = 0; i < SAMPLE_ROW_COUNT; i++)
@@ -40,7 +40,7 @@ static void at_level_pages_sites_are_ranked_by_resident_bytes(void)
 
     g_array_append_vals(process->sites, given, G_N_ELEMENTS(given));
     for (int leaks = 0; leaks < 2; leaks++) {
-        g_autoptr(GPtrArray) sites = nmt_view_sites(process, NMT_LEVEL_PAGES, leaks);
+        g_autoptr(GPtrArray) sites = nmt_view_sites(process, NMT_FIGURE_TOUCHES, leaks);
 
         for (guint i = 0; i < G_N_ELEMENTS(given); i++)
             assert_ptr_equal(sites->pdata[i], nmt_process_site(process, orders[leaks][i] + 1));

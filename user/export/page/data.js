@@ -55,7 +55,7 @@ function readReport() {
     const [report] = readTable(root, strings);
 
     report.isDiff = report.snapshots.length === 2;
-    report.level = report.snapshots.at(-1).level;
+    report.latest = report.snapshots.at(-1);
     report.processes.forEach(process => prepareProcess(process, report.isDiff));
     return report;
 }

@@ -48,7 +48,7 @@ function exitsSection(report) {
         numberColumn('Exits', exits => exits.count, countText),
         numberColumn('OOM kills', exits => exits.oomKills, countText),
         numberColumn('Largest RSS', exits => exits.peakRss, sizeText),
-        ...report.level === 'pages' ? [] : ['allocations', 'allocated'].map(usageColumn),
+        ...report.latest.hasTouches ? [] : ['allocations', 'allocated'].map(usageColumn),
     ];
 
     return section('exits', 'Exited processes', null,

@@ -50,7 +50,7 @@ function siteDetails(process, site) {
 }
 
 function whyNoSites(report) {
-    if (report.level === 'summary' || report.level === 'inspect')
+    if (!report.latest.hasSites)
         return 'No call sites were recorded; a trace at level detail or pages has them.';
     return report.isDiff ? 'No call site changed.' : 'No call was seen during the trace.';
 }

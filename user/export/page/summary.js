@@ -1,7 +1,7 @@
 // The top of a process's page: what it is, how far to trust the figures, the totals, the findings.
 
 function provenance(snapshot) {
-    const how = snapshot.level === 'inspect'
+    const how = !snapshot.hasHistory
         ? 'Inspected without probes'
         : `Level ${snapshot.level} for ${durationText(snapshot.duration)}`;
 
@@ -10,7 +10,7 @@ function provenance(snapshot) {
 
 // Whether it should have every event and does not, or never could.
 function isInexact(report, process) {
-    return !process.exact && report.level !== 'inspect';
+    return !process.exact && report.latest.hasHistory;
 }
 
 function inexactness(report, process) {
@@ -19,8 +19,9 @@ function inexactness(report, process) {
     if (process.lostEvents)
         return `Not exact: ${counted(process.lostEvents, 'event')} lost, so live figures may be ` +
                'too high or too low.';
-    return report.level === 'pages'
-        ? 'Not exact: level pages samples page faults, and blames whoever touched a page first.'
+    return report.latest.hasTouches
+        ? `Not exact: level ${report.latest.level} samples page faults, and blames whoever touched ` +
+          'a page first.'
         : 'Not exact: some allocations or mappings were not seen.';
 }
 
@@ -95,7 +96,7 @@ function readings(process) {
 function summarySection({report, process}) {
     const sides = report.isDiff ? ['Old: ', 'New: '] : [''];
     const verdict = isInexact(report, process) ? element('span.badge.severe', 'NOT EXACT')
-                                               : report.level !== 'inspect' && element('span.badge', 'exact');
+                                               : report.latest.hasHistory && element('span.badge', 'exact');
 
     return element(
         'div', {id: 'summary'},
