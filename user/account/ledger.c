@@ -3,10 +3,6 @@
 #include "base/arithmetic.h"
 #include "base/spans.h"
 
-#define GLIBC_CHUNK_HEADER 8
-#define GLIBC_CHUNK_ALIGNMENT 16
-#define GLIBC_MIN_CHUNK 32
-
 struct closing {
     const struct nmt_account *account;
     const struct nmt_ledger_facts *facts;
@@ -54,11 +50,12 @@ static void list_regions(const struct closing *closing)
 static void note_chunk(const struct closing *closing, struct nmt_ledger_region *row,
                        const struct nmt_block *block)
 {
-    uint64_t padded = ((uint64_t)block->size + GLIBC_CHUNK_HEADER + GLIBC_CHUNK_ALIGNMENT - 1) &
-                      ~(uint64_t)(GLIBC_CHUNK_ALIGNMENT - 1);
-    uint64_t chunk = block->address - 2 * (uint64_t)GLIBC_CHUNK_HEADER;
-    uint64_t start = MAX(chunk, row->region.start);
-    uint64_t end = MIN(chunk + MAX(padded, GLIBC_MIN_CHUNK), row->region.end);
+    struct nmt_span chunk = {.start = block->address, .end = block->address + block->size};
+
+    if (closing->facts->chunks)
+        chunk = closing->facts->chunks(block->address, block->size);
+    uint64_t start = MAX(chunk.start, row->region.start);
+    uint64_t end = MIN(chunk.end, row->region.end);
 
     /* A block younger than the reading of the heap lies in what that saw as free. */
     row->chunk_bytes += nmt_excess(end, start) - measure(closing->facts->arena_free, start, end);
@@ -194,7 +191,7 @@ static void add_mapped(struct nmt_usage *usage, const struct nmt_region *region,
     usage->resident += resident;
 }
 
-/* In a glibc heap from before the attach, only the chunks still in use are Before Attach. */
+/* In a heap from before the attach, only the chunks still in use are Before Attach. */
 static void place_remainder(const struct closing *closing, struct nmt_ledger_region *row)
 {
     const struct nmt_ledger_facts *facts = closing->facts;

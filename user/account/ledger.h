@@ -5,6 +5,7 @@
 #pragma once
 
 #include "account/account.h"
+#include "base/chunks.h"
 
 #define NMT_SIZE_CLASSES (NMT_BLOCK_SIZE_BITS + 1)
 
@@ -13,9 +14,10 @@ struct nmt_ledger_facts {
     uint64_t now;
     const GArray *resident;
     uint64_t unplaced_resident; /* counted by the kernel at no address that we could find */
-    const GArray *arenas;       /* glibc's heaps, and the parts of them that are not in use */
+    const GArray *arenas;       /* the allocator's heaps, and the parts of them not in use */
     const GArray *arena_free;
     const GArray *resident_before; /* when page sampling began, and not given back since */
+    nmt_chunk_model *chunks;       /* of the blocks in `arenas`; NULL if they have no padding */
 };
 
 struct nmt_ledger_site {
@@ -35,7 +37,7 @@ struct nmt_ledger_region {
     /* What went to other rows. */
     uint64_t block_bytes;
     uint64_t taken_resident;
-    uint64_t chunk_bytes; /* its blocks with glibc's headers and padding */
+    uint64_t chunk_bytes; /* its blocks with their headers and padding */
     uint64_t chunk_resident;
 };
 

@@ -258,6 +258,7 @@ struct nmt_ledger *nmt_reconcile_ledger(struct nmt_process *process, uint64_t no
         facts.resident = reading->resident;
         facts.arenas = reading->heap.arenas;
         facts.arena_free = reading->heap.free_spans;
+        facts.chunks = reading->heap.chunks;
         for (guint i = 0; i < reading->vmas->len; i++)
             facts.unplaced_resident += g_array_index(reading->vmas, struct nmt_vma, i).resident;
         facts.unplaced_resident -=

@@ -4,7 +4,11 @@
 
 struct nmt_heap nmt_heap_read(const struct nmt_target_memory *memory)
 {
-    return nmt_glibc_heap_read(memory);
+    struct nmt_heap heap = nmt_glibc_heap_read(memory);
+
+    heap.allocator = "glibc";
+    heap.chunks = nmt_glibc_chunk_of;
+    return heap;
 }
 
 void nmt_heap_clear(struct nmt_heap *heap)

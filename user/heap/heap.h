@@ -1,6 +1,7 @@
 /* Reading a process's heap from outside, through a reader of its memory that is passed in. */
 #pragma once
 
+#include "base/chunks.h"
 #include "base/usage.h"
 #include "proc/maps.h"
 
@@ -11,9 +12,12 @@ struct nmt_target_memory {
     const GArray *resident; /* reading any other page would bring it in */
 };
 
-/* Only `state` means anything unless it is NMT_HEAP_READ or NMT_HEAP_CHANGING. */
+/* Only `state` and `allocator` mean anything unless the state is NMT_HEAP_READ or
+ * NMT_HEAP_CHANGING. */
 struct nmt_heap {
     enum nmt_heap_state state;
+    const char *allocator; /* static: whose reader found a heap, or else the first that was tried */
+    nmt_chunk_model *chunks;
     uint64_t arena_count;
     uint64_t in_use; /* thread caches count as in use */
     uint64_t free_bytes;

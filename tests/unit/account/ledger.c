@@ -1,6 +1,7 @@
 #include "account/ledger.h"
 
 #include "base/spans.h"
+#include "heap/glibc/heap.h"
 #include "unit.h"
 
 #define BASE (64 * NMT_MIB)
@@ -194,7 +195,8 @@ static void resident_bytes_add_up_and_none_is_negative_whatever_happened(void)
             if (nmt_regions_at(account->regions, page) && nmt_ranges_find(resident, page))
                 rss += PAGES(1);
         struct nmt_ledger *ledger = nmt_ledger_new(
-            account, &(struct nmt_ledger_facts){0, resident, PAGES(3), arenas, arena_free, before});
+            account, &(struct nmt_ledger_facts){0, resident, PAGES(3), arenas, arena_free, before,
+                                                nmt_glibc_chunk_of});
         check_sums(ledger);
         assert_int_equal(ledger->total.resident, rss + PAGES(3));
         nmt_ledger_free(ledger);
@@ -217,7 +219,8 @@ static void an_old_heap_is_split_where_its_structures_can_be_read(void)
         g_autoptr(GArray) unused = one_span(BASE + 70 * NMT_MIB, end);
         struct nmt_ledger_facts facts = {.resident = heap,
                                          .arenas = row->readable ? heap : NULL,
-                                         .arena_free = row->readable ? unused : NULL};
+                                         .arena_free = row->readable ? unused : NULL,
+                                         .chunks = nmt_glibc_chunk_of};
 
         map(account, NMT_CATEGORY_BEFORE_ATTACH, BASE, end, 1);
         if (row->new_block)

@@ -484,3 +484,12 @@ struct nmt_heap nmt_glibc_heap_read(const struct nmt_target_memory *memory)
         search_data(&walk, first_data);
     return walk.heap;
 }
+
+/* A block's last word may lie in the `previous_size` of the next chunk. */
+struct nmt_span nmt_glibc_chunk_of(uint64_t address, uint64_t size)
+{
+    uint64_t start = address - offsetof(struct chunk, forward);
+
+    return (struct nmt_span){.start = start,
+                             .end = start + MAX(chunk_aligned(size + sizeof(uint64_t)), MIN_CHUNK)};
+}

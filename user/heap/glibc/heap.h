@@ -8,3 +8,5 @@
 #include "heap/heap.h"
 
 struct nmt_heap nmt_glibc_heap_read(const struct nmt_target_memory *memory);
+
+nmt_chunk_model nmt_glibc_chunk_of;
