@@ -2,7 +2,7 @@
 
 #include "base/arithmetic.h"
 #include "base/spans.h"
-#include "proc/maps.h"
+#include "base/vmas.h"
 
 #define MIN_COMPACTED 256
 

@@ -3,7 +3,7 @@
 
 #include "base/chunks.h"
 #include "base/usage.h"
-#include "proc/maps.h"
+#include "base/vmas.h"
 
 struct nmt_target_memory {
     bool (*read)(void *data, uint64_t address, void *buffer, size_t size);

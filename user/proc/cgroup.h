@@ -1,14 +1,7 @@
-/* What the memory controller, v1 or v2, says of a process's cgroup. */
+/* Reading a process's cgroup from the memory controller, v1 or v2. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
-
-struct nmt_cgroup {
-    char *path; /* NULL if there is no controller to ask */
-    uint64_t usage;
-    uint64_t limit; /* the tightest on the way to the root; 0 if none */
-};
+#include "base/cgroup.h"
 
 /* `mount` is where hierarchies are mounted; `membership` is the text of /proc/PID/cgroup. */
 struct nmt_cgroup nmt_cgroup_read(const char *mount, const char *membership);

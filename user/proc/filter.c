@@ -1,7 +1,6 @@
 #include "proc/filter.h"
 
 #include <errno.h>
-#include <fnmatch.h>
 #include <pwd.h>
 #include <string.h>
 
@@ -90,15 +89,6 @@ void nmt_filter_clear(struct nmt_filter *filter)
     g_clear_pointer(&filter->comms, g_ptr_array_unref);
     g_clear_pointer(&filter->cgroups, g_ptr_array_unref);
     g_clear_pointer(&filter->uids, g_array_unref);
-}
-
-bool nmt_filter_takes_name(const struct nmt_filter *filter, const char *comm)
-{
-    for (guint i = 0; filter->comms && i < filter->comms->len; i++)
-        if (g_str_equal(filter->comms->pdata[i], comm) ||
-            fnmatch(filter->comms->pdata[i], comm, 0) == 0)
-            return true;
-    return !filter->comms;
 }
 
 static bool matches_cgroup(const GPtrArray *groups, int directory)

@@ -1,16 +1,12 @@
 /* The bytes of a process's code that differ from its files, as breakpoints do. */
 #pragma once
 
+#include "base/patch.h"
 #include "proc/maps.h"
 
 #define NMT_BREAKPOINT 0xcc
 /* Past this many, the program is rewriting its own code. */
 #define NMT_MAX_PATCHES 65536
-
-struct nmt_patch {
-    uint64_t address;
-    uint8_t byte; /* as it is now */
-};
 
 /* Whether a file's code is mapped there in a way that the kernel would put breakpoints in. */
 bool nmt_patches_apply_to(const struct nmt_vma *vma);
