@@ -238,7 +238,8 @@ static void copy_heap(const struct freezer *freezer, const struct nmt_heap *heap
                                                  heap->in_use,
                                                  heap->free_bytes,
                                                  freezer->ledger->arena_free_resident,
-                                                 heap->mmapped};
+                                                 heap->mmapped,
+                                                 heap->allocator};
 }
 
 static struct nmt_process_info *identify(const struct nmt_process *process, uint64_t now)
