@@ -7,6 +7,7 @@
 #include "binary/debug_files.h"
 
 struct nmt_debug_info {
+    gint lines_are_loaded;    /* atomic, so that asking never waits for a load */
     GMutex lock;              /* guards the rest */
     struct nmt_elf_file file; /* the caller's, with an Elf of its own, as libelf has no locks */
     int root;
@@ -24,6 +25,8 @@ struct nmt_debug_info *nmt_debug_info_new(const struct nmt_elf_file *file, int r
     g_mutex_init(&info->lock);
     info->file = *file;
     info->file.elf = NULL;
+    info->lines_are_loaded =
+        !nmt_elf_file_section(file, ".debug_info") && !nmt_elf_file_section(file, ".zdebug_info");
     /* Only the search for a shared debug file comes later, and needs the root. */
     info->root = root >= 0 && nmt_elf_file_section(file, ".gnu_debugaltlink")
                      ? fcntl(root, F_DUPFD_CLOEXEC, 0)
@@ -105,12 +108,26 @@ bool nmt_debug_info_rule(struct nmt_debug_info *info, uint64_t address,
     return load(info) && nmt_cfi_rule(dwarf_getcfi(info->dwarf), address, rule);
 }
 
-unsigned nmt_debug_info_source_at(struct nmt_debug_info *info, uint64_t address,
-                                  struct nmt_source_position positions[NMT_MAX_INLINE_DEPTH])
+bool nmt_debug_info_lines_are_loaded(const struct nmt_debug_info *info)
+{
+    return g_atomic_int_get(&info->lines_are_loaded);
+}
+
+void nmt_debug_info_load_lines(struct nmt_debug_info *info)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&info->lock);
 
     if (!info->lines && load(info))
         info->lines = nmt_lines_new(info->dwarf);
+    g_atomic_int_set(&info->lines_are_loaded, true);
+}
+
+unsigned nmt_debug_info_source_at(struct nmt_debug_info *info, uint64_t address,
+                                  struct nmt_source_position positions[NMT_MAX_INLINE_DEPTH])
+{
+    if (!nmt_debug_info_lines_are_loaded(info))
+        nmt_debug_info_load_lines(info);
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&info->lock);
+
     return info->lines ? nmt_lines_at(info->lines, address, positions) : 0;
 }

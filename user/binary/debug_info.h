@@ -15,6 +15,10 @@ void nmt_debug_info_free(struct nmt_debug_info *info);
 bool nmt_debug_info_rule(struct nmt_debug_info *info, uint64_t address,
                          struct nmt_unwind_rule *rule);
 
+/* As nmt_image_lines_are_loaded and nmt_image_load_lines. */
+bool nmt_debug_info_lines_are_loaded(const struct nmt_debug_info *info);
+void nmt_debug_info_load_lines(struct nmt_debug_info *info);
+
 /* As nmt_lines_at. */
 unsigned nmt_debug_info_source_at(struct nmt_debug_info *info, uint64_t address,
                                   struct nmt_source_position positions[NMT_MAX_INLINE_DEPTH]);

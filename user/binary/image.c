@@ -207,6 +207,16 @@ bool nmt_image_returns_from_signal(const struct nmt_image *image, uint64_t addre
     return memcmp(code, to_rax, sizeof(to_rax)) == 0 || memcmp(code, to_eax, sizeof(to_eax)) == 0;
 }
 
+bool nmt_image_lines_are_loaded(const struct nmt_image *image)
+{
+    return nmt_debug_info_lines_are_loaded(image->parts->debug_info);
+}
+
+void nmt_image_load_lines(struct nmt_image *image)
+{
+    nmt_debug_info_load_lines(image->parts->debug_info);
+}
+
 unsigned nmt_image_source_at(struct nmt_image *image, uint64_t address,
                              struct nmt_source_position positions[NMT_MAX_INLINE_DEPTH])
 {

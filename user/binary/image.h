@@ -51,7 +51,12 @@ struct nmt_unwind_rule nmt_image_unwind_rule(struct nmt_image *image, uint64_t a
 /* Whether the code there calls rt_sigreturn. CFI says so too, but is not always there or read. */
 bool nmt_image_returns_from_signal(const struct nmt_image *image, uint64_t address);
 
-/* As nmt_lines_at. */
+/* Whether nmt_image_load_lines has nothing left to do, as for a file without DWARF. Never waits. */
+bool nmt_image_lines_are_loaded(const struct nmt_image *image);
+/* Reads and indexes the DWARF, which can take seconds. Counts as done even if that fails. */
+void nmt_image_load_lines(struct nmt_image *image);
+
+/* As nmt_lines_at. Loads the lines first if need be. */
 unsigned nmt_image_source_at(struct nmt_image *image, uint64_t address,
                              struct nmt_source_position positions[NMT_MAX_INLINE_DEPTH]);
 

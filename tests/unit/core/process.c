@@ -45,16 +45,22 @@ static void add_module(struct nmt_process *process, const char *path, uint64_t s
                      nmt_frames_module(process->resolver->frames, NULL, path, start));
 }
 
-static void begin(struct trace *trace, const char *rules)
+static void begin_at(struct trace *trace, enum nmt_level level, const char *rules)
 {
     struct nmt_trace_options options = NMT_DEFAULT_TRACE_OPTIONS;
 
+    options.level = level;
     options.rules = nmt_rules_parse(rules, strlen(rules), "rules", NULL);
     *trace = (struct trace){0};
     nmt_context_init(&trace->context, &options, 0);
     trace->process = nmt_process_new(&trace->context, PID, NULL, 0);
     add_module(trace->process, "/bin/app", APP_CODE);
     add_module(trace->process, "/lib/libsqlite3.so.0", SQLITE_CODE);
+}
+
+static void begin(struct trace *trace, const char *rules)
+{
+    begin_at(trace, NMT_LEVEL_DETAIL, rules);
 }
 
 static void end(struct trace *trace)
@@ -468,7 +474,7 @@ static void a_populated_range_goes_to_the_call_that_populated_it(void)
 {
     struct trace trace;
 
-    begin(&trace, "");
+    begin_at(&trace, NMT_LEVEL_PAGES, "");
     SEND(&trace, MMAP(0, 2000, RW, PRIVATE, .flags = NMT_FLAG_IN_ALLOCATOR));
     SEND(&trace,
          EVENT(FAULT, RANGE(0, 1024), .entered = trace.now, .flags = NMT_FLAG_IN_ALLOCATOR));
@@ -492,7 +498,7 @@ static void a_populated_mapping_of_any_size_is_counted_once_and_whole(void)
     struct trace trace;
     uint64_t pages = 0;
 
-    begin(&trace, "");
+    begin_at(&trace, NMT_LEVEL_PAGES, "");
     FOR_ROUNDS (100) {
         uint64_t count = 1 + random_below(random_below(2) ? 8 : 1500);
         uint16_t flags = random_below(2) ? NMT_FLAG_IN_ALLOCATOR : 0;
@@ -511,7 +517,7 @@ static void populating_does_not_claim_pages_from_before_the_attach(void)
 {
     struct trace trace;
 
-    begin(&trace, "");
+    begin_at(&trace, NMT_LEVEL_PAGES, "");
     SEND(&trace, MMAP(0, 1000, RW, PRIVATE, .flags = NMT_FLAG_IN_ALLOCATOR));
     read_proc(&trace, 600);
     trace.process->resident_before = g_array_ref(trace.process->reading->resident);
