@@ -1,4 +1,5 @@
 BUILD ?= build
+ARCH := x86_64
 CLANG ?= clang
 BPFTOOL ?= $(shell scripts/find-bpftool)
 CFLAGS ?= -O2 -g
@@ -6,18 +7,20 @@ BPF_FRAME_LIMIT := 48
 
 PACKAGES := glib-2.0 libbpf libelf libdw zlib liblzma capstone jansson libevent libevent_pthreads ncursesw libprotobuf-c
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes
-SOURCE_FLAGS := -std=gnu11 -D_GNU_SOURCE -Iuser -Iinclude -isystem $(BUILD)/generated \
+SOURCE_FLAGS := -std=gnu11 -D_GNU_SOURCE -Iuser -Iinclude -Iinclude/arch/$(ARCH) -isystem $(BUILD)/generated \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
-BPF_FLAGS := -target bpf -mcpu=v3 -D__TARGET_ARCH_x86 -Iinclude -Ivmlinux/x86_64 \
+BPF_FLAGS := -target bpf -mcpu=v3 -D__TARGET_ARCH_x86 -Iinclude -Iinclude/arch/$(ARCH) -Ibpf/arch/$(ARCH) -Ivmlinux/$(ARCH) \
 	-Wall -Wextra -Werror -Wno-unused-parameter
 LIBS := $(shell pkg-config --libs $(PACKAGES)) -liberty -lm -pthread
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
-SOURCES := $(wildcard user/*/*.c user/*/*/*.c)
+SOURCES := $(wildcard user/*/*.c user/arch/$(ARCH)/*.c) $(filter-out user/arch/%,$(wildcard user/*/*/*.c))
 CLI_SOURCES := $(filter user/cli/%,$(SOURCES))
 # Only the unit tests have a use for the scripted source.
 LIBRARY_SOURCES := $(filter-out user/cli/% user/source/scripted/%,$(SOURCES))
 SKELETON := $(BUILD)/generated/nmtrace.skel.h
+# Each build of one source file.
+objects_of = $(foreach kind,/ /sanitized/ /threads/,$(BUILD)$(kind)$(1).o)
 
 .DELETE_ON_ERROR:
 .PRECIOUS: $(BUILD)/sanitized/%.o
@@ -39,10 +42,10 @@ $(BUILD)/sanitized/%.o: %.c | $(SKELETON)
 	@mkdir -p $(@D)
 	$(CC) $(SOURCE_FLAGS) $(WARNINGS) -O1 -g $(SANITIZE) -MD -MP -c -o $@ $<
 
-$(BUILD)/user/classify/builtin.o $(BUILD)/sanitized/user/classify/builtin.o: user/classify/builtin.rules
+$(call objects_of,user/classify/builtin): user/classify/builtin.rules
 
 # An object with a frame over the limit is deleted here, so that it can never be loaded.
-$(BUILD)/nmtrace.bpf.o: $(wildcard bpf/*) $(wildcard include/*.h) vmlinux/x86_64/vmlinux.h
+$(BUILD)/nmtrace.bpf.o: $(wildcard bpf/*.[ch] include/*.h $(addsuffix /$(ARCH)/*.h,bpf/arch include/arch vmlinux))
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_FLAGS) -O2 -g -Wframe-larger-than=$(BPF_FRAME_LIMIT) -c -o $@ bpf/nmtrace.bpf.c
 	scripts/check-bpf-frames $@ $(BPF_FRAME_LIMIT)

@@ -7,7 +7,7 @@
 #include <bpf/bpf_helpers.h>
 #include <bpf/bpf_tracing.h>
 
-#include "records.h"
+#include "machine.bpf.h"
 
 #define MAX_PID_NAMESPACE_DEPTH 32
 #define NAME_BYTES 256
@@ -214,19 +214,6 @@ static __always_inline struct thread *traced_thread(void)
         return thread;
     return refresh_thread() ? bpf_task_storage_get(&threads, bpf_get_current_task_btf(), 0, 0)
                             : NULL;
-}
-
-/* Spelled out per register: a program's context may only be read at constant offsets. */
-static __always_inline void save_registers(__u64 *registers, const struct pt_regs *regs)
-{
-    registers[NMT_REG_IP] = regs->ip;
-    registers[NMT_REG_SP] = regs->sp;
-    registers[NMT_REG_BP] = regs->bp;
-    registers[NMT_REG_BX] = regs->bx;
-    registers[NMT_REG_R12] = regs->r12;
-    registers[NMT_REG_R13] = regs->r13;
-    registers[NMT_REG_R14] = regs->r14;
-    registers[NMT_REG_R15] = regs->r15;
 }
 
 static __always_inline __u64 read_user_word(struct thread *thread, __u64 address)

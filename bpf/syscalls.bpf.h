@@ -5,26 +5,9 @@
 #include "returns.bpf.h"
 #include "tasks.bpf.h"
 
-#define TS_COMPAT 0x2
-
 static __always_inline const struct pt_regs *user_registers(void)
 {
     return (const struct pt_regs *)bpf_task_pt_regs(bpf_get_current_task_btf());
-}
-
-/* The 32-bit entry numbers its calls differently. */
-static __always_inline int is_64_bit_call(void)
-{
-    return !(bpf_get_current_task_btf()->thread_info.status & TS_COMPAT);
-}
-
-static __always_inline void save_arguments(__u64 *arguments, const struct pt_regs *regs)
-{
-    arguments[0] = regs->di;
-    arguments[1] = regs->si;
-    arguments[2] = regs->dx;
-    arguments[3] = regs->r10;
-    arguments[4] = regs->r8;
 }
 
 static __always_inline void save_call(struct thread *thread, __u64 syscall)
@@ -33,7 +16,7 @@ static __always_inline void save_call(struct thread *thread, __u64 syscall)
 
     thread->mapping.syscall = syscall;
     save_arguments(thread->mapping.arguments, regs);
-    thread->mapping.arguments[5] = regs->r9;
+    thread->mapping.arguments[5] = sixth_argument(regs);
 }
 
 __noinline int enter_syscall(__u64 syscall)
@@ -77,13 +60,13 @@ static __always_inline int is_mapping_syscall(__u64 number)
 }
 
 #define MAPPING_HOOKS(name, number)                                                                \
-    SEC("fentry/__x64_sys_" #name)                                                                 \
+    SEC("fentry/" NMT_SYSCALL_PREFIX #name)                                                        \
     int enter_##name(void *context)                                                                \
     {                                                                                              \
         enter_syscall(number);                                                                     \
         return 0;                                                                                  \
     }                                                                                              \
-    SEC("fexit/__x64_sys_" #name)                                                                  \
+    SEC("fexit/" NMT_SYSCALL_PREFIX #name)                                                         \
     int leave_##name(__u64 *context)                                                               \
     {                                                                                              \
         leave_syscall(number, context[1]);                                                         \
@@ -101,7 +84,7 @@ MAPPING_HOOKS(mlock, NMT_SYS_MLOCK)
 MAPPING_HOOKS(mlock2, NMT_SYS_MLOCK2)
 
 #define REVIEW_HOOK(name)                                                                          \
-    SEC("fexit/__x64_sys_" #name)                                                                  \
+    SEC("fexit/" NMT_SYSCALL_PREFIX #name)                                                         \
     int leave_##name(void *context)                                                                \
     {                                                                                              \
         review_return_probes();                                                                    \
@@ -112,7 +95,7 @@ REVIEW_HOOK(rt_sigaction)
 REVIEW_HOOK(sigaltstack)
 REVIEW_HOOK(prctl)
 
-SEC("fentry/__x64_sys_exit_group")
+SEC("fentry/" NMT_SYSCALL_PREFIX "exit_group")
 int enter_exit_group(void *context)
 {
     note_last_rss();
@@ -134,7 +117,7 @@ int any_syscall_enter(__u64 *context)
 SEC("tp_btf/sys_exit")
 int any_syscall_exit(__u64 *context)
 {
-    __u64 number = ((const struct pt_regs *)context[0])->orig_ax;
+    __u64 number = syscall_number((const struct pt_regs *)context[0]);
 
     if (is_mapping_syscall(number))
         leave_syscall(number, context[1]);

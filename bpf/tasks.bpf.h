@@ -76,10 +76,9 @@ __noinline int hold_new_child(void)
 SEC("tp_btf/sys_exit")
 int child_starts(__u64 *context)
 {
-    __u64 number = ((const struct pt_regs *)context[0])->orig_ax;
+    __u64 number = syscall_number((const struct pt_regs *)context[0]);
 
-    if (!context[1] &&
-        ((number >= NMT_SYS_CLONE && number <= NMT_SYS_VFORK) || number == NMT_SYS_CLONE3))
+    if (!context[1] && makes_a_task(number))
         hold_new_child();
     return 0;
 }
@@ -111,7 +110,7 @@ int task_forked(__u64 *context)
 }
 
 /* Returns whether the process is traced from now on. */
-__noinline int meet_stranger(__u32 pid)
+__noinline int note_untraced_exec(__u32 pid)
 {
     if (other_execs == NMT_OTHER_EXECS_IGNORED || !pid || pid == tracer_pid || stopped)
         return 0;
@@ -127,7 +126,7 @@ __noinline int wake_process(__u32 pid)
 
     if (!process) {
         forget_heir(pid);
-        return meet_stranger(pid);
+        return note_untraced_exec(pid);
     }
     process->dormant = process->has_high_signal_stack = 0;
     process->last_rss = 0;

@@ -99,7 +99,9 @@ static __always_inline void enter_function(struct thread *thread)
         find_return_address(thread, thread->stack.registers[NMT_REG_SP]);
         thread->stack.registers[NMT_REG_IP] = thread->word;
         leave_function(thread, thread->stack.registers[NMT_REG_SP] + sizeof(long),
-                       thread->arguments[thread->probe.flags & NMT_PROBE_RESULT_IN_FIRST ? 1 : 7]);
+                       thread->arguments[thread->probe.flags & NMT_PROBE_RESULT_IN_FIRST
+                                             ? 1
+                                             : NMT_RESULT_REGISTER]);
         break;
     default:
         enter_hotspot(thread);
@@ -113,13 +115,7 @@ static __always_inline int on_entry(struct pt_regs *regs)
     if (!thread)
         return 0;
     thread->probe.bits = bpf_get_attach_cookie(regs);
-    thread->arguments[1] = regs->di;
-    thread->arguments[2] = regs->si;
-    thread->arguments[3] = regs->dx;
-    thread->arguments[4] = regs->cx;
-    thread->arguments[5] = regs->r8;
-    thread->arguments[6] = regs->r9;
-    thread->arguments[7] = regs->ax;
+    save_function_arguments(thread->arguments, regs);
     save_registers(thread->stack.registers, regs);
     thread->stack.registers[NMT_REG_SP] += thread->probe.pushed_bytes;
     count_trap(thread, thread->probe.flags & NMT_PROBE_STEPPED);
@@ -136,7 +132,7 @@ static __always_inline int on_return(struct pt_regs *regs)
         return 0;
     save_registers(thread->stack.registers, regs);
     count_trap(thread, 0);
-    leave_function(thread, regs->sp, regs->ax);
+    leave_function(thread, stack_pointer(regs), function_result(regs));
     return 0;
 }
 

@@ -5,29 +5,28 @@
 #include <linux/types.h>
 #endif
 
-#define NMT_PAGE_SIZE 4096ULL
-#define NMT_HUGE_PAGE_SIZE (2ULL << 20)
+#include "machine.h"
+
 #define NMT_COMM_SIZE 16
 #define NMT_MAX_PROCESSES 32768
 /* Level pages reports one page in this many. */
 #define NMT_FAULT_SAMPLE_PERIOD 16
 
 enum nmt_event_type {
-    NMT_EVENT_FREE,    /* address; the record ends there */
-    NMT_EVENT_ALLOC,   /* address, size; old_address if it replaces a block */
-    NMT_EVENT_ARENA,   /* address: a HotSpot arena is about to take a chunk, or without a tag to end
-                        */
-    NMT_EVENT_RELEASE, /* old_address: a realloc that only freed */
-    NMT_EVENT_BULK_FREE,   /* blocks changed unseen; detail = the cookie's `syscall` */
-    NMT_EVENT_CODE_FREED,  /* HotSpot frees the nmethod at address, or with 0 some methods */
-    NMT_EVENT_MMAP,        /* address, size, detail = prot, map_flags, file_offset */
-    NMT_EVENT_MUNMAP,      /* address, size */
-    NMT_EVENT_MREMAP,      /* address, size, old_address, old_size, map_flags */
-    NMT_EVENT_MPROTECT,    /* address, size, detail = prot */
-    NMT_EVENT_MADVISE,     /* address, size, detail = advice */
-    NMT_EVENT_BRK,         /* the break moved from old_address to address */
-    NMT_EVENT_FAULT,       /* address; with a size, a range that a call populated */
-    NMT_EVENT_FILE,        /* address = inode; the path follows; precedes its MMAP or EXEC */
+    NMT_EVENT_FREE,       /* address; the record ends there */
+    NMT_EVENT_ALLOC,      /* address, size; old_address if it replaces a block */
+    NMT_EVENT_ARENA,      /* address: a runtime's arena is about to grow, or without a tag to end */
+    NMT_EVENT_RELEASE,    /* old_address: a realloc that only freed */
+    NMT_EVENT_BULK_FREE,  /* blocks changed unseen; detail = the cookie's `syscall` */
+    NMT_EVENT_CODE_FREED, /* a runtime frees the code at address, or with 0 some methods */
+    NMT_EVENT_MMAP,       /* address, size, detail = prot, map_flags, file_offset */
+    NMT_EVENT_MUNMAP,     /* address, size */
+    NMT_EVENT_MREMAP,     /* address, size, old_address, old_size, map_flags */
+    NMT_EVENT_MPROTECT,   /* address, size, detail = prot */
+    NMT_EVENT_MADVISE,    /* address, size, detail = advice */
+    NMT_EVENT_BRK,        /* the break moved from old_address to address */
+    NMT_EVENT_FAULT,      /* address; with a size, a range that a call populated */
+    NMT_EVENT_FILE,       /* address = inode; the path follows; precedes its MMAP or EXEC */
     NMT_EVENT_THREAD_NAME, /* the name follows; precedes the thread's first event under it */
     NMT_EVENT_THREAD_EXIT,
     NMT_EVENT_FORK,    /* detail = the child's pid */
@@ -58,7 +57,7 @@ enum nmt_event_flag {
 /* Pids and tids are those of the tracer's PID namespace; times are CLOCK_MONOTONIC ns. */
 struct nmt_event {
     __u8 type;
-    __u8 tag; /* HotSpot's for this block, mapping or arena, plus one; else 0 */
+    __u8 tag; /* a runtime's for this block, mapping or arena, plus one; else 0 */
     __u16 flags;
     __u32 pid;
     __u32 tid;
@@ -76,26 +75,13 @@ struct nmt_event {
     union {
         __u64 old_size;
         __u64 file_offset;
-        __u64 tagged_size; /* what HotSpot was asked for along with the tag, or 0 */
+        __u64 tagged_size; /* what the runtime was asked for along with the tag, or 0 */
     };
     __u32 map_flags;
     __u32 released_pages; /* by how much a mapping call lowered RSS */
 };
 
 #define NMT_FREE_RECORD_SIZE __builtin_offsetof(struct nmt_event, size)
-
-/* The registers that an unwind can depend on. */
-enum nmt_register {
-    NMT_REG_IP,
-    NMT_REG_SP,
-    NMT_REG_BP,
-    NMT_REG_BX,
-    NMT_REG_R12,
-    NMT_REG_R13,
-    NMT_REG_R14,
-    NMT_REG_R15,
-    NMT_REG_COUNT
-};
 
 /*
  * The stack memo is a trie over the words that unwinds have read. A node lists the next words to
@@ -160,14 +146,14 @@ struct nmt_stack_copy {
 
 struct nmt_traced_process {
     __u64 lost_events;
-    __u64
-        code_freed_at; /* the times of the last NMT_EVENT_CODE_FREED with an address, and without */
+    /* The times of the last NMT_EVENT_CODE_FREED with an address, and without. */
+    __u64 code_freed_at;
     __u64 methods_freed_at;
     __u64 last_rss;  /* taken as it began to die, for kernels that report an exit without it */
     __u64 held_fork; /* the time of its FORK, until it has been held in turn */
     __u32 memo_root; /* renewed whenever code is mapped, which drops what was remembered */
     __u32 releases;  /* calls that gave pages back, so that a new first fault is reported */
-    __u32 dormant;   /* it runs on borrowed memory or our own code until it execs */
+    __u32 dormant;   /* until it execs, it runs nmtrace's code or its vfork parent's */
     __u32 exited;
     __u32 has_high_signal_stack; /* some thread's alternate stack lies above its own */
     __u32 unused;
@@ -236,13 +222,15 @@ enum nmt_probe_action {
     NMT_PROBE_EXITING,
     NMT_PROBE_RETURN_INSTRUCTION,
     NMT_PROBE_CALIBRATE,
-    /* In HotSpot. The block argument is the arena or nmethod. */
+    /* In a runtime. The block argument is the arena, or the compiled code. */
     NMT_PROBE_TAG_BLOCK,
     NMT_PROBE_TAG_MAPPING,
     NMT_PROBE_ARENA,
     NMT_PROBE_ARENA_END,
     NMT_PROBE_CODE_FREED
 };
+
+#define NMT_RESULT_REGISTER 7
 
 enum nmt_probe_flag {
     NMT_PROBE_STEPPED = 1 << 0,          /* the kernel single-steps the probed instruction */
@@ -257,7 +245,7 @@ enum nmt_probe_flag {
 
 /*
  * Tells the one entry program what it is attached to. Arguments are given as the register that
- * holds them at the probe: 1 to 6 for rdi, rsi, rdx, rcx, r8 and r9, 7 for rax, and 0 for none.
+ * holds them at the probe: 1 to 6 for the argument registers, NMT_RESULT_REGISTER, or 0 for none.
  */
 union nmt_probe_cookie {
     __u64 bits;
@@ -273,23 +261,4 @@ union nmt_probe_cookie {
         __u8 pushed_bytes; /* by the function, before it reaches the probe */
         __u16 syscall;
     };
-};
-
-enum nmt_syscall {
-    NMT_SYS_MMAP = 9,
-    NMT_SYS_MPROTECT = 10,
-    NMT_SYS_MUNMAP = 11,
-    NMT_SYS_BRK = 12,
-    NMT_SYS_RT_SIGACTION = 13,
-    NMT_SYS_MREMAP = 25,
-    NMT_SYS_MADVISE = 28,
-    NMT_SYS_CLONE = 56,
-    NMT_SYS_VFORK = 58, /* fork lies between */
-    NMT_SYS_SIGALTSTACK = 131,
-    NMT_SYS_MLOCK = 149,
-    NMT_SYS_PRCTL = 157,
-    NMT_SYS_EXIT_GROUP = 231,
-    NMT_SYS_MLOCK2 = 325,
-    NMT_SYS_PKEY_MPROTECT = 329,
-    NMT_SYS_CLONE3 = 435
 };

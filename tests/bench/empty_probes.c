@@ -12,9 +12,9 @@
 
 #include <linux/perf_event.h>
 
+#include "arch/probe_spot.h"
 #include "base/files.h"
 #include "binary/image.h"
-#include "binary/probe_spot.h"
 #include "source/bpf/features.h"
 #include "source/bpf/uprobe_multi.h"
 

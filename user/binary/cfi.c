@@ -6,10 +6,6 @@
 
 #include "base/arithmetic.h"
 
-static const int dwarf_numbers[NMT_REG_COUNT] = {
-    [NMT_REG_IP] = 16,  [NMT_REG_SP] = 7,   [NMT_REG_BP] = 6,   [NMT_REG_BX] = 3,
-    [NMT_REG_R12] = 12, [NMT_REG_R13] = 13, [NMT_REG_R14] = 14, [NMT_REG_R15] = 15};
-
 /* Reads "register + offset", for a register that events carry. */
 static bool read_based(const Dwarf_Op *op, uint8_t *base, int32_t *offset)
 {
@@ -19,7 +15,7 @@ static bool read_based(const Dwarf_Op *op, uint8_t *base, int32_t *offset)
     if (!extended && (op->atom < DW_OP_breg0 || op->atom > DW_OP_breg31))
         return false;
     for (unsigned reg = NMT_REG_SP; reg < NMT_REG_COUNT; reg++) {
-        if ((Dwarf_Word)dwarf_numbers[reg] == number) {
+        if ((Dwarf_Word)nmt_dwarf_register_numbers[reg] == number) {
             *base = (uint8_t)reg;
             *offset = (int32_t)(extended ? op->number2 : op->number);
             return true;
@@ -47,7 +43,7 @@ static void read_saved(Dwarf_Frame *frame, unsigned reg, struct nmt_unwind_rule 
     size_t count;
 
     rule->saved[reg].how = NMT_SAVED_UNKNOWN;
-    if (dwarf_frame_register(frame, dwarf_numbers[reg], storage, &ops, &count) != 0)
+    if (dwarf_frame_register(frame, nmt_dwarf_register_numbers[reg], storage, &ops, &count) != 0)
         return;
     if (!count && reg != NMT_REG_IP) {
         rule->saved[reg].how = NMT_SAVED_UNCHANGED;
@@ -80,20 +76,6 @@ bool nmt_cfi_rule(Dwarf_CFI *cfi, uint64_t address, struct nmt_unwind_rule *rule
     if (usable)
         *rule = found;
     return usable;
-}
-
-struct nmt_unwind_rule nmt_cfi_frame_pointer_rule(void)
-{
-    struct nmt_unwind_rule rule = {
-        .kind = NMT_RULE_CALLER,
-        .cfa_base = NMT_REG_BP,
-        .cfa_offset = 16,
-        .saved = {[NMT_REG_IP] = {.how = NMT_SAVED_AT_CFA, .offset = -8},
-                  [NMT_REG_BP] = {.how = NMT_SAVED_AT_CFA, .offset = -16}}};
-
-    for (unsigned reg = NMT_REG_BX; reg < NMT_REG_COUNT; reg++)
-        rule.saved[reg].how = NMT_SAVED_UNKNOWN;
-    return rule;
 }
 
 static int compare_with_entry(const void *key, const void *entry)

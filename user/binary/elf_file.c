@@ -1,5 +1,7 @@
 #include "binary/elf_file.h"
 
+#include "machine.h"
+
 #include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <string.h>
@@ -35,8 +37,8 @@ struct nmt_elf_file *nmt_elf_file_open(int fd, GError **error)
     file->elf = elf_begin(fd, ELF_C_READ, NULL);
     if (fstat(fd, &file->status) != 0 || !file->elf || !gelf_getehdr(file->elf, &header)) {
         nmt_fail(error, ENOEXEC, "it is not a readable ELF file");
-    } else if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != EM_X86_64) {
-        nmt_fail(error, ENOTSUP, "it is not x86-64 code");
+    } else if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != NMT_ELF_MACHINE) {
+        nmt_fail(error, ENOTSUP, "it is not " NMT_MACHINE_NAME " code");
     } else {
         const void *id = NULL;
         ssize_t id_length = dwelf_elf_gnu_build_id(file->elf, &id);
@@ -199,7 +201,8 @@ uint64_t nmt_elf_file_read_pointer(const struct nmt_elf_file *file, uint64_t add
     Elf_Data *data =
         pointer ? NULL : section_data(nmt_elf_file_section(file, ".rela.dyn"), &header);
     for (int i = 0; data && gelf_getrela(data, i, &relocation); i++)
-        if (relocation.r_offset == address && GELF_R_TYPE(relocation.r_info) == R_X86_64_RELATIVE)
+        if (relocation.r_offset == address &&
+            GELF_R_TYPE(relocation.r_info) == NMT_RELOCATION_RELATIVE)
             return (uint64_t)relocation.r_addend;
     return pointer;
 }
@@ -266,7 +269,8 @@ const char *nmt_elf_file_slot_symbol(const struct nmt_elf_file *file, uint64_t s
         Elf_Data *data = section_data(nmt_elf_file_section(file, tables[table]), &header);
 
         for (int i = 0; data && gelf_getrela(data, i, &relocation); i++) {
-            if (relocation.r_offset == slot && GELF_R_TYPE(relocation.r_info) == R_X86_64_IRELATIVE)
+            if (relocation.r_offset == slot &&
+                GELF_R_TYPE(relocation.r_info) == NMT_RELOCATION_IRELATIVE)
                 return resolver_symbol(file, (uint64_t)relocation.r_addend);
             if (relocation.r_offset != slot || !GELF_R_SYM(relocation.r_info))
                 continue;

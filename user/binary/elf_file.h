@@ -1,6 +1,7 @@
 /*
- * An open x86-64 ELF file, which may be hostile. It is read, never mapped: a mapping would raise
- * SIGBUS if the owner truncated the file. Addresses are those that the file was linked at.
+ * An open ELF file of this architecture, which may be hostile. It is read, never mapped: a mapping
+ * would raise SIGBUS if the owner truncated the file. Addresses are those that the file was linked
+ * at.
  */
 #pragma once
 

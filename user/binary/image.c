@@ -2,17 +2,17 @@
 
 #include <string.h>
 
+#include "arch/epilogue.h"
 #include "base/arithmetic.h"
 #include "binary/debug_files.h"
 #include "binary/debug_info.h"
-#include "binary/epilogue.h"
 
 /* Start-up code is short, and often has no CFI to say that it is the outermost frame. */
 #define ENTRY_STUB_BYTES 96
 #define MAX_LOADED_BYTES NMT_GIB
 
 struct nmt_image_parts {
-    gatomicrefcount references;
+    gint references; /* atomic */
     GRecMutex lock;
     struct nmt_elf_file *debug_file;
     GBytes *mini_bytes;
@@ -103,7 +103,7 @@ struct nmt_image *nmt_image_open(int fd, const char *path, int root, GError **er
     image->name = module_name(file, path);
     image->file = file;
     image->parts = g_new0(struct nmt_image_parts, 1);
-    g_atomic_ref_count_init(&image->parts->references);
+    image->parts->references = 1;
     g_rec_mutex_init(&image->parts->lock);
     image->parts->debug_file = nmt_debug_file_find(file, path, root);
     image->parts->debug_info = nmt_debug_info_new(dwarf_file(image), root);
@@ -112,22 +112,29 @@ struct nmt_image *nmt_image_open(int fd, const char *path, int root, GError **er
     image->parts->eh_frame = open_eh_frame(file);
     read_symbols(image);
     image->is_whole = nmt_elf_file_is_whole(file);
-    image->is_go =
-        nmt_elf_file_section(file, ".note.go.buildid") || nmt_elf_file_section(file, ".gopclntab");
     image->is_musl = nmt_symbols_named(image->symbols, "__dls3") ||
                      nmt_symbols_named(image->symbols, "libc_start_main_stage2");
+    image->hides_thread_entries = image->is_musl;
     return image;
 }
 
 struct nmt_image *nmt_image_ref(struct nmt_image *image)
 {
-    g_atomic_ref_count_inc(&image->parts->references);
+    g_atomic_int_inc(&image->parts->references);
     return image;
+}
+
+bool nmt_image_try_ref(struct nmt_image *image)
+{
+    for (gint count; (count = g_atomic_int_get(&image->parts->references));)
+        if (g_atomic_int_compare_and_exchange(&image->parts->references, count, count + 1))
+            return true;
+    return false;
 }
 
 void nmt_image_unref(struct nmt_image *image)
 {
-    if (!image || !g_atomic_ref_count_dec(&image->parts->references))
+    if (!image || !g_atomic_int_dec_and_test(&image->parts->references))
         return;
     struct nmt_image_parts *parts = image->parts;
 
@@ -157,9 +164,22 @@ void nmt_image_unlock(const struct nmt_image *image)
     g_rec_mutex_unlock(&image->parts->lock);
 }
 
-bool nmt_image_is_unshared(const struct nmt_image *image)
+const void *nmt_image_derive(struct nmt_image *image, const char *key,
+                             void *(*make)(struct nmt_image *image, const void *data),
+                             const void *data, GDestroyNotify free)
 {
-    return g_atomic_ref_count_compare(&image->parts->references, 1);
+    void *result = g_datalist_get_data(&image->attached, key);
+    if (result)
+        return result;
+
+    nmt_image_lock(image);
+    result = g_datalist_get_data(&image->attached, key);
+    if (!result) {
+        result = make(image, data);
+        g_datalist_set_data_full(&image->attached, key, result, free);
+    }
+    nmt_image_unlock(image);
+    return result;
 }
 
 bool nmt_image_is_same_file(const struct nmt_image *one, const struct nmt_image *other)
@@ -180,10 +200,11 @@ static struct nmt_unwind_rule find_rule(struct nmt_image *image, uint64_t addres
         return rule;
     if (image->file->entry && within - image->file->entry < ENTRY_STUB_BYTES)
         rule.kind = NMT_RULE_OUTERMOST;
-    else if (image->is_go && after_call)
-        rule = nmt_cfi_frame_pointer_rule();
+    else if (image->keeps_frame_pointers && after_call)
+        rule = nmt_frame_pointer_rule();
     else if (nmt_elf_file_unchanged(image->file))
-        nmt_epilogue_rule(nmt_image_decoder(image), address, after_call && !image->is_go, &rule);
+        nmt_epilogue_rule(nmt_image_decoder(image), address,
+                          after_call && !image->keeps_frame_pointers, &rule);
     return rule;
 }
 
@@ -198,13 +219,18 @@ struct nmt_unwind_rule nmt_image_unwind_rule(struct nmt_image *image, uint64_t a
 
 bool nmt_image_returns_from_signal(const struct nmt_image *image, uint64_t address)
 {
-    /* mov $15, %rax; syscall. Some assemblers choose the shorter move to %eax. */
-    static const uint8_t to_rax[] = {0x48, 0xc7, 0xc0, 15, 0, 0, 0, 0x0f, 0x05};
-    static const uint8_t to_eax[] = {0xb8, 15, 0, 0, 0, 0x0f, 0x05};
-    uint8_t code[sizeof(to_rax)] = {0};
+    uint8_t code[NMT_SIGNAL_RETURN_BYTES] = {0};
 
     nmt_elf_file_read_code(image->file, address, code, sizeof(code));
-    return memcmp(code, to_rax, sizeof(to_rax)) == 0 || memcmp(code, to_eax, sizeof(to_eax)) == 0;
+    return nmt_code_returns_from_signal(code);
+}
+
+void nmt_image_load_unwind_rules(struct nmt_image *image)
+{
+    struct nmt_unwind_rule unused;
+
+    if (image->parts->has_debug_frame)
+        nmt_debug_info_rule(image->parts->debug_info, image->file->entry, &unused);
 }
 
 bool nmt_image_lines_are_loaded(const struct nmt_image *image)

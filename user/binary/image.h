@@ -6,8 +6,8 @@
  */
 #pragma once
 
+#include "arch/decoder.h"
 #include "binary/cfi.h"
-#include "binary/decoder.h"
 #include "binary/elf_file.h"
 #include "binary/lines.h"
 #include "binary/symbols.h"
@@ -18,8 +18,12 @@ struct nmt_image {
     struct nmt_elf_file *file;
     GArray *symbols;
     bool is_whole; /* as nmt_elf_file_is_whole */
-    bool is_go;
     bool is_musl;
+    /* It calls main and a thread's function from code that has no CFI and never returns. */
+    bool hides_thread_entries;
+    /* A runtime may set these two before the image is shared. */
+    bool keeps_frame_pointers;
+    const char *const *thread_entries; /* NULL-terminated: functions that no other calls; or NULL */
     struct nmt_image_parts *parts;
     GData *attached; /* what others have worked out about it, and want freed with it */
 };
@@ -27,14 +31,19 @@ struct nmt_image {
 /* Takes over `fd`. `root` is the target's root directory, or -1, and stays the caller's. */
 struct nmt_image *nmt_image_open(int fd, const char *path, int root, GError **error);
 struct nmt_image *nmt_image_ref(struct nmt_image *image);
+/* For a cache that holds no reference. Fails if the image is being freed. */
+bool nmt_image_try_ref(struct nmt_image *image);
 void nmt_image_unref(struct nmt_image *image);
 
 /* May be nested. DWARF has a lock of its own, so reading lines holds up no unwinding. */
 void nmt_image_lock(const struct nmt_image *image);
 void nmt_image_unlock(const struct nmt_image *image);
 
-/* Whether the caller's is the only reference. */
-bool nmt_image_is_unshared(const struct nmt_image *image);
+/* What `make` works out from the image, under its lock. That runs once for each `key`. */
+const void *nmt_image_derive(struct nmt_image *image, const char *key,
+                             void *(*make)(struct nmt_image *image, const void *data),
+                             const void *data, GDestroyNotify free);
+
 /* `one` may be NULL. */
 bool nmt_image_is_same_file(const struct nmt_image *one, const struct nmt_image *other);
 
@@ -50,6 +59,9 @@ struct nmt_unwind_rule nmt_image_unwind_rule(struct nmt_image *image, uint64_t a
 
 /* Whether the code there calls rt_sigreturn. CFI says so too, but is not always there or read. */
 bool nmt_image_returns_from_signal(const struct nmt_image *image, uint64_t address);
+
+/* Reads now what nmt_image_unwind_rule would otherwise read at its first use. */
+void nmt_image_load_unwind_rules(struct nmt_image *image);
 
 /* Whether nmt_image_load_lines has nothing left to do, as for a file without DWARF. Never waits. */
 bool nmt_image_lines_are_loaded(const struct nmt_image *image);

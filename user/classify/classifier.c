@@ -8,12 +8,12 @@
 #define MAX_MODULE_CATEGORIES 4000
 #define MAX_CATEGORIES 30000
 #define KEY(name) (1U << NMT_KEY_##name)
-#define JVM_GROUPS 16
+#define RUNTIME_GROUPS 16
 
 struct nmt_classifier {
     struct nmt_rulebook *book;
-    struct nmt_rule_list jvm; /* read on first use; its categories are indices of jvm_categories */
-    uint16_t jvm_categories[JVM_GROUPS];
+    struct nmt_rule_list runtime; /* its categories are indices of runtime_categories */
+    uint16_t runtime_categories[RUNTIME_GROUPS];
     GPtrArray *names; /* of the categories that follow the rulebook's */
     GHashTable *ids;
 };
@@ -50,8 +50,8 @@ struct nmt_classifier *nmt_classifier_new(struct nmt_rulebook *book)
 
 void nmt_classifier_free(struct nmt_classifier *classifier)
 {
-    g_clear_pointer(&classifier->jvm.rules, g_array_unref);
-    g_clear_pointer(&classifier->jvm.categories, g_array_unref);
+    g_clear_pointer(&classifier->runtime.rules, g_array_unref);
+    g_clear_pointer(&classifier->runtime.categories, g_array_unref);
     g_hash_table_unref(classifier->ids);
     g_ptr_array_unref(classifier->names);
     g_free(classifier);
@@ -170,39 +170,38 @@ struct nmt_frame_class nmt_classify_frame(struct nmt_classifier *classifier,
     return class;
 }
 
-static void adopt_jvm_rules(struct nmt_classifier *classifier)
+void nmt_classifier_adopt_runtime_rules(struct nmt_classifier *classifier, GArray *rules)
 {
-    struct nmt_rule_list *set = &classifier->jvm;
+    struct nmt_rule_list *set = &classifier->runtime;
     uint16_t group = 0;
 
-    set->rules = nmt_rules_hotspot();
+    set->rules = rules;
     set->categories = g_array_new(FALSE, FALSE, sizeof(uint16_t));
     for (guint i = 0; i < set->rules->len; i++) {
         uint16_t id = category_id(
             classifier, g_array_index(set->rules, struct nmt_rule, i).category, MAX_CATEGORIES);
 
-        group += id != classifier->jvm_categories[group];
-        g_assert(group < JVM_GROUPS);
-        classifier->jvm_categories[group] = id;
+        group += id != classifier->runtime_categories[group];
+        g_assert(group < RUNTIME_GROUPS);
+        classifier->runtime_categories[group] = id;
         g_array_append_val(set->categories, group);
     }
 }
 
-void nmt_classify_jvm_frame(struct nmt_classifier *classifier, const char *symbol,
-                            struct nmt_frame_class *class)
+void nmt_classify_runtime_frame(struct nmt_classifier *classifier, const char *symbol,
+                                struct nmt_frame_class *class)
 {
     g_autofree char *bare = symbol ? nmt_symbol_demangle(symbol, false) : NULL;
 
-    if (!classifier->jvm.rules)
-        adopt_jvm_rules(classifier);
-    class->in_jvm = true;
-    class->jvm_group = (uint8_t)nmt_rule_list_match(
-        &classifier->jvm, &(struct nmt_subject){.texts[NMT_KEY_FUNCTION] = {bare}}, false);
+    class->in_runtime = true;
+    class->runtime_group = (uint8_t)nmt_rule_list_match(
+        &classifier->runtime, &(struct nmt_subject){.texts[NMT_KEY_FUNCTION] = {bare}}, false);
 }
 
-uint16_t nmt_classify_jvm_mapping(const struct nmt_classifier *classifier, union nmt_verdict stack)
+uint16_t nmt_classify_runtime_mapping(const struct nmt_classifier *classifier,
+                                      union nmt_verdict stack)
 {
-    return classifier->jvm_categories[stack.jvm_group];
+    return classifier->runtime_categories[stack.runtime_group];
 }
 
 struct nmt_matches nmt_classify_thread(const struct nmt_classifier *classifier, const char *name)
@@ -220,14 +219,14 @@ struct nmt_matches nmt_classify_mapping(const struct nmt_classifier *classifier,
                 [NMT_KEY_MAPPING] = {nmt_mapping_kind_names[kind]}, [NMT_KEY_PATH] = {path}}});
 }
 
-static void follow_jvm(union nmt_verdict *verdict, const struct nmt_frame_class *frame)
+static void follow_runtime(union nmt_verdict *verdict, const struct nmt_frame_class *frame)
 {
-    verdict->past_jvm |= !frame->in_jvm && (verdict->in_jvm || !frame->in_c_library);
-    if (verdict->past_jvm || !frame->in_jvm)
+    verdict->past_runtime |= !frame->in_runtime && (verdict->in_runtime || !frame->in_c_library);
+    if (verdict->past_runtime || !frame->in_runtime)
         return;
-    verdict->in_jvm = true;
-    if (!verdict->jvm_group)
-        verdict->jvm_group = frame->jvm_group;
+    verdict->in_runtime = true;
+    if (!verdict->runtime_group)
+        verdict->runtime_group = frame->runtime_group;
 }
 
 void nmt_verdict_add(union nmt_verdict *verdict, const struct nmt_frame_class *frame)
@@ -238,10 +237,10 @@ void nmt_verdict_add(union nmt_verdict *verdict, const struct nmt_frame_class *f
     verdict->in_handler |= frame->returns_from_signal;
     if (verdict->in_handler && !is_first)
         return;
-    follow_jvm(verdict, frame);
-    /* The JVM's own memory is not that of whichever library called into it. */
+    follow_runtime(verdict, frame);
+    /* A runtime's own memory is not that of whichever library called into it. */
     for (unsigned set = 0; set < NMT_RULE_SET_COUNT; set++)
-        if (!verdict->matches.category[set] && !(set == NMT_BUILTIN_RULES && verdict->in_jvm))
+        if (!verdict->matches.category[set] && !(set == NMT_BUILTIN_RULES && verdict->in_runtime))
             verdict->matches.category[set] = frame->matches.category[set];
     if (!verdict->owner_category || (!verdict->owner_found && !frame->wrapper)) {
         verdict->owner_category = frame->owner_category;
@@ -260,7 +259,8 @@ bool nmt_verdict_is_final(const struct nmt_classifier *classifier, union nmt_ver
     if (user_keys & (KEY(FUNCTION) | KEY(MODULE)) ||
         (user_keys & KEY(OWNER) && !verdict.owner_found))
         return false;
-    return verdict.matches.category[NMT_BUILTIN_RULES] || (verdict.in_jvm && verdict.owner_found);
+    return verdict.matches.category[NMT_BUILTIN_RULES] ||
+           (verdict.in_runtime && verdict.owner_found);
 }
 
 struct nmt_placement nmt_classify(struct nmt_matches mapping, union nmt_verdict stack,

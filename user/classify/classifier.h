@@ -28,9 +28,9 @@ struct nmt_frame_class {
     bool wrapper;
     bool allocator;
     bool in_c_library;
-    bool in_jvm;
+    bool in_runtime;
     bool returns_from_signal;
-    uint8_t jvm_group; /* of hotspot.rules, counted from 1 */
+    uint8_t runtime_group; /* of the runtime's rules, counted from 1 */
 };
 
 /* What a stack says. It starts zeroed, and takes the frames innermost first. */
@@ -43,10 +43,10 @@ union nmt_verdict {
         bool in_handler : 1;  /* the frames that follow are those that a signal interrupted */
         bool owner_found : 1; /* else only wrappers so far, and the first stands in */
         bool in_allocator : 1;
-        /* Of the frames at the inner end that are libjvm's, if only libc's come before them. */
-        bool in_jvm : 1;
-        bool past_jvm : 1;
-        uint8_t jvm_group : 4;
+        /* Of the frames at the inner end that are a runtime's, if only libc's come before them. */
+        bool in_runtime : 1;
+        bool past_runtime : 1;
+        uint8_t runtime_group : 4;
     };
 };
 
@@ -71,14 +71,17 @@ const char *nmt_classifier_category_name(const struct nmt_classifier *classifier
 /* The category for a name that a runtime gives. It never stands for Allocator and the like. */
 uint16_t nmt_classifier_runtime_category(struct nmt_classifier *classifier, const char *name);
 
+/* Takes over `rules`: function rules, in at most 15 groups, for the runtime's own mappings. */
+void nmt_classifier_adopt_runtime_rules(struct nmt_classifier *classifier, GArray *rules);
+
 /* Only the user's function rules look at inlined functions, whose names are slow to get. */
 bool nmt_classifier_wants_inlined(const struct nmt_classifier *classifier);
 
 struct nmt_frame_class nmt_classify_frame(struct nmt_classifier *classifier,
                                           const struct nmt_frame_facts *frame);
-/* Adds to the class of a frame in HotSpot's libjvm. `symbol` may be NULL. */
-void nmt_classify_jvm_frame(struct nmt_classifier *classifier, const char *symbol,
-                            struct nmt_frame_class *class);
+/* Adds to the class of a frame in the runtime's own module, once that has its rules. */
+void nmt_classify_runtime_frame(struct nmt_classifier *classifier, const char *symbol,
+                                struct nmt_frame_class *class);
 struct nmt_matches nmt_classify_thread(const struct nmt_classifier *classifier, const char *name);
 struct nmt_matches nmt_classify_mapping(const struct nmt_classifier *classifier,
                                         enum nmt_mapping_kind kind, const char *path);
@@ -88,8 +91,9 @@ void nmt_verdict_add(union nmt_verdict *verdict, const struct nmt_frame_class *f
 /* Whether no further frame can change the category of a malloc call. */
 bool nmt_verdict_is_final(const struct nmt_classifier *classifier, union nmt_verdict verdict);
 
-/* What hotspot.rules makes of a mapping with this stack, or NMT_CATEGORY_NONE. */
-uint16_t nmt_classify_jvm_mapping(const struct nmt_classifier *classifier, union nmt_verdict stack);
+/* What the runtime's rules make of a mapping with this stack, or NMT_CATEGORY_NONE. */
+uint16_t nmt_classify_runtime_mapping(const struct nmt_classifier *classifier,
+                                      union nmt_verdict stack);
 
 struct nmt_placement nmt_classify(struct nmt_matches mapping, union nmt_verdict stack,
                                   struct nmt_matches thread);

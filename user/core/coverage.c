@@ -21,7 +21,8 @@ void nmt_coverage_note_copy(struct nmt_process *process, const struct nmt_image 
                      image->name, what->len ? what->str : "that code");
 }
 
-void nmt_coverage_note_plan(struct nmt_process *process, const struct nmt_image *image,
+void nmt_coverage_note_plan(struct nmt_process *process,
+                            G_GNUC_UNUSED const struct nmt_image *image,
                             const struct nmt_plan *plan, bool is_probed)
 {
     process->has_malloc |= plan->has_malloc;
@@ -31,12 +32,6 @@ void nmt_coverage_note_plan(struct nmt_process *process, const struct nmt_image 
             g_ptr_array_add(process->allocators, plan->allocators->pdata[i]);
     for (guint i = 0; i < plan->warnings->len; i++)
         nmt_process_warn(process, "%s", (const char *)plan->warnings->pdata[i]);
-    if (image->is_go && nmt_context_measures(process->context, NMT_FIGURE_BLOCKS))
-        nmt_process_warn(
-            process,
-            "%s is a Go program. Go's allocator cannot be traced, so its heap shows only as "
-            "mappings; --level pages names who touches it",
-            image->name);
 }
 
 void nmt_coverage_note_missing(struct nmt_process *process, const struct nmt_image *image)

@@ -7,7 +7,7 @@
 #include "core/caveats.h"
 #include "core/freeze_journal.h"
 #include "core/reconcile.h"
-#include "core/runtime.h"
+#include "core/runtimes.h"
 #include "core/symbolise.h"
 #include "core/unmatched.h"
 

@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include "base/units.h"
+#include "core/events.h"
 #include "core/modules.h"
 #include "core/reconcile.h"
 #include "source/bpf/returns.h"
@@ -262,7 +263,7 @@ void nmt_life_handle(struct nmt_targets *targets, const struct nmt_event *event,
         nmt_probes_thread_exited(target->probes, target->process, (pid_t)event->tid, event->time);
         G_GNUC_FALLTHROUGH;
     default:
-        nmt_process_handle(target->process, event, size);
+        nmt_events_apply(target->process, event, size);
     }
     bool has_new_code = target->process->new_images->len;
     if (has_new_code)

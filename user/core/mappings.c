@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 
 #include "core/modules.h"
-#include "core/runtime.h"
+#include "core/runtimes.h"
 
 #define PROT_ACCESS (PROT_READ | PROT_WRITE | PROT_EXEC)
 

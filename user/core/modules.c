@@ -5,7 +5,7 @@
 
 #include "base/files.h"
 #include "core/moved_text.h"
-#include "core/runtime.h"
+#include "core/runtimes.h"
 
 #define MAX_NAMED_UNREAD 5
 #define GENERATED_CODE "[generated code]"

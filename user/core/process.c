@@ -5,10 +5,7 @@
 
 #include "base/files.h"
 #include "base/spans.h"
-#include "core/mappings.h"
-#include "core/modules.h"
 #include "core/runtime.h"
-#include "core/timing.h"
 
 #define MAX_WARNINGS 50
 
@@ -65,6 +62,28 @@ struct nmt_process *nmt_process_new(struct nmt_context *context, pid_t pid, stru
     return process;
 }
 
+static void inherit_runtimes(struct nmt_process *child, const struct nmt_process *parent)
+{
+    for (guint i = 0; i < parent->runtimes->len; i++) {
+        struct nmt_loaded_runtime loaded =
+            g_array_index(parent->runtimes, struct nmt_loaded_runtime, i);
+
+        loaded.state = loaded.runtime->inherit(child, loaded.state);
+        g_array_append_val(child->runtimes, loaded);
+    }
+}
+
+static void free_runtimes(GArray *runtimes)
+{
+    for (guint i = 0; i < runtimes->len; i++) {
+        const struct nmt_loaded_runtime *loaded =
+            &g_array_index(runtimes, struct nmt_loaded_runtime, i);
+
+        loaded->runtime->free(loaded->state);
+    }
+    g_array_unref(runtimes);
+}
+
 struct nmt_process *nmt_process_fork(const struct nmt_process *parent, pid_t pid,
                                      struct nmt_proc *proc, uint64_t now)
 {
@@ -76,7 +95,7 @@ struct nmt_process *nmt_process_fork(const struct nmt_process *parent, pid_t pid
     nmt_account_restart_peaks(child->account);
     adopt_code(child, g_array_copy(parent->code));
     g_ptr_array_extend(child->allocators, parent->allocators, NULL, NULL);
-    nmt_runtimes_inherit(child, parent);
+    inherit_runtimes(child, parent);
     child->sought_moved_text = parent->sought_moved_text;
     child->unread_modules = parent->unread_modules;
     child->has_malloc = parent->has_malloc;
@@ -103,7 +122,7 @@ void nmt_process_free(struct nmt_process *process)
     g_clear_pointer(&process->resident_at_start, g_array_unref);
     g_clear_pointer(&process->changed, g_array_unref);
     nmt_reading_free(process->reading);
-    nmt_runtimes_free(process);
+    free_runtimes(process->runtimes);
     g_ptr_array_unref(process->allocators);
     g_ptr_array_unref(process->new_images);
     g_hash_table_unref(process->threads);
@@ -148,38 +167,6 @@ struct nmt_thread *nmt_process_thread(struct nmt_process *process, uint32_t tid)
     return thread;
 }
 
-static void name_thread(struct nmt_process *process, const struct nmt_event *event, size_t size)
-{
-    struct nmt_thread *thread = nmt_process_thread(process, event->tid);
-    g_autofree char *name =
-        g_strndup((const char *)(event + 1), MIN(size - sizeof(*event), NMT_COMM_SIZE));
-
-    nmt_account_retire_thread(process->account, thread->row);
-    thread->row = nmt_account_add_thread(process->account, event->tid, name);
-    thread->matches = nmt_classify_thread(process->resolver->classifier, name);
-    if ((pid_t)event->tid == process->pid) {
-        g_free(process->comm);
-        process->comm = g_steal_pointer(&name);
-    }
-}
-
-static void note_file(struct nmt_thread *thread, const struct nmt_event *event, size_t size)
-{
-    const char *next = (const char *)(event + 1);
-    const char *end = (const char *)event + size;
-    g_autoptr(GString) path = g_string_new(NULL);
-
-    while (next < end) {
-        size_t length = strnlen(next, (size_t)(end - next));
-
-        g_string_prepend_c(g_string_prepend_len(path, next, (gssize)length), '/');
-        next += length + 1;
-    }
-    g_clear_pointer(&thread->path, g_ref_string_release);
-    thread->path = g_ref_string_new(path->str);
-    thread->inode = event->address;
-}
-
 uint32_t nmt_process_stack(struct nmt_process *process, const struct nmt_event *event, size_t size)
 {
     const struct nmt_stack_copy *copy = (const struct nmt_stack_copy *)(event + 1);
@@ -191,57 +178,6 @@ uint32_t nmt_process_stack(struct nmt_process *process, const struct nmt_event *
     process->lost_stacks += (!copy && !event->stack_id) ||
                             nmt_stacks_get(process->resolver->stacks, stack)->end == NMT_END_LOST;
     return stack;
-}
-
-static void change_mappings(struct nmt_process *process, const struct nmt_event *event, size_t size)
-{
-    struct nmt_thread *thread = nmt_process_thread(process, event->tid);
-    struct nmt_timing_before before = nmt_timing_before_mapping(process, event);
-    uint32_t stack = nmt_process_stack(process, event, size);
-
-    if (event->type == NMT_EVENT_MUNMAP || event->type == NMT_EVENT_MADVISE)
-        nmt_mappings_release(process, event);
-    else
-        nmt_mappings_acquire(process, event, thread, stack);
-    nmt_timing_note_mapping(process, event, thread, stack, before);
-}
-
-void nmt_process_handle(struct nmt_process *process, const struct nmt_event *event, size_t size)
-{
-    const struct nmt_context *context = process->context;
-
-    nmt_account_advance(process->account, event->time);
-    /* Events of the first meter are still on their way when its fallback takes over. */
-    if (context->first_meter->take_event(process, event, size) ||
-        (context->meter != context->first_meter &&
-         context->meter->take_event(process, event, size)))
-        return;
-    NMT_RUNTIMES_CALL(process, take_event, event);
-    switch (event->type) {
-    case NMT_EVENT_MUNMAP:
-    case NMT_EVENT_MADVISE:
-    case NMT_EVENT_MMAP:
-    case NMT_EVENT_MREMAP:
-    case NMT_EVENT_MPROTECT:
-    case NMT_EVENT_BRK:
-        change_mappings(process, event, size);
-        break;
-    case NMT_EVENT_FILE:
-        note_file(nmt_process_thread(process, event->tid), event, size);
-        break;
-    case NMT_EVENT_THREAD_NAME:
-        name_thread(process, event, size);
-        break;
-    case NMT_EVENT_THREAD_EXIT:
-        nmt_account_retire_thread(process->account, nmt_process_thread(process, event->tid)->row);
-        g_hash_table_remove(process->threads, GUINT_TO_POINTER(event->tid));
-        break;
-    case NMT_EVENT_LIBRARIES:
-        nmt_modules_rescan(process);
-        break;
-    default:
-        break;
-    }
 }
 
 int nmt_process_open_memory(const struct nmt_process *process)

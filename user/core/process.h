@@ -65,9 +65,6 @@ struct nmt_process *nmt_process_fork(const struct nmt_process *parent, pid_t pid
                                      struct nmt_proc *proc, uint64_t now);
 void nmt_process_free(struct nmt_process *process);
 
-/* Accounts for any event but those that begin or end a process. */
-void nmt_process_handle(struct nmt_process *process, const struct nmt_event *event, size_t size);
-
 /* Makes its entry if it is new. */
 struct nmt_thread *nmt_process_thread(struct nmt_process *process, uint32_t tid);
 /* The id of the event's stack, which is counted if it was lost. */

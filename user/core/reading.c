@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/spans.h"
+#include "heap/allocators.h"
 #include "proc/memory.h"
 #include "proc/pagemap.h"
 #include "proc/patches.h"
@@ -41,7 +42,7 @@ static void read_parts(struct nmt_reading *reading, const struct nmt_proc *proc,
     if (parts & NMT_READ_HEAP) {
         struct nmt_memory memory = nmt_memory_open(view);
 
-        reading->heap = nmt_heap_read(&(struct nmt_target_memory){
+        reading->heap = nmt_allocators_read_heap(&(struct nmt_target_memory){
             nmt_memory_read, &memory, reading->vmas, reading->resident});
         nmt_memory_close(&memory);
     }

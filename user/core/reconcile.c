@@ -5,7 +5,7 @@
 
 #include "core/mappings.h"
 #include "core/modules.h"
-#include "core/runtime.h"
+#include "core/runtimes.h"
 
 struct survey {
     struct nmt_process *process;

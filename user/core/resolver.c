@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "heap/allocators.h"
 #include "unwind/reclaim.h"
 
 #define MAX_FRAMES (NMT_MAX_DEPTH + NMT_MAX_TRIMMED)
@@ -41,7 +42,8 @@ static void clear_resolver(void *data)
 {
     struct nmt_resolver *resolver = data;
 
-    nmt_java_frames_free(resolver->java);
+    if (resolver->stepper)
+        resolver->stepper->free(resolver->stepper);
     g_array_unref(resolver->classes);
     nmt_stacks_free(resolver->stacks);
     nmt_frames_free(resolver->frames);
@@ -55,12 +57,7 @@ void nmt_resolver_unref(struct nmt_resolver *resolver)
 
 static bool in_c_library(const struct nmt_frame *frame)
 {
-    const struct nmt_module *module = frame->module;
-
-    return module && (g_str_has_prefix(module->name, "libc.so") ||
-                      g_str_has_prefix(module->name, "libc-2.") ||
-                      g_str_has_prefix(module->name, "ld-musl") ||
-                      g_str_has_prefix(module->name, "libc.musl"));
+    return frame->module && nmt_allocators_is_c_library(frame->module->name);
 }
 
 static const char *function_of(const struct nmt_frame *frame)
@@ -102,8 +99,8 @@ static const struct nmt_frame_class *class_of(struct nmt_resolver *resolver,
     *class = classify(resolver->classifier, frame);
     class->in_c_library = in_c_library(frame);
     class->returns_from_signal = frame->returns_from_signal;
-    if (frame->module && frame->module == resolver->jvm_module)
-        nmt_classify_jvm_frame(resolver->classifier, function_of(frame), class);
+    if (frame->module && frame->module == resolver->runtime_module)
+        nmt_classify_runtime_frame(resolver->classifier, function_of(frame), class);
     return class;
 }
 
@@ -113,7 +110,7 @@ static bool is_plumbing(struct nmt_resolver *resolver, const struct nmt_event *e
 {
     if (event->type == NMT_EVENT_FAULT)
         return !frame->returns_from_signal &&
-               (in_c_library(frame) || class_of(resolver, frame)->wrapper);
+               (class_of(resolver, frame)->in_c_library || class_of(resolver, frame)->wrapper);
     return event->type != NMT_EVENT_ALLOC && nmt_frame_is_one_of(frame, system_call_wrappers);
 }
 
@@ -197,8 +194,8 @@ static void reclaim_frames(struct nmt_resolver *resolver)
 {
     guint spare = resolver->frames->spare_ids->len;
 
-    if (resolver->java) /* its steps point to frames */
-        nmt_java_frames_forget(resolver->java, 0);
+    if (resolver->stepper)
+        resolver->stepper->forget_frames(resolver->stepper);
     nmt_reclaim_frames(resolver->frames);
     forget_classes(resolver, spare);
 }
@@ -207,7 +204,7 @@ void nmt_resolver_code_changed(struct nmt_resolver *resolver)
 {
     guint spare = resolver->frames->spare_ids->len;
 
-    nmt_reclaim_modules(resolver->frames, resolver->jvm_module);
+    nmt_reclaim_modules(resolver->frames, resolver->runtime_module);
     forget_classes(resolver, spare);
 }
 
@@ -231,11 +228,12 @@ uint32_t nmt_resolver_stack(struct nmt_resolver *resolver, const GArray *code,
         return intern(resolver, &walk);
     }
 
-    if (resolver->java)
-        nmt_java_frames_begin(resolver->java, event->time);
-    unwind(resolver, &unwinder,
-           nmt_unwinder_start(&unwinder, resolver->frames, resolver->java, code, copy, at_caller),
-           event, &walk);
+    if (resolver->stepper)
+        resolver->stepper->begin(resolver->stepper, event->time);
+    unwind(
+        resolver, &unwinder,
+        nmt_unwinder_start(&unwinder, resolver->frames, resolver->stepper, code, copy, at_caller),
+        event, &walk);
     uint32_t id = intern(resolver, &walk);
     /* An allocator's mapping shares its memo nodes with the allocation, which unwinds less far. */
     if (resolver->context->memo && !(event->flags & NMT_FLAG_IN_ALLOCATOR))

@@ -13,10 +13,9 @@ struct nmt_resolver {
     struct nmt_frames *frames;
     struct nmt_stacks *stacks;
     GArray *classes; /* struct nmt_frame_class, by frame id */
-    /* NULL unless the process is a HotSpot JVM. */
-    const struct nmt_module *jvm_module;
-    struct nmt_java_frames *java;
-    pid_t jvm_pid; /* whose memory those are read from */
+    /* One runtime may claim these: its own module, and the frames of the code that it generates. */
+    const struct nmt_module *runtime_module;
+    struct nmt_stepper *stepper; /* freed with the resolver */
 };
 
 struct nmt_resolver *nmt_resolver_new(struct nmt_context *context);

@@ -1,18 +1,28 @@
 /*
  * The runtime seam: how a language runtime changes the accounts of a process that has loaded it.
- * Only `detect`, `inherit` and `free` are required. All but `prepare` run on the thread that owns
- * the tables.
+ * Only `detect`, `inherit` and `free` are required. All but the first two run on the thread that
+ * owns the tables. To step the frames of generated code, `detect` gives the resolver a stepper.
  */
 #pragma once
 
 #include "account/ledger.h"
-#include "core/process.h"
+#include "core/reading.h"
 #include "snapshot/snapshot.h"
+#include "unwind/code_map.h"
+
+struct nmt_process;
+
+struct nmt_entry_point {
+    const struct nmt_symbol *symbol;
+    union nmt_probe_cookie meaning; /* with arguments by position */
+};
 
 struct nmt_runtime {
-    /* On a worker, for each image that is opened: the slow part of `detect`, kept with the image.
-     */
+    /* For each image, before it is shared: the slow part of `detect`, kept with the image. */
     void (*prepare)(struct nmt_image *image);
+    /* The functions to probe in it, as struct nmt_entry_point; or NULL. The image owns them. */
+    const GArray *(*entry_points)(struct nmt_image *image);
+
     /* Returns the runtime's state for the process if the module is this runtime, or else NULL. */
     void *(*detect)(struct nmt_process *process, const struct nmt_module *module);
     /* The state for the child of a fork. */
@@ -33,6 +43,8 @@ struct nmt_runtime {
     bool (*owns_site)(const struct nmt_process *process, uint32_t site);
     /* Whether it maps over parts of a thread's stack to commit them, as for guard pages. */
     bool commits_stacks;
+    /* Whether it leaves its own stacks to call C. A signal stack above those is then no danger. */
+    bool calls_c_on_thread_stack;
 
     /* Its probes in `image` have fired without a gap from `since` on; 0 if they are gone. */
     void (*probes_changed)(struct nmt_process *process, const struct nmt_image *image,
@@ -51,28 +63,3 @@ struct nmt_loaded_runtime {
     const struct nmt_runtime *runtime;
     void *state;
 };
-
-/* Calls `hook` of each runtime in the process that has it, with the process and the arguments. */
-#define NMT_RUNTIMES_CALL(process, hook, ...)                                                      \
-    for (guint at = 0; at < (process)->runtimes->len; at++)                                        \
-        if (nmt_runtime_at(process, at)->hook)                                                     \
-    nmt_runtime_at(process, at)->hook(process, __VA_ARGS__)
-
-static inline const struct nmt_runtime *nmt_runtime_at(const struct nmt_process *process,
-                                                       guint index)
-{
-    return g_array_index(process->runtimes, struct nmt_loaded_runtime, index).runtime;
-}
-
-/* NULL if the process has not loaded that runtime. */
-void *nmt_runtime_state(const struct nmt_process *process, const struct nmt_runtime *runtime);
-
-void nmt_runtimes_prepare(struct nmt_image *image);
-void nmt_runtimes_detect(struct nmt_process *process, const struct nmt_module *module);
-void nmt_runtimes_inherit(struct nmt_process *child, const struct nmt_process *parent);
-void nmt_runtimes_free(struct nmt_process *process);
-
-uint32_t nmt_runtimes_place_mapping(struct nmt_process *process, const struct nmt_event *event,
-                                    uint32_t site);
-bool nmt_runtimes_own_site(const struct nmt_process *process, uint32_t site);
-bool nmt_runtimes_commit_stacks(const struct nmt_process *process);

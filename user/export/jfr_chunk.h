@@ -11,6 +11,7 @@
 #include <stdio.h>
 
 #include "export/jfr_types.h"
+#include "export/jfr_value.h"
 
 struct nmt_jfr_chunk;
 
@@ -19,15 +20,6 @@ struct nmt_jfr_chunk *nmt_jfr_chunk_new(void);
 /* Writes it, and frees it. `start` is tick 0, in nanoseconds since the epoch. */
 void nmt_jfr_chunk_finish(struct nmt_jfr_chunk *chunk, FILE *stream, uint64_t start,
                           uint64_t duration);
-
-/* These append a field to a value. Booleans, integers and keys of constants are all numbers. */
-void nmt_jfr_put_number(GString *value, uint64_t number);
-void nmt_jfr_put_text(GString *value, const char *text); /* made printable; may be NULL */
-
-/* A new value that starts with these numbers. */
-GString *nmt_jfr_value(const uint64_t *numbers, size_t count);
-#define NMT_JFR_VALUE(...)                                                                         \
-    nmt_jfr_value((const uint64_t[]){__VA_ARGS__}, G_N_ELEMENTS(((const uint64_t[]){__VA_ARGS__})))
 
 /* These take over `value`, which holds the type's fields in order. */
 void nmt_jfr_add_event(struct nmt_jfr_chunk *chunk, enum nmt_jfr_type type, GString *value);

@@ -1,6 +1,9 @@
 #include "export/jfr_metadata.h"
 
-#include "export/jfr_chunk.h"
+#include <stdio.h>
+
+#include "export/jfr_types.h"
+#include "export/jfr_value.h"
 
 struct tree {
     GPtrArray *texts;

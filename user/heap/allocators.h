@@ -1,23 +1,10 @@
-/* The allocators that a binary defines, and what each of their functions does with its arguments.
- */
+/* What is asked of all allocators together. */
 #pragma once
 
-#include "binary/image.h"
-#include "records.h"
+#include "heap/heap.h"
 
-struct nmt_allocator_function {
-    const struct nmt_symbol *symbol;
-    union nmt_probe_cookie meaning; /* with arguments by position */
-    /* An exception or a switch of stacks may pass through it, which a return probe would break. */
-    bool may_not_return;
-};
+/* The heap of the first allocator that finds its own in the process. */
+struct nmt_heap nmt_allocators_read_heap(const struct nmt_target_memory *memory);
 
-struct nmt_allocators {
-    GArray *functions;   /* struct nmt_allocator_function, one for each address */
-    GPtrArray *names;    /* static strings: "glibc", "jemalloc"... */
-    GPtrArray *warnings; /* about what cannot be traced */
-    bool incomplete;     /* the program may allocate or free in ways that go unseen */
-};
-
-struct nmt_allocators nmt_allocators_find(const struct nmt_image *image);
-void nmt_allocators_clear(struct nmt_allocators *allocators);
+/* Whether a file of that name is a C library. */
+bool nmt_allocators_is_c_library(const char *name);

@@ -26,5 +26,4 @@ struct nmt_heap {
     GArray *free_spans; /* free chunks, and the arenas' unused reserve */
 };
 
-struct nmt_heap nmt_heap_read(const struct nmt_target_memory *memory);
 void nmt_heap_clear(struct nmt_heap *heap);

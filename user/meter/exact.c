@@ -1,7 +1,7 @@
 /* Levels detail and summary: every allocator call is an event, and every live block is known. */
-#include "core/runtime.h"
+#include "core/runtimes.h"
 #include "core/timing.h"
-#include "heap/allocator_tables.h"
+#include "heap/search.h"
 
 extern const struct nmt_meter nmt_pages_meter;
 
@@ -49,7 +49,7 @@ static bool take_event(struct nmt_process *process, const struct nmt_event *even
         return true;
     case NMT_EVENT_BULK_FREE:
         process->inexact = true;
-        nmt_process_warn(process, "%s", nmt_allocator_blind_spot(event->detail));
+        nmt_process_warn(process, "%s", nmt_search_warning_for_call(event->detail));
         return true;
     default:
         return false;

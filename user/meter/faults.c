@@ -1,6 +1,6 @@
 /* Level pages: whose site a page belongs to, once a fault or a call has brought it in. */
 #include "base/spans.h"
-#include "core/runtime.h"
+#include "core/runtimes.h"
 #include "sampling.h"
 
 #define MAX_STACK_GROWTH (64 * NMT_MIB)

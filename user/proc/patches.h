@@ -2,9 +2,9 @@
 #pragma once
 
 #include "base/patch.h"
+#include "machine.h"
 #include "proc/maps.h"
 
-#define NMT_BREAKPOINT 0xcc
 /* Past this many, the program is rewriting its own code. */
 #define NMT_MAX_PATCHES 65536
 

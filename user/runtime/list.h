@@ -1,4 +1,4 @@
 /* The runtimes. Each has a folder here, which defines nmt_NAME_runtime (core/runtime.h). */
 #pragma once
 
-#define NMT_EACH_RUNTIME(X) X(hotspot)
+#define NMT_EACH_RUNTIME(X) X(hotspot) X(go)

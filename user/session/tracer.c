@@ -35,7 +35,7 @@ static bool may_meet_shadow_stack(const struct nmt_proc *running)
 {
     g_autofree char *status = running ? nmt_proc_read(running->directory, "status") : NULL;
 
-    return (running ? status && strstr(status, "x86_Thread_features:\tshstk")
+    return (running ? status && strstr(status, NMT_STATUS_SHADOW_STACK)
                     : nmt_features_shadow_stacks()) &&
            nmt_features_shadow_stacks_break_return_probes();
 }

@@ -22,7 +22,7 @@ struct nmt_module {
     GStringChunk *saved_texts; /* of those frames, once it has been closed */
     unsigned idle_sweeps;      /* in a row that found it loaded nowhere */
     bool is_open;
-    bool is_java;
+    bool is_managed;
 };
 
 struct nmt_code_range {

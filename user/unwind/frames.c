@@ -6,13 +6,7 @@
 #include "base/arithmetic.h"
 
 /* Where a thread or coroutine begins, although the CFI does not say so. */
-static const char *const entry_points[] = {"_start",
-                                           "__start_context",
-                                           "runtime.goexit.abi0",
-                                           "runtime.goexit",
-                                           "runtime.mstart.abi0",
-                                           "runtime.rt0_go.abi0",
-                                           NULL};
+static const char *const entry_points[] = {"_start", "__start_context", NULL};
 
 static guint hash_frame(const void *frame)
 {
@@ -26,11 +20,17 @@ static gboolean same_frame(const void *one, const void *other)
 
     if (a->address != b->address || a->module != b->module || a->after_call != b->after_call)
         return false;
-    /* An unloaded method leaves its addresses to another. Java frames have their own module. */
+    /* An unloaded method leaves its addresses to another. Such frames have their own module. */
     return !a->managed ||
            (a->managed->offset == b->managed->offset && a->managed->line == b->managed->line &&
             g_str_equal(a->managed->function, b->managed->function) &&
             g_strcmp0(a->managed->file, b->managed->file) == 0);
+}
+
+void nmt_managed_position_clear(struct nmt_managed_position *position)
+{
+    g_clear_pointer(&position->function, g_free);
+    g_clear_pointer(&position->file, g_free);
 }
 
 static void free_frame(void *data)
@@ -38,7 +38,7 @@ static void free_frame(void *data)
     struct nmt_frame *frame = data;
 
     if (frame->managed)
-        nmt_hotspot_position_clear(frame->managed);
+        nmt_managed_position_clear(frame->managed);
     g_free(frame->managed);
     g_free(frame->saved);
     g_free(frame);
@@ -197,11 +197,13 @@ static struct nmt_unwind_rule find_rule(const struct nmt_frames *frames,
 {
     struct nmt_image *image = frame->module ? frame->module->image : NULL;
 
-    if (nmt_frame_is_one_of(frame, entry_points))
+    if (nmt_frame_is_one_of(frame, entry_points) ||
+        (image && image->thread_entries && nmt_frame_is_one_of(frame, image->thread_entries)))
         return (struct nmt_unwind_rule){.kind = NMT_RULE_OUTERMOST};
-    /* A system call's wrapper has no frame of its own, so rbp would skip its caller. */
+    /* A system call's wrapper has no frame of its own, so following the frame pointer skips its
+     * caller. */
     if (frames->frame_pointers && (frame->after_call || !image))
-        return nmt_cfi_frame_pointer_rule();
+        return nmt_frame_pointer_rule();
     if (!image)
         return (struct nmt_unwind_rule){.kind = NMT_RULE_NONE};
     return nmt_image_unwind_rule(image, frame->address - frame->module->bias, frame->after_call);
@@ -233,11 +235,11 @@ const struct nmt_frame *nmt_frames_frame(struct nmt_frames *frames, const struct
     return add_frame(frames, frame);
 }
 
-const struct nmt_frame *nmt_frames_java_frame(struct nmt_frames *frames,
-                                              const struct nmt_module *module,
-                                              const struct nmt_hotspot_position *position)
+const struct nmt_frame *nmt_frames_managed_frame(struct nmt_frames *frames,
+                                                 const struct nmt_module *module,
+                                                 const struct nmt_managed_position *position)
 {
-    struct nmt_hotspot_position copy = *position;
+    struct nmt_managed_position copy = *position;
     struct nmt_frame key = {.address = position->address, .module = module, .managed = &copy};
     struct nmt_frame *frame = g_hash_table_lookup(frames->known, &key);
 
@@ -246,6 +248,6 @@ const struct nmt_frame *nmt_frames_java_frame(struct nmt_frames *frames,
     copy.function = g_strdup(copy.function);
     copy.file = g_strdup(copy.file);
     key.managed = g_memdup2(&copy, sizeof(copy));
-    writable(frames, module)->is_java = true;
+    writable(frames, module)->is_managed = true;
     return add_frame(frames, g_memdup2(&key, sizeof(key)));
 }

@@ -1,7 +1,6 @@
 /* Every module and code address that stacks have passed through, each with its unwind rule. */
 #pragma once
 
-#include "runtime/hotspot/methods.h"
 #include "unwind/code_map.h"
 
 /* What a module's file said of a frame, copied before the file was closed. */
@@ -10,6 +9,17 @@ struct nmt_saved_source {
     unsigned count;
     struct nmt_source_position positions[];
 };
+
+/* A place in code that a runtime interprets or compiles. */
+struct nmt_managed_position {
+    char *function;
+    char *file;       /* or NULL */
+    uint64_t address; /* of the bytecode */
+    uint32_t offset;  /* the bytecode's index */
+    uint32_t line;    /* 0 if unknown */
+};
+
+void nmt_managed_position_clear(struct nmt_managed_position *position);
 
 struct nmt_frame {
     uint64_t address;
@@ -20,7 +30,7 @@ struct nmt_frame {
     bool is_kept;             /* a stack has it */
     uint32_t id;
     const struct nmt_symbol *symbol;      /* or NULL */
-    struct nmt_hotspot_position *managed; /* or NULL */
+    struct nmt_managed_position *managed; /* or NULL */
     struct nmt_saved_source *saved;       /* or NULL */
     struct nmt_unwind_rule rule;
 };
@@ -37,7 +47,7 @@ struct nmt_frames {
     GHashTable *known;
     GPtrArray *loose; /* has every frame that is not kept */
     guint kept_count;
-    bool frame_pointers; /* follow rbp, and read no CFI */
+    bool frame_pointers; /* follow them, and read no CFI */
 };
 
 struct nmt_frames *nmt_frames_new(bool frame_pointers);
@@ -50,9 +60,9 @@ const struct nmt_frame *nmt_frames_frame(struct nmt_frames *frames, const struct
                                          uint64_t address, bool after_call);
 
 /* Copies `position`. The frame has no rule: that is in the step which holds it. */
-const struct nmt_frame *nmt_frames_java_frame(struct nmt_frames *frames,
-                                              const struct nmt_module *module,
-                                              const struct nmt_hotspot_position *position);
+const struct nmt_frame *nmt_frames_managed_frame(struct nmt_frames *frames,
+                                                 const struct nmt_module *module,
+                                                 const struct nmt_managed_position *position);
 
 /* The frame and its id then last as long as `frames`. */
 void nmt_frames_keep(struct nmt_frames *frames, uint32_t id);

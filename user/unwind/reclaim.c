@@ -103,7 +103,7 @@ void nmt_reclaim_modules(struct nmt_frames *frames, const struct nmt_module *spa
     for (guint i = 0; i < open->len; i++) {
         struct nmt_module *module = open->pdata[i];
 
-        module->idle_sweeps = module == spared || module->is_java ? 0 : module->idle_sweeps + 1;
+        module->idle_sweeps = module == spared || module->is_managed ? 0 : module->idle_sweeps + 1;
     }
     g_hash_table_foreach(frames->code_maps, mark_loaded, frames->modules);
     drop_loose_frames(frames, true);

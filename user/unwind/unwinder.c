@@ -107,7 +107,8 @@ static bool restore_registers(struct nmt_unwinder *unwinder, const struct nmt_un
     return use(unwinder, &unwinder->registers[NMT_REG_IP], false);
 }
 
-static bool use_slot(struct nmt_unwinder *unwinder, unsigned base, int32_t offset, uint64_t *word)
+bool nmt_unwinder_read_slot(struct nmt_unwinder *unwinder, enum nmt_register base, int32_t offset,
+                            uint64_t *word)
 {
     struct nmt_unwind_value slot = {NMT_VALUE_ON_STACK, 0};
 
@@ -117,70 +118,42 @@ static bool use_slot(struct nmt_unwinder *unwinder, unsigned base, int32_t offse
     return true;
 }
 
-static const struct nmt_java_step *in_time(struct nmt_unwinder *unwinder,
-                                           const struct nmt_java_step *step)
+bool nmt_unwinder_give_up(struct nmt_unwinder *unwinder)
 {
-    if (!step) {
-        unwinder->repeatable = false;
-        stop(unwinder, NMT_END_LOST);
-    }
-    return step;
-}
-
-/* NULL ends the stack here, with the reason in `end`. */
-static const struct nmt_java_step *find_java_step(struct nmt_unwinder *unwinder, uint64_t ip,
-                                                  bool after_call)
-{
-    struct nmt_java_frames *java = unwinder->java;
-    const struct nmt_java_step *step = in_time(unwinder, nmt_java_frames_at(java, ip, after_call));
-    uint64_t bytecode;
-    uint64_t method;
-
-    if (step && step->kind == NMT_HOTSPOT_DEOPTIMISED)
-        return use_slot(unwinder, NMT_REG_SP, (int32_t)step->original_ip_slot, &ip)
-                   ? in_time(unwinder, nmt_java_frames_at(java, ip, true))
-                   : NULL;
-    if (step && step->kind == NMT_HOTSPOT_INTERPRETER)
-        return use_slot(unwinder, NMT_REG_BP, NMT_HOTSPOT_BYTECODE_OFFSET, &bytecode) &&
-                       use_slot(unwinder, NMT_REG_BP, NMT_HOTSPOT_METHOD_OFFSET, &method)
-                   ? in_time(unwinder, nmt_java_frames_interpreted(java, method, bytecode))
-                   : NULL;
-    return step;
+    unwinder->repeatable = false;
+    return stop(unwinder, NMT_END_LOST);
 }
 
 /* Makes the code at `ip` the current frame, once the registers are that frame's. */
 static void enter(struct nmt_unwinder *unwinder, const struct nmt_module *module, uint64_t ip,
                   bool after_call)
 {
-    bool may_be_java = unwinder->java && module && !module->image;
-    const struct nmt_java_step *step =
-        may_be_java ? find_java_step(unwinder, ip, after_call) : NULL;
+    struct nmt_stepper *stepper = module && !module->image ? unwinder->stepper : NULL;
+    struct nmt_step step = {0};
+    bool goes_on = !stepper || stepper->step(stepper, unwinder, ip, after_call, &step);
 
     unwinder->outer_count = 0;
-    if (step && step->count) {
-        unwinder->frame = step->frames[0];
-        unwinder->outer = step->frames + 1;
-        unwinder->outer_count = step->count - 1;
+    if (step.count) {
+        unwinder->frame = step.frames[0];
+        unwinder->outer = step.frames + 1;
+        unwinder->outer_count = step.count - 1;
     } else {
         unwinder->frame = nmt_frames_frame(unwinder->frames, module, ip, after_call);
     }
-    if (may_be_java && !nmt_java_frames_are_repeatable(unwinder->java))
+    if (stepper && !stepper->may_be_remembered(stepper))
         unwinder->repeatable = false;
-    if (!may_be_java || (step && step->kind == NMT_HOTSPOT_UNKNOWN_CODE))
-        unwinder->rule = &unwinder->frame->rule;
-    else
-        unwinder->rule = step ? &step->rule : NULL;
+    unwinder->rule = goes_on && !step.rule ? &unwinder->frame->rule : step.rule;
 }
 
 const struct nmt_frame *nmt_unwinder_start(struct nmt_unwinder *unwinder, struct nmt_frames *frames,
-                                           struct nmt_java_frames *java, const GArray *code,
+                                           struct nmt_stepper *stepper, const GArray *code,
                                            const struct nmt_stack_copy *copy,
                                            bool at_return_address)
 {
     uint64_t ip = copy->registers[NMT_REG_IP];
 
     unwinder->frames = frames;
-    unwinder->java = java;
+    unwinder->stepper = stepper;
     unwinder->code = code;
     unwinder->copy = copy;
     unwinder->came_from_other_module = unwinder->passed_main = false;
@@ -210,11 +183,11 @@ static bool step(struct nmt_unwinder *unwinder)
         return false;
     if (rule->kind == NMT_RULE_OUTERMOST)
         return stop(unwinder, NMT_END_ENTRY);
-    /* musl has no CFI, and calls main and a thread's function from code that never returns. */
     if (rule->kind == NMT_RULE_NONE)
-        return stop(unwinder, image && image->is_musl && unwinder->came_from_other_module
-                                  ? NMT_END_ENTRY
-                                  : NMT_END_NO_UNWIND_INFO);
+        return stop(unwinder,
+                    image && image->hides_thread_entries && unwinder->came_from_other_module
+                        ? NMT_END_ENTRY
+                        : NMT_END_NO_UNWIND_INFO);
     if (!restore_registers(unwinder, rule))
         return false;
 
@@ -223,7 +196,7 @@ static bool step(struct nmt_unwinder *unwinder)
     const struct nmt_module *module = nmt_code_map_at(unwinder->code, ip - after_call);
     if (!ip && !unwinder->frames->frame_pointers)
         return stop(unwinder, NMT_END_ENTRY);
-    /* A garbage stack, or an rbp that is no frame pointer, leads to data, which is no frame. */
+    /* A garbage stack, or a register that is no frame pointer after all, leads to data. */
     if (!module)
         return stop(unwinder, NMT_END_NO_UNWIND_INFO);
     unwinder->came_from_other_module = module != frame->module;

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/usage.h"
-#include "runtime/hotspot/java_frames.h"
+#include "unwind/frames.h"
 
 #define NMT_MAX_DEPTH 256
 /* Frames that may be dropped from the inner end of a stack before its depth starts to count. */
@@ -24,11 +24,35 @@ struct nmt_unwind_value {
     uint64_t value; /* the value, the register's number or the word's address */
 };
 
+struct nmt_unwinder;
+
+/* What a runtime has at one address of the code that it generated. */
+struct nmt_step {
+    const struct nmt_unwind_rule *rule; /* to leave the last frame; NULL if the code is unknown */
+    const struct nmt_frame *const *frames; /* innermost first; each is inlined in the next */
+    unsigned count;                        /* 0 if it has no name */
+};
+
+/* How a runtime steps the frames of its generated code. It is the first member of its state. */
+struct nmt_stepper {
+    /* Comes before each unwind, with the time of its event. */
+    void (*begin)(struct nmt_stepper *stepper, uint64_t time);
+    /* Returns false to end the stack, after nmt_unwinder_read_slot failed or nmt_unwinder_give_up.
+     */
+    bool (*step)(struct nmt_stepper *stepper, struct nmt_unwinder *unwinder, uint64_t ip,
+                 bool after_call, struct nmt_step *step);
+    /* Whether the kernel's memo is dropped whenever a step could change, and so may keep one. */
+    bool (*may_be_remembered)(const struct nmt_stepper *stepper);
+    /* The frames that it has given out are about to be freed. */
+    void (*forget_frames)(struct nmt_stepper *stepper);
+    void (*free)(struct nmt_stepper *stepper);
+};
+
 struct nmt_unwinder {
     struct nmt_frames *frames;
     const GArray *code;
     const struct nmt_stack_copy *copy;
-    struct nmt_java_frames *java;
+    struct nmt_stepper *stepper;
     const struct nmt_frame *frame;
     const struct nmt_unwind_rule *rule; /* to leave it by; NULL if `end` says why there is none */
     /* The frames that it is inlined into, which come before the rule applies. */
@@ -44,11 +68,17 @@ struct nmt_unwinder {
     struct nmt_memo_word dependencies[NMT_MAX_DEPENDENCIES];
 };
 
-/* Returns the innermost frame. `copy` must be followed by its bytes. `java` may be NULL. */
+/* Returns the innermost frame. `copy` must be followed by its bytes. `stepper` may be NULL. */
 const struct nmt_frame *nmt_unwinder_start(struct nmt_unwinder *unwinder, struct nmt_frames *frames,
-                                           struct nmt_java_frames *java, const GArray *code,
+                                           struct nmt_stepper *stepper, const GArray *code,
                                            const struct nmt_stack_copy *copy,
                                            bool at_return_address);
 
 /* Returns the caller of the last frame, or NULL. */
 const struct nmt_frame *nmt_unwinder_next(struct nmt_unwinder *unwinder);
+
+/* For a stepper: the word of the stack at a register of the current frame, plus `offset`. */
+bool nmt_unwinder_read_slot(struct nmt_unwinder *unwinder, enum nmt_register base, int32_t offset,
+                            uint64_t *word);
+/* For a stepper that can no longer tell what was at the address. Returns false. */
+bool nmt_unwinder_give_up(struct nmt_unwinder *unwinder);

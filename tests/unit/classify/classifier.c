@@ -1,5 +1,6 @@
 #include "classify/classifier.h"
 
+#include "runtime/hotspot/rules.h"
 #include "unit.h"
 
 struct call {
@@ -17,7 +18,9 @@ static struct nmt_classifier *classifier_with(const char *text)
 
     assert_non_null(rules);
     book = nmt_rulebook_new(rules);
-    return nmt_classifier_new(book);
+    struct nmt_classifier *classifier = nmt_classifier_new(book);
+    nmt_classifier_adopt_runtime_rules(classifier, nmt_hotspot_rules());
+    return classifier;
 }
 
 static void free_classifier(struct nmt_classifier *classifier)
@@ -43,7 +46,7 @@ static void add_frame(struct nmt_classifier *classifier, char *text, union nmt_v
     class.in_c_library = g_strcmp0(text, "libc.so.6") == 0;
     class.returns_from_signal = g_str_equal(names, "__restore_rt");
     if (g_strcmp0(text, "libjvm.so") == 0)
-        nmt_classify_jvm_frame(classifier, names, &class);
+        nmt_classify_runtime_frame(classifier, names, &class);
     nmt_verdict_add(verdict, &class);
 }
 
@@ -156,9 +159,9 @@ static void a_reservation_of_the_jvm_goes_by_its_own_frames(void)
 
         for (char **frame = frames; *frame; frame++)
             add_frame(classifier, *frame, &verdict);
-        assert_string_equal(
-            nmt_classifier_category_name(classifier, nmt_classify_jvm_mapping(classifier, verdict)),
-            row->expected);
+        assert_string_equal(nmt_classifier_category_name(
+                                classifier, nmt_classify_runtime_mapping(classifier, verdict)),
+                            row->expected);
         free_classifier(classifier);
     }
 }

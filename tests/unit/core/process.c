@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/spans.h"
+#include "core/events.h"
 #include "core/freeze.h"
 #include "unit.h"
 
@@ -83,7 +84,7 @@ static void send_with(struct trace *trace, struct nmt_event event, const void *e
     event.flags |= NMT_FLAG_AT_CALLER;
     *record = event;
     memcpy(record + 1, extra, size);
-    nmt_process_handle(trace->process, record, sizeof(event) + size);
+    nmt_events_apply(trace->process, record, sizeof(event) + size);
     g_free(record);
 }
 

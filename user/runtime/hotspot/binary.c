@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "arch/probe_spot.h"
 #include "base/spans.h"
-#include "binary/probe_spot.h"
 
 #define MAX_TEXT_BYTES 256
 #define MAX_TAGS 128
@@ -38,7 +38,7 @@ static const struct family families[] = {
 
 static const char *const tag_types[] = {"MemTag", "MEMFLAGS", "MemoryType", NULL};
 
-enum nmt_jvm_kind nmt_hotspot_recognise(const struct nmt_image *image)
+static enum nmt_jvm_kind find_kind(const struct nmt_image *image)
 {
     if (!nmt_symbols_named(image->symbols, "JNI_CreateJavaVM"))
         return NMT_JVM_NONE;
@@ -47,6 +47,16 @@ enum nmt_jvm_kind nmt_hotspot_recognise(const struct nmt_image *image)
         return NMT_JVM_HOTSPOT;
     /* The launcher's library has a JNI_CreateJavaVM on some systems, which only loads the JVM. */
     return g_str_has_prefix(image->name, "libjli") ? NMT_JVM_NONE : NMT_JVM_OTHER;
+}
+
+static void *new_kind(struct nmt_image *image, G_GNUC_UNUSED const void *data)
+{
+    return g_memdup2(&(enum nmt_jvm_kind){find_kind(image)}, sizeof(enum nmt_jvm_kind));
+}
+
+enum nmt_jvm_kind nmt_hotspot_recognise(struct nmt_image *image)
+{
+    return *(const enum nmt_jvm_kind *)nmt_image_derive(image, "jvm kind", new_kind, NULL, g_free);
 }
 
 /* Releases move the tag from one parameter to another; the mangled name says where it is. */
@@ -64,9 +74,9 @@ static uint8_t tag_position(const struct nmt_symbol *symbol, bool on_object)
 static void add_hook(struct nmt_hotspot_binary *binary, const struct nmt_symbol *symbol,
                      const struct family *family)
 {
-    const struct nmt_hotspot_hook *hooks = (const void *)binary->hooks->data;
+    const struct nmt_entry_point *hooks = (const void *)binary->hooks->data;
     guint count = binary->hooks->len;
-    struct nmt_hotspot_hook hook = {
+    struct nmt_entry_point hook = {
         symbol,
         {.action = family->action,
          .size_argument = family->size_argument,
@@ -98,7 +108,7 @@ static void find_hooks(struct nmt_hotspot_binary *binary)
     nmt_spans_seal(binary->allocating);
     for (guint i = 0; i < binary->hooks->len; i++) {
         union nmt_probe_cookie meaning =
-            g_array_index(binary->hooks, struct nmt_hotspot_hook, i).meaning;
+            g_array_index(binary->hooks, struct nmt_entry_point, i).meaning;
 
         frees[meaning.block_argument] |= meaning.action == NMT_PROBE_CODE_FREED;
     }
@@ -124,15 +134,15 @@ static void read_tag_names(struct nmt_hotspot_binary *binary, const char *symbol
     }
 }
 
-struct nmt_hotspot_binary *nmt_hotspot_binary_new(struct nmt_image *image)
+static void *new_binary(struct nmt_image *image, G_GNUC_UNUSED const void *data)
 {
     struct nmt_hotspot_binary *binary = g_new(struct nmt_hotspot_binary, 1);
 
     *binary = (struct nmt_hotspot_binary){
-        .image = nmt_image_ref(image),
+        .image = image,
         .objects = nmt_image_objects(image),
         .objects_by_name = g_hash_table_new(g_str_hash, g_str_equal),
-        .hooks = g_array_new(FALSE, FALSE, sizeof(struct nmt_hotspot_hook)),
+        .hooks = g_array_new(FALSE, FALSE, sizeof(struct nmt_entry_point)),
         .allocating = nmt_spans_new(),
         .tag_names = g_ptr_array_new_with_free_func(g_free)};
     for (guint i = 0; i < binary->objects->len; i++) {
@@ -147,15 +157,21 @@ struct nmt_hotspot_binary *nmt_hotspot_binary_new(struct nmt_image *image)
     return binary;
 }
 
-void nmt_hotspot_binary_free(struct nmt_hotspot_binary *binary)
+static void free_binary(void *data)
 {
+    struct nmt_hotspot_binary *binary = data;
+
     g_ptr_array_unref(binary->tag_names);
     g_array_unref(binary->allocating);
     g_array_unref(binary->hooks);
     g_hash_table_unref(binary->objects_by_name);
     g_array_unref(binary->objects);
-    nmt_image_unref(binary->image);
     g_free(binary);
+}
+
+const struct nmt_hotspot_binary *nmt_hotspot_binary_of(struct nmt_image *image)
+{
+    return nmt_image_derive(image, "hotspot binary", new_binary, NULL, free_binary);
 }
 
 uint64_t nmt_hotspot_binary_object(const struct nmt_hotspot_binary *binary, const char *symbol)

@@ -1,7 +1,7 @@
 /* What the file of a libjvm says by itself: where to probe it, and the names of NMT's tags. */
 #pragma once
 
-#include "binary/image.h"
+#include "core/runtime.h"
 
 enum nmt_jvm_kind {
     NMT_JVM_NONE,
@@ -9,26 +9,20 @@ enum nmt_jvm_kind {
     NMT_JVM_OTHER
 };
 
-struct nmt_hotspot_hook {
-    const struct nmt_symbol *symbol;
-    union nmt_probe_cookie meaning; /* with arguments by position */
-};
-
 struct nmt_hotspot_binary {
-    struct nmt_image *image;
-    GArray *objects; /* its variables, as struct nmt_symbol */
+    struct nmt_image *image; /* which owns this */
+    GArray *objects;         /* its variables, as struct nmt_symbol */
     GHashTable *objects_by_name;
-    GArray *hooks; /* struct nmt_hotspot_hook, one for each address */
+    GArray *hooks; /* struct nmt_entry_point, one for each address */
     /* A sealed span set: the functions whose own calls of malloc are the ones that NMT counts. */
     GArray *allocating;
     GPtrArray *tag_names; /* by tag; empty if they are not there */
     bool reports_frees;   /* the hooks tell of all compiled code and methods that are freed */
 };
 
-enum nmt_jvm_kind nmt_hotspot_recognise(const struct nmt_image *image);
-
-struct nmt_hotspot_binary *nmt_hotspot_binary_new(struct nmt_image *image);
-void nmt_hotspot_binary_free(struct nmt_hotspot_binary *binary);
+/* Both are slow the first time, and then kept with the image. The second needs a HotSpot. */
+enum nmt_jvm_kind nmt_hotspot_recognise(struct nmt_image *image);
+const struct nmt_hotspot_binary *nmt_hotspot_binary_of(struct nmt_image *image);
 
 static inline bool nmt_hotspot_binary_has_tags(const struct nmt_hotspot_binary *binary)
 {

@@ -44,7 +44,7 @@ static void copy_arenas(const struct nmt_process *process, struct nmt_process_in
 /* The JVM's own memory that has no tag here may well have one in NMT. */
 static bool is_undecided(const struct nmt_process *process, struct nmt_site_key key)
 {
-    bool in_jvm = nmt_resolver_verdict(process->resolver, key.stack).in_jvm;
+    bool in_jvm = nmt_resolver_verdict(process->resolver, key.stack).in_runtime;
 
     if (key.category == NMT_CATEGORY_BEFORE_ATTACH || key.category == NMT_CATEGORY_UNEXPLAINED)
         return true;

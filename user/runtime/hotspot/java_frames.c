@@ -4,6 +4,7 @@
 
 #include "base/arithmetic.h"
 #include "base/clock.h"
+#include "runtime/hotspot/methods.h"
 
 /* Without probes nothing dates the reuse of compiled code, so it has to be read in haste. */
 #define UNWATCHED_LIFETIME (250 * NMT_MILLISECOND)
@@ -15,11 +16,23 @@ struct key {
     uint64_t detail;
 };
 
+struct step {
+    enum nmt_hotspot_code_kind kind;
+    uint32_t original_ip_slot;
+    struct nmt_unwind_rule rule; /* to leave the last of its frames */
+    uint64_t blob;
+    uint64_t compilation;
+    unsigned count; /* 0 if it has no name */
+    const struct nmt_frame *frames[];
+};
+
 struct nmt_java_frames {
+    struct nmt_stepper stepper;
     struct nmt_frames *frames;
     struct nmt_hotspot_vm *vm;
     const char *module_name;
-    struct nmt_java_witness witness;
+    const struct nmt_memo *memo;
+    pid_t pid;
     GHashTable *code;        /* steps, by key */
     GHashTable *interpreted; /* the same */
     GHashTable *keys_of_blob;
@@ -47,27 +60,10 @@ static gboolean same_key(const void *a, const void *b)
     return memcmp(a, b, sizeof(struct key)) == 0;
 }
 
-struct nmt_java_frames *nmt_java_frames_new(struct nmt_frames *frames, struct nmt_hotspot_vm *vm,
-                                            const char *module_name,
-                                            struct nmt_java_witness witness)
+static void free_frames(struct nmt_stepper *stepper)
 {
-    struct nmt_java_frames *java = g_new(struct nmt_java_frames, 1);
+    struct nmt_java_frames *java = (struct nmt_java_frames *)stepper;
 
-    *java = (struct nmt_java_frames){
-        .frames = frames,
-        .vm = nmt_hotspot_vm_ref(vm),
-        .module_name = module_name,
-        .witness = witness,
-        .code = g_hash_table_new_full(hash_key, same_key, g_free, g_free),
-        .interpreted = g_hash_table_new_full(hash_key, same_key, g_free, g_free),
-        .keys_of_blob = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref)};
-    return java;
-}
-
-void nmt_java_frames_free(struct nmt_java_frames *java)
-{
-    if (!java)
-        return;
     g_hash_table_unref(java->keys_of_blob);
     g_hash_table_unref(java->interpreted);
     g_hash_table_unref(java->code);
@@ -90,9 +86,9 @@ void nmt_java_frames_forget(struct nmt_java_frames *java, uint64_t blob)
     g_hash_table_remove(java->keys_of_blob, GSIZE_TO_POINTER(blob));
 }
 
-static struct nmt_traced_process ask(const struct nmt_java_frames *java)
+static struct nmt_traced_process kernel_state(const struct nmt_java_frames *java)
 {
-    return java->witness.ask(java->witness.data, java->witness.pid);
+    return nmt_memo_process_state(java->memo, java->pid);
 }
 
 void nmt_java_frames_probed(struct nmt_java_frames *java, uint64_t time)
@@ -130,10 +126,11 @@ void nmt_java_frames_poll(struct nmt_java_frames *java)
     }
 }
 
-void nmt_java_frames_begin(struct nmt_java_frames *java, uint64_t time)
+static void begin(struct nmt_stepper *stepper, uint64_t time)
 {
+    struct nmt_java_frames *java = (struct nmt_java_frames *)stepper;
     /* Any event that was lost may have told of a free. */
-    uint64_t lost_events = ask(java).lost_events;
+    uint64_t lost_events = kernel_state(java).lost_events;
 
     java->event_time = time;
     nmt_java_frames_poll(java);
@@ -144,9 +141,14 @@ void nmt_java_frames_begin(struct nmt_java_frames *java, uint64_t time)
     java->lost_events = lost_events;
 }
 
-bool nmt_java_frames_are_repeatable(const struct nmt_java_frames *java)
+static bool may_be_remembered(const struct nmt_stepper *stepper)
 {
-    return java->watched_since;
+    return ((const struct nmt_java_frames *)stepper)->watched_since;
+}
+
+static void forget_frames(struct nmt_stepper *stepper)
+{
+    nmt_java_frames_forget((struct nmt_java_frames *)stepper, 0);
 }
 
 /* Asked after reading: whether the memory was still what it had been at the event. */
@@ -157,13 +159,13 @@ static bool was_in_time(struct nmt_java_frames *java, bool read_code)
         return java->unloaded_at < java->event_time &&
                nmt_clock_now() < java->event_time + UNWATCHED_LIFETIME;
     }
-    struct nmt_traced_process process = ask(java);
+    struct nmt_traced_process process = kernel_state(java);
     return MAX(java->watched_since, process.methods_freed_at) < java->event_time &&
            (!read_code || process.code_freed_at < java->event_time);
 }
 
 /* Whether what was read for another event holds for this one. */
-static bool still_holds(struct nmt_java_frames *java, const struct nmt_java_step *step)
+static bool still_holds(struct nmt_java_frames *java, const struct step *step)
 {
     if (java->watched_since)
         return java->watched_since < java->event_time;
@@ -173,19 +175,18 @@ static bool still_holds(struct nmt_java_frames *java, const struct nmt_java_step
 }
 
 /* Takes the positions' strings. */
-static struct nmt_java_step *new_step(struct nmt_java_frames *java,
-                                      struct nmt_hotspot_position *positions, unsigned count,
-                                      bool in_time)
+static struct step *new_step(struct nmt_java_frames *java, struct nmt_managed_position *positions,
+                             unsigned count, bool in_time)
 {
-    struct nmt_java_step *step =
+    struct step *step =
         in_time ? g_malloc0(sizeof(*step) + count * sizeof(const struct nmt_frame *)) : NULL;
 
     for (unsigned i = 0; i < count; i++) {
         if (step)
-            step->frames[step->count++] = nmt_frames_java_frame(
+            step->frames[step->count++] = nmt_frames_managed_frame(
                 java->frames, nmt_frames_module(java->frames, NULL, java->module_name, 0),
                 &positions[i]);
-        nmt_hotspot_position_clear(&positions[i]);
+        nmt_managed_position_clear(&positions[i]);
     }
     return step;
 }
@@ -193,7 +194,7 @@ static struct nmt_java_step *new_step(struct nmt_java_frames *java,
 /* Java code keeps no register for its caller but rbp, and the rule leaves the others unknown. */
 static struct nmt_unwind_rule caller_rule(uint8_t cfa_base, int32_t cfa_offset)
 {
-    struct nmt_unwind_rule rule = nmt_cfi_frame_pointer_rule();
+    struct nmt_unwind_rule rule = nmt_frame_pointer_rule();
 
     rule.cfa_base = cfa_base;
     rule.cfa_offset = cfa_offset;
@@ -215,20 +216,20 @@ static struct nmt_unwind_rule interpreter_rule(void)
 
 /* All of them or none: a gap would make one method look like another's caller. */
 static unsigned name_scopes(struct nmt_hotspot_vm *vm, const struct nmt_hotspot_code *code,
-                            struct nmt_hotspot_position *positions)
+                            struct nmt_managed_position *positions)
 {
     for (unsigned i = 0; i < code->scope_count; i++) {
         if (nmt_hotspot_position_at(vm, code->scopes[i].method, code->scopes[i].bci, &positions[i]))
             continue;
         while (i-- > 0)
-            nmt_hotspot_position_clear(&positions[i]);
+            nmt_managed_position_clear(&positions[i]);
         return 0;
     }
     return code->scope_count;
 }
 
 static unsigned name_code(struct nmt_hotspot_vm *vm, const struct nmt_hotspot_code *code,
-                          uint64_t ip, struct nmt_hotspot_position *positions)
+                          uint64_t ip, struct nmt_managed_position *positions)
 {
     if (code->kind == NMT_HOTSPOT_COMPILED)
         return name_scopes(vm, code, positions);
@@ -236,7 +237,7 @@ static unsigned name_code(struct nmt_hotspot_vm *vm, const struct nmt_hotspot_co
         code->kind == NMT_HOTSPOT_STUB ? nmt_hotspot_text(vm, code->name) : NULL;
     if (!name && code->kind != NMT_HOTSPOT_CALL_STUB)
         return 0;
-    *positions = (struct nmt_hotspot_position){
+    *positions = (struct nmt_managed_position){
         .function = g_strdup_printf("<%s>", name ? name : "call_stub"),
         .address = ip,
         .offset = name ? (uint32_t)(ip - code->start) : 0};
@@ -254,13 +255,13 @@ static void remember_blob(struct nmt_java_frames *java, uint64_t blob, struct ke
     g_array_append_val(keys, key);
 }
 
-const struct nmt_java_step *nmt_java_frames_at(struct nmt_java_frames *java, uint64_t ip,
-                                               bool after_call)
+/* This and the next give NULL if it is too late to tell. A step holds until the next call. */
+static const struct step *step_at(struct nmt_java_frames *java, uint64_t ip, bool after_call)
 {
-    static const struct nmt_java_step unknown;
+    static const struct step unknown;
     struct key key = {ip, after_call};
-    struct nmt_java_step *step = g_hash_table_lookup(java->code, &key);
-    struct nmt_hotspot_position positions[NMT_HOTSPOT_MAX_SCOPES];
+    struct step *step = g_hash_table_lookup(java->code, &key);
+    struct nmt_managed_position positions[NMT_HOTSPOT_MAX_SCOPES];
     struct nmt_hotspot_code code;
 
     if (step && still_holds(java, step))
@@ -283,7 +284,7 @@ const struct nmt_java_step *nmt_java_frames_at(struct nmt_java_frames *java, uin
         step->compilation = nmt_hotspot_compilation(java->vm, code.blob);
     step->original_ip_slot = code.original_ip_slot;
     if (code.has_frame_pointer)
-        step->rule = nmt_cfi_frame_pointer_rule();
+        step->rule = nmt_frame_pointer_rule();
     else if (code.frame_bytes)
         step->rule = caller_rule(NMT_REG_SP, (int32_t)code.frame_bytes);
     g_hash_table_insert(java->code, g_memdup2(&key, sizeof(key)), step);
@@ -292,12 +293,12 @@ const struct nmt_java_step *nmt_java_frames_at(struct nmt_java_frames *java, uin
     return step;
 }
 
-const struct nmt_java_step *nmt_java_frames_interpreted(struct nmt_java_frames *java,
-                                                        uint64_t method, uint64_t bytecode)
+static const struct step *interpreted_step(struct nmt_java_frames *java, uint64_t method,
+                                           uint64_t bytecode)
 {
     struct key key = {method, bytecode};
-    struct nmt_java_step *step = g_hash_table_lookup(java->interpreted, &key);
-    struct nmt_hotspot_position position;
+    struct step *step = g_hash_table_lookup(java->interpreted, &key);
+    struct nmt_managed_position position;
 
     if (step && still_holds(java, step))
         return step;
@@ -311,4 +312,53 @@ const struct nmt_java_step *nmt_java_frames_interpreted(struct nmt_java_frames *
         step->rule = interpreter_rule();
     g_hash_table_insert(java->interpreted, g_memdup2(&key, sizeof(key)), step);
     return step;
+}
+
+static bool take_step(struct nmt_stepper *stepper, struct nmt_unwinder *unwinder, uint64_t ip,
+                      bool after_call, struct nmt_step *result)
+{
+    struct nmt_java_frames *java = (struct nmt_java_frames *)stepper;
+    const struct step *step = step_at(java, ip, after_call);
+    uint64_t bytecode;
+    uint64_t method;
+
+    if (step && step->kind == NMT_HOTSPOT_DEOPTIMISED) {
+        if (!nmt_unwinder_read_slot(unwinder, NMT_REG_SP, (int32_t)step->original_ip_slot, &ip))
+            return false;
+        step = step_at(java, ip, true);
+    } else if (step && step->kind == NMT_HOTSPOT_INTERPRETER) {
+        if (!nmt_unwinder_read_slot(unwinder, NMT_REG_BP, NMT_HOTSPOT_BYTECODE_OFFSET, &bytecode) ||
+            !nmt_unwinder_read_slot(unwinder, NMT_REG_BP, NMT_HOTSPOT_METHOD_OFFSET, &method))
+            return false;
+        step = interpreted_step(java, method, bytecode);
+    }
+    if (!step)
+        return nmt_unwinder_give_up(unwinder);
+    if (step->kind != NMT_HOTSPOT_UNKNOWN_CODE)
+        *result = (struct nmt_step){&step->rule, step->frames, step->count};
+    return true;
+}
+
+struct nmt_java_frames *nmt_java_frames_new(struct nmt_frames *frames, struct nmt_hotspot_vm *vm,
+                                            const char *module_name, const struct nmt_memo *memo,
+                                            pid_t pid)
+{
+    struct nmt_java_frames *java = g_new(struct nmt_java_frames, 1);
+
+    *java = (struct nmt_java_frames){
+        .stepper = {begin, take_step, may_be_remembered, forget_frames, free_frames},
+        .frames = frames,
+        .vm = nmt_hotspot_vm_ref(vm),
+        .module_name = module_name,
+        .memo = memo,
+        .pid = pid,
+        .code = g_hash_table_new_full(hash_key, same_key, g_free, g_free),
+        .interpreted = g_hash_table_new_full(hash_key, same_key, g_free, g_free),
+        .keys_of_blob = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref)};
+    return java;
+}
+
+struct nmt_stepper *nmt_java_frames_stepper(struct nmt_java_frames *java)
+{
+    return &java->stepper;
 }

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include "base/spans.h"
+#include "runtime/hotspot/rules.h"
 #include "snapshot/snapshot.h"
 
 #define MAX_HEADER_BYTES 64
@@ -43,13 +44,6 @@ static struct nmt_jvm *create(const struct nmt_process *process, const struct nm
     return jvm;
 }
 
-static struct nmt_traced_process ask_kernel(void *data, pid_t pid)
-{
-    const struct nmt_context *context = data;
-
-    return nmt_memo_process_state(context->memo, pid);
-}
-
 struct nmt_jvm *nmt_jvm_recognise(struct nmt_process *process, const struct nmt_module *module)
 {
     enum nmt_jvm_kind kind = nmt_hotspot_recognise(module->image);
@@ -73,13 +67,13 @@ struct nmt_jvm *nmt_jvm_recognise(struct nmt_process *process, const struct nmt_
     nmt_account_divert(process->account, jvm->category_of_use[NMT_HOTSPOT_CODE],
                        category_named(process, "Native Libraries"));
     nmt_account_divert(process->account, NMT_CATEGORY_THREAD, jvm->native_threads);
-    if (resolver->jvm_module)
+    if (resolver->runtime_module)
         return jvm;
-    resolver->jvm_module = module;
-    resolver->jvm_pid = process->pid;
-    resolver->java =
-        nmt_java_frames_new(resolver->frames, jvm->vm, NMT_JAVA_MODULE,
-                            (struct nmt_java_witness){ask_kernel, process->context, process->pid});
+    jvm->java = nmt_java_frames_new(resolver->frames, jvm->vm, NMT_JAVA_MODULE,
+                                    process->context->memo, process->pid);
+    resolver->runtime_module = module;
+    resolver->stepper = nmt_java_frames_stepper(jvm->java);
+    nmt_classifier_adopt_runtime_rules(resolver->classifier, nmt_hotspot_rules());
     return jvm;
 }
 
@@ -87,6 +81,8 @@ struct nmt_jvm *nmt_jvm_inherit(struct nmt_process *child, const struct nmt_jvm 
 {
     struct nmt_jvm *jvm = create(child, parent->module);
 
+    jvm->java = parent->java;
+    jvm->is_forked = true;
     g_byte_array_append(jvm->counted_by_nmt, parent->counted_by_nmt->data,
                         parent->counted_by_nmt->len);
     return jvm;
@@ -162,7 +158,7 @@ static uint16_t inherited_category(const struct nmt_process *process, const stru
 static uint16_t tagged_category(const struct nmt_process *process, const struct nmt_event *event,
                                 uint32_t stack)
 {
-    bool by_jvm = nmt_resolver_verdict(process->resolver, stack).in_jvm ||
+    bool by_jvm = nmt_resolver_verdict(process->resolver, stack).in_runtime ||
                   nmt_stacks_get(process->resolver->stacks, stack)->end == NMT_END_LOST;
 
     return by_jvm && !(event->map_flags & MAP_STACK)
@@ -180,8 +176,8 @@ uint32_t nmt_jvm_mapping_site(struct nmt_process *process, const struct nmt_even
     bool vague = tagged == jvm->other_category || tagged == jvm->unknown_category;
     const uint16_t answers[] = {
         inherited_category(process, event), vague ? NMT_CATEGORY_NONE : tagged,
-        nmt_classify_jvm_mapping(process->resolver->classifier,
-                                 nmt_resolver_verdict(process->resolver, key.stack)),
+        nmt_classify_runtime_mapping(process->resolver->classifier,
+                                     nmt_resolver_verdict(process->resolver, key.stack)),
         tagged};
 
     for (size_t i = 0; i < G_N_ELEMENTS(answers); i++)

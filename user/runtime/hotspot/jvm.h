@@ -4,12 +4,15 @@
  */
 #pragma once
 
-#include "core/runtime.h"
+#include "core/runtimes.h"
+#include "runtime/hotspot/java_frames.h"
 #include "runtime/hotspot/spaces.h"
 
 struct nmt_jvm {
     struct nmt_hotspot_vm *vm;
     const struct nmt_module *module;
+    struct nmt_java_frames *java; /* the resolver's; NULL if another runtime steps its frames */
+    bool is_forked;               /* it shares those with its parent, whose memory they follow */
 
     uint16_t category_of_tag[UINT8_MAX + 1]; /* by an event's tag */
     uint16_t category_of_use[NMT_HOTSPOT_USE_COUNT];

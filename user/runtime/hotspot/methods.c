@@ -108,7 +108,7 @@ static uint64_t bytecodes_of(struct nmt_hotspot_vm *vm, uint64_t constant_part)
 }
 
 bool nmt_hotspot_position_at(struct nmt_hotspot_vm *vm, uint64_t method, uint32_t bci,
-                             struct nmt_hotspot_position *position)
+                             struct nmt_managed_position *position)
 {
     vm->failed = false;
     uint64_t constant_part = nmt_hotspot_get(vm, method, "Method::_constMethod");
@@ -120,7 +120,7 @@ bool nmt_hotspot_position_at(struct nmt_hotspot_vm *vm, uint64_t method, uint32_
 
     if (vm->failed || !function || (placed && bci >= code_size))
         return false;
-    *position = (struct nmt_hotspot_position){
+    *position = (struct nmt_managed_position){
         .function = g_steal_pointer(&function),
         .address = code + (placed ? bci : 0),
         .offset = placed ? bci : 0,
@@ -131,7 +131,7 @@ bool nmt_hotspot_position_at(struct nmt_hotspot_vm *vm, uint64_t method, uint32_
 }
 
 bool nmt_hotspot_position_of(struct nmt_hotspot_vm *vm, uint64_t method, uint64_t bytecode,
-                             struct nmt_hotspot_position *position)
+                             struct nmt_managed_position *position)
 {
     vm->failed = false;
     uint64_t constant_part = nmt_hotspot_get(vm, method, "Method::_constMethod");
@@ -142,12 +142,6 @@ bool nmt_hotspot_position_of(struct nmt_hotspot_vm *vm, uint64_t method, uint64_
         return !vm->failed && (!bytecode || !bci) &&
                nmt_hotspot_position_at(vm, method, NMT_HOTSPOT_NO_BCI, position);
     return bci <= UINT16_MAX && nmt_hotspot_position_at(vm, method, (uint32_t)bci, position);
-}
-
-void nmt_hotspot_position_clear(struct nmt_hotspot_position *position)
-{
-    g_clear_pointer(&position->function, g_free);
-    g_clear_pointer(&position->file, g_free);
 }
 
 uint64_t nmt_hotspot_unloaded_counter(struct nmt_hotspot_vm *vm)

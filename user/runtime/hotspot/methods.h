@@ -2,27 +2,18 @@
 #pragma once
 
 #include "runtime/hotspot/vm.h"
+#include "unwind/frames.h"
 
 /* For a bytecode index that is not known. */
 #define NMT_HOTSPOT_NO_BCI UINT32_MAX
 
-struct nmt_hotspot_position {
-    char *function;   /* "java.util.zip.Inflater.<init>" */
-    char *file;       /* or NULL */
-    uint64_t address; /* of the bytecode */
-    uint32_t offset;  /* the bytecode index */
-    uint32_t line;    /* 0 if unknown */
-};
-
 /* Fails unless `method` is a sound Method that has such an index. */
 bool nmt_hotspot_position_at(struct nmt_hotspot_vm *vm, uint64_t method, uint32_t bci,
-                             struct nmt_hotspot_position *position);
+                             struct nmt_managed_position *position);
 
 /* The same from an interpreted frame's pointer to its bytecode, which must lie in the method. */
 bool nmt_hotspot_position_of(struct nmt_hotspot_vm *vm, uint64_t method, uint64_t bytecode,
-                             struct nmt_hotspot_position *position);
-
-void nmt_hotspot_position_clear(struct nmt_hotspot_position *position);
+                             struct nmt_managed_position *position);
 
 /* Where the JVM counts the classes that it has unloaded, or 0 if it keeps no such counters. */
 uint64_t nmt_hotspot_unloaded_counter(struct nmt_hotspot_vm *vm);

@@ -3,6 +3,17 @@
 #include "runtime/hotspot/claims.h"
 #include "runtime/hotspot/freeze.h"
 
+static const GArray *entry_points(struct nmt_image *image)
+{
+    return nmt_hotspot_recognise(image) == NMT_JVM_HOTSPOT ? nmt_hotspot_binary_of(image)->hooks
+                                                           : NULL;
+}
+
+static void prepare(struct nmt_image *image)
+{
+    entry_points(image);
+}
+
 static void *detect(struct nmt_process *process, const struct nmt_module *module)
 {
     return nmt_jvm_recognise(process, module);
@@ -22,8 +33,8 @@ static void take_event(struct nmt_process *process, const struct nmt_event *even
 {
     if (event->type == NMT_EVENT_ARENA)
         nmt_jvm_arenas_handle(process, event);
-    else if (event->type == NMT_EVENT_CODE_FREED)
-        nmt_java_frames_forget(process->resolver->java, event->address);
+    else if (event->type == NMT_EVENT_CODE_FREED && nmt_jvm_of(process)->java)
+        nmt_java_frames_forget(nmt_jvm_of(process)->java, event->address);
     else if (event->type == NMT_EVENT_THREAD_EXIT)
         g_hash_table_remove(nmt_jvm_of(process)->arena_tags, GUINT_TO_POINTER(event->tid));
     else if (event->type >= NMT_EVENT_MMAP && event->type <= NMT_EVENT_BRK)
@@ -39,24 +50,25 @@ static bool owns_site(const struct nmt_process *process, uint32_t site)
 static void probes_changed(struct nmt_process *process, const struct nmt_image *image,
                            uint64_t since)
 {
-    const struct nmt_resolver *resolver = process->resolver;
+    const struct nmt_jvm *jvm = nmt_jvm_of(process);
 
-    /* A forked child shares its parent's Java frames, which follow the parent. */
-    if (resolver->jvm_pid == process->pid &&
-        nmt_image_is_same_file(image, resolver->jvm_module->image))
-        nmt_java_frames_probed(resolver->java, since);
+    if (jvm->java && !jvm->is_forked && nmt_image_is_same_file(image, jvm->module->image))
+        nmt_java_frames_probed(jvm->java, since);
 }
 
 static void read_structures(struct nmt_process *process, struct nmt_reading *reading)
 {
     nmt_jvm_spaces_place(process, reading);
     nmt_jvm_arenas_read(process);
-    nmt_java_frames_poll(process->resolver->java);
+    if (nmt_jvm_of(process)->java)
+        nmt_java_frames_poll(nmt_jvm_of(process)->java);
     if (!process->reading)
         nmt_account_forget_mapping_peaks(process->account);
 }
 
-const struct nmt_runtime nmt_hotspot_runtime = {.detect = detect,
+const struct nmt_runtime nmt_hotspot_runtime = {.prepare = prepare,
+                                                .entry_points = entry_points,
+                                                .detect = detect,
                                                 .inherit = inherit,
                                                 .free = free_state,
                                                 .take_event = take_event,

@@ -37,7 +37,7 @@ struct nmt_hotspot_vm *nmt_hotspot_vm_new(struct nmt_image *image, uint64_t bias
     struct nmt_hotspot_vm *vm = g_rc_box_new(struct nmt_hotspot_vm);
 
     *vm = (struct nmt_hotspot_vm){
-        .binary = nmt_hotspot_binary_new(image),
+        .binary = nmt_hotspot_binary_of(nmt_image_ref(image)),
         .bias = bias,
         .memory = memory,
         .fields = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
@@ -58,7 +58,7 @@ static void clear_vm(void *data)
     g_hash_table_unref(vm->fields);
     g_free(vm->release);
     nmt_fd_close(&vm->memory);
-    nmt_hotspot_binary_free(vm->binary);
+    nmt_image_unref(vm->binary->image);
 }
 
 void nmt_hotspot_vm_unref(struct nmt_hotspot_vm *vm)

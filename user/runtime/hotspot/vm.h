@@ -10,7 +10,7 @@
 #include "runtime/hotspot/binary.h"
 
 struct nmt_hotspot_vm {
-    struct nmt_hotspot_binary *binary;
+    const struct nmt_hotspot_binary *binary;
     uint64_t bias;
     int memory;
     bool failed;

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "arch/subjects.h"
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/spans.h"
@@ -13,13 +14,6 @@
 #define CALLS_PER_ROUND 100
 /* Here the programs return at once. Doing their work adds this much to a trap (`make bench`). */
 #define HANDLER_SHARE 0.55
-
-void nmt_emulated_subject(void);
-void nmt_stepped_subject(void);
-__asm__(".pushsection .text\n"
-        "nmt_emulated_subject: push %rbx; pop %rbx; ret\n"
-        "nmt_stepped_subject: test %rdi, %rdi; ret\n"
-        ".popsection");
 
 /* The quickest round is the one that nothing interrupted. */
 static double time_calls(void (*subject)(void))

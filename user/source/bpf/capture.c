@@ -50,7 +50,7 @@ static bool is_wanted(const struct nmt_capture *capture, const struct nmt_captur
     const struct nmtrace_bpf *bpf = capture->bpf;
     const char *section = bpf_program__section_name(program);
 
-    if (strstr(section, "__x64_sys_"))
+    if (strstr(section, NMT_SYSCALL_PREFIX))
         return capture->hooks == HOOKS_FEXIT && (options->faults || !strstr(section, "mlock"));
     if (program == bpf->progs.any_syscall_enter || program == bpf->progs.any_syscall_exit)
         return capture->hooks == HOOKS_TRACEPOINTS;

@@ -10,9 +10,6 @@
 #include "source/bpf/ring.h"
 #include "unwind/memo.h"
 
-/* As a pid: the probes patch the file in every process on the host. */
-#define NMT_EVERY_PROCESS (-1)
-
 struct nmt_capture_options {
     uint32_t ring_bytes; /* a power of two */
     uint32_t stack_bytes;

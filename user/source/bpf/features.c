@@ -17,6 +17,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "machine.h"
 #include "source/bpf/uprobe_multi.h"
 
 #define BTF_PATH "/sys/kernel/btf/vmlinux"
@@ -186,7 +187,7 @@ bool nmt_features_shadow_stacks(void)
     g_autofree char *processors = NULL;
 
     return g_file_get_contents("/proc/cpuinfo", &processors, NULL, NULL) &&
-           strstr(processors, " user_shstk");
+           strstr(processors, NMT_CPUINFO_SHADOW_STACKS);
 }
 
 /* The system call for return probes was added to fix that. */

@@ -1,8 +1,8 @@
 #include "source/bpf/plan.h"
 
-#include "binary/probe_spot.h"
-#include "heap/allocators.h"
-#include "runtime/hotspot/binary.h"
+#include "arch/probe_spot.h"
+#include "core/runtime.h"
+#include "heap/search.h"
 
 #define ALL_ARGUMENTS (NMT_ARGUMENT_BIT(NMT_ARGUMENT_COUNT + 1) - 2)
 
@@ -138,7 +138,8 @@ static void add_named(const struct planner *planner, const char *name,
         add_function(planner, symbol, meaning, false);
 }
 
-static void add_allocators(const struct planner *planner, const struct nmt_allocators *allocators)
+static void add_allocators(const struct planner *planner,
+                           const struct nmt_found_allocators *allocators)
 {
     const struct nmt_allocator_function *functions = (const void *)allocators->functions->data;
     struct nmt_plan *plan = planner->plan;
@@ -163,18 +164,16 @@ static void add_allocators(const struct planner *planner, const struct nmt_alloc
     plan->incomplete |= allocators->incomplete;
 }
 
-static void add_hotspot(const struct planner *planner)
+static void add_runtime(const struct planner *planner, const struct nmt_runtime *runtime)
 {
-    struct nmt_hotspot_binary *binary = nmt_hotspot_binary_new(planner->image);
+    const GArray *points = runtime->entry_points ? runtime->entry_points(planner->image) : NULL;
 
-    for (guint i = 0; i < binary->hooks->len; i++) {
-        const struct nmt_hotspot_hook *hook =
-            &g_array_index(binary->hooks, struct nmt_hotspot_hook, i);
+    for (guint i = 0; points && i < points->len; i++) {
+        const struct nmt_entry_point *point = &g_array_index(points, struct nmt_entry_point, i);
 
-        add_function(planner, hook->symbol, hook->meaning, false);
+        add_function(planner, point->symbol, point->meaning, false);
+        planner->plan->has_runtime_probes = true;
     }
-    planner->plan->has_runtime_probes = binary->hooks->len;
-    nmt_hotspot_binary_free(binary);
 }
 
 static int attach_rank(const struct nmt_probe *probe)
@@ -202,7 +201,7 @@ struct nmt_plan *nmt_plan_new(struct nmt_image *image, const struct nmt_plan_opt
     plan->allocators = g_ptr_array_new();
     plan->warnings = g_ptr_array_new_with_free_func(g_free);
     if (options->heap || options->libc_mappings) {
-        struct nmt_allocators allocators = nmt_allocators_find(image);
+        struct nmt_found_allocators allocators = nmt_search_allocators(image);
 
         plan->has_malloc = allocators.functions->len;
         if (options->heap)
@@ -214,10 +213,10 @@ struct nmt_plan *nmt_plan_new(struct nmt_image *image, const struct nmt_plan_opt
             add_named(&planner, mapping_wrappers[i].name,
                       (union nmt_probe_cookie){.action = NMT_PROBE_MAPPING,
                                                .syscall = mapping_wrappers[i].syscall});
-        nmt_allocators_clear(&allocators);
+        nmt_found_allocators_clear(&allocators);
     }
-    if (options->heap && nmt_hotspot_recognise(image) == NMT_JVM_HOTSPOT)
-        add_hotspot(&planner);
+    for (const struct nmt_runtime *const *next = nmt_runtimes; options->heap && *next; next++)
+        add_runtime(&planner, *next);
     if (options->libc_mappings)
         add_named(&planner, "_dl_debug_state",
                   (union nmt_probe_cookie){.action = NMT_PROBE_LIBRARIES});

@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "core/coverage.h"
-#include "core/runtime.h"
+#include "core/runtimes.h"
 #include "source/bpf/breakpoints.h"
 #include "source/bpf/features.h"
 #include "source/bpf/shared_probes.h"

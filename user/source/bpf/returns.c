@@ -1,5 +1,7 @@
 #include "source/bpf/returns.h"
 
+#include "core/runtimes.h"
+
 static void give_up_return_probes(struct nmt_targets *targets, pid_t endangered)
 {
     if (!nmt_prober_avoid_return_probes(targets->prober))
@@ -16,22 +18,9 @@ static void give_up_return_probes(struct nmt_targets *targets, pid_t endangered)
                      endangered);
 }
 
-/* A goroutine's stack can lie below the signal stack, but Go calls C on the thread's own. */
-static bool is_go(const struct nmt_process *process)
-{
-    for (guint i = 0; i < process->code->len; i++) {
-        const struct nmt_image *image =
-            g_array_index(process->code, struct nmt_code_range, i).module->image;
-
-        if (image && image->is_go)
-            return true;
-    }
-    return false;
-}
-
 void nmt_returns_review(struct nmt_targets *targets, const struct nmt_target *target)
 {
-    if (target->returns_are_unsafe && !is_go(target->process) &&
+    if (target->returns_are_unsafe && !nmt_runtimes_call_c_on_thread_stack(target->process) &&
         nmt_probes_need_return_probes(target->probes, target->process))
         give_up_return_probes(targets, target->pid);
 }

@@ -5,8 +5,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "source/bpf/capture.h"
-
 struct link_request {
     uint32_t program, target, attach_type, link_flags;
     uint64_t path, offsets, semaphores, cookies;

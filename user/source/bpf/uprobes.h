@@ -3,6 +3,7 @@
 
 #include "source/bpf/capture.h"
 #include "source/bpf/plan.h"
+#include "source/bpf/uprobe_multi.h"
 
 /* Probes are scoped to the address space of one thread, unless they are for NMT_EVERY_PROCESS. */
 struct nmt_probe_scope {

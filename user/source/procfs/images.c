@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 
 #include "base/files.h"
+#include "core/runtimes.h"
 
 #define FEW_RECENT 16
 #define MANY_RECENT 256
@@ -180,6 +181,7 @@ struct nmt_image *nmt_images_open(struct nmt_images *images, const struct nmt_pr
     if (!image)
         return NULL;
     if (!entry) {
+        nmt_runtimes_prepare(image);
         add_entry(images, image, identity);
         drop_deleted(images);
     }

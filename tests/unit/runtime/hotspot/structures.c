@@ -228,7 +228,7 @@ static void what_is_read_after_a_free_is_not_believed(void)
 static void an_interpreted_frame_must_point_into_its_method(void)
 {
     struct nmt_hotspot_vm *vm = load_vm();
-    struct nmt_hotspot_position position = {0};
+    struct nmt_managed_position position = {0};
     struct nmt_hotspot_code code;
     struct reader reader;
 
@@ -242,7 +242,7 @@ static void an_interpreted_frame_must_point_into_its_method(void)
     assert_int_equal(nmt_java_frames_interpreted(reader.java, method + 8, position.address)->count,
                      0);
     assert_int_equal(nmt_java_frames_interpreted(reader.java, 0, 0)->count, 0);
-    nmt_hotspot_position_clear(&position);
+    nmt_managed_position_clear(&position);
     end_reading(&reader);
     nmt_hotspot_vm_unref(vm);
 }

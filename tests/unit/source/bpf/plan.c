@@ -1,8 +1,8 @@
 /* Plans for the installed allocators, checked against objdump's reading of the same code. */
 #include "source/bpf/plan.h"
 
+#include "arch/control_flow.h"
 #include "base/spans.h"
-#include "binary/control_flow.h"
 #include "machine_code.h"
 
 static const struct library {

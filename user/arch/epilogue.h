@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "binary/cfi.h"
-#include "binary/decoder.h"
+#include "arch/decoder.h"
+#include "arch/frames.h"
 
 /* `after_call` says that the address is a return address. False if no return could be reached. */
 bool nmt_epilogue_rule(struct nmt_decoder *decoder, uint64_t address, bool after_call,

@@ -1,4 +1,4 @@
-#include "binary/probe_spot.h"
+#include "arch/probe_spot.h"
 
 #include "machine_code.h"
 

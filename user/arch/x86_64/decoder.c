@@ -1,7 +1,9 @@
-#include "binary/decoder.h"
+#include "arch/decoder.h"
 
 #include <capstone/capstone.h>
 #include <glib.h>
+
+#include "arch/x86_64/registers.h"
 
 #define MAX_INSTRUCTION_BYTES 15
 #define WINDOW_BYTES 512

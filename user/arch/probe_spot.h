@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "binary/control_flow.h"
+#include "arch/control_flow.h"
 
 #define NMT_ARGUMENT_COUNT 6
 #define NMT_ARGUMENT_BIT(position) (1U << (position))
@@ -13,7 +13,7 @@
 struct nmt_probe_needs {
     unsigned movable_arguments; /* needed, from whichever register holds them by then */
     unsigned fixed_arguments;   /* needed in their own register */
-    bool entry_frame;           /* rsp and the callee-saved registers must be as at the entry */
+    bool entry_frame;           /* sp and the callee-saved registers must be as at the entry */
     bool avoids_calls;          /* the kernel emulates a call without telling the shadow stack */
 };
 

@@ -1,4 +1,4 @@
-#include "binary/epilogue.h"
+#include "arch/epilogue.h"
 
 #include "machine_code.h"
 

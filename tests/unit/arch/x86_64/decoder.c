@@ -1,5 +1,6 @@
-#include "binary/decoder.h"
+#include "arch/decoder.h"
 
+#include "arch/x86_64/registers.h"
 #include "machine_code.h"
 
 static void instructions_are_described_and_known_to_be_emulated_or_not(void)

@@ -1,6 +1,8 @@
-#include "binary/epilogue.h"
+#include "arch/epilogue.h"
 
 #include <glib.h>
+
+#include "arch/x86_64/registers.h"
 
 #define MAX_INSTRUCTIONS 4000
 #define MAX_FRAME_BYTES (1 << 24)

@@ -1,30 +1,12 @@
-/* x86-64 instructions, described only as far as placing probes and unwinding need. */
+/* Instructions, described only as far as placing probes and unwinding need. */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-/* In the order of the instruction encoding. */
-enum nmt_gpr {
-    NMT_RAX,
-    NMT_RCX,
-    NMT_RDX,
-    NMT_RBX,
-    NMT_RSP,
-    NMT_RBP,
-    NMT_RSI,
-    NMT_RDI,
-    NMT_R8,
-    NMT_R9,
-    NMT_R10,
-    NMT_R11,
-    NMT_R12,
-    NMT_R13,
-    NMT_R14,
-    NMT_R15,
-    NMT_NO_GPR
-};
+/* In place of a general-purpose register, which each architecture numbers from 0. */
+#define NMT_NO_GPR 16
 
 enum nmt_instruction_kind {
     NMT_INSN_OTHER,  /* may write any register */

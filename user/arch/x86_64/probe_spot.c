@@ -1,4 +1,6 @@
-#include "binary/probe_spot.h"
+#include "arch/probe_spot.h"
+
+#include "arch/x86_64/registers.h"
 
 #define MAX_SKIPPED_INSTRUCTIONS 24
 

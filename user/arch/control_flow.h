@@ -3,7 +3,7 @@
 
 #include <glib.h>
 
-#include "binary/decoder.h"
+#include "arch/decoder.h"
 
 /* A tail call through a GOT slot to code that cannot be followed, such as an IFUNC. */
 struct nmt_tail_call {

@@ -1,4 +1,4 @@
-#include "core/runtime.h"
+#include "core/runtimes.h"
 
 static struct nmt_loaded_runtime *loaded_at(const struct nmt_process *process, guint index)
 {
@@ -31,23 +31,6 @@ void nmt_runtimes_detect(struct nmt_process *process, const struct nmt_module *m
     }
 }
 
-void nmt_runtimes_inherit(struct nmt_process *child, const struct nmt_process *parent)
-{
-    for (guint i = 0; i < parent->runtimes->len; i++) {
-        struct nmt_loaded_runtime loaded = *loaded_at(parent, i);
-
-        loaded.state = loaded.runtime->inherit(child, loaded.state);
-        g_array_append_val(child->runtimes, loaded);
-    }
-}
-
-void nmt_runtimes_free(struct nmt_process *process)
-{
-    for (guint i = 0; i < process->runtimes->len; i++)
-        loaded_at(process, i)->runtime->free(loaded_at(process, i)->state);
-    g_array_unref(process->runtimes);
-}
-
 uint32_t nmt_runtimes_place_mapping(struct nmt_process *process, const struct nmt_event *event,
                                     uint32_t site)
 {
@@ -70,6 +53,14 @@ bool nmt_runtimes_commit_stacks(const struct nmt_process *process)
 {
     for (guint i = 0; i < process->runtimes->len; i++)
         if (nmt_runtime_at(process, i)->commits_stacks)
+            return true;
+    return false;
+}
+
+bool nmt_runtimes_call_c_on_thread_stack(const struct nmt_process *process)
+{
+    for (guint i = 0; i < process->runtimes->len; i++)
+        if (nmt_runtime_at(process, i)->calls_c_on_thread_stack)
             return true;
     return false;
 }

@@ -1,4 +1,4 @@
-#include "binary/control_flow.h"
+#include "arch/control_flow.h"
 
 #include "base/spans.h"
 

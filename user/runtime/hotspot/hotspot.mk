@@ -1,0 +1,1 @@
+$(call objects_of,user/runtime/hotspot/rules): user/runtime/hotspot/mappings.rules
