@@ -39,7 +39,10 @@ enum nmt_event_type {
     NMT_EVENT_WAKE,       /* says nothing but that the events before it cannot wait */
     /* These end as FREE's record does, and also come from children that are not followed. */
     NMT_EVENT_RETURNS_UNSAFE, /* a return probe could kill it; address = 1 if one is about to */
-    NMT_EVENT_CODE_REPLACED   /* other memory took the place of probed code; address = its inode */
+    NMT_EVENT_CODE_REPLACED,  /* other memory took the place of probed code; address = its inode */
+    /* User space makes these itself, to keep their place among a process's events. */
+    NMT_EVENT_LOSS,   /* size = how many events there was no room for */
+    NMT_EVENT_READING /* the tables have caught up with the reading whose ticket is the address */
 };
 
 enum nmt_event_flag {

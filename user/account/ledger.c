@@ -234,7 +234,7 @@ static void take_counters(struct nmt_usage *usage, const struct nmt_tally *tally
     usage->mmap.peak_committed = MAX(tally->peak_committed, usage->mmap.committed);
 }
 
-static void sum_up(const struct closing *closing)
+static void sum_up_sites(const struct closing *closing)
 {
     const struct nmt_account *account = closing->account;
 
@@ -245,6 +245,12 @@ static void sum_up(const struct closing *closing)
         add_usage(category_row(closing, site->key.category), &site_row(closing, id)->usage);
     }
     category_row(closing, NMT_CATEGORY_UNEXPLAINED)->resident += closing->facts->unplaced_resident;
+}
+
+static void sum_up_categories(const struct closing *closing)
+{
+    const struct nmt_account *account = closing->account;
+
     for (guint category = 0; category < account->categories->len; category++) {
         take_counters(category_row(closing, category),
                       &g_array_index(account->categories, struct nmt_tally, category));
@@ -282,7 +288,20 @@ struct nmt_ledger *nmt_ledger_new(const struct nmt_account *account,
     place_samples(&closing);
     for (guint i = 0; i < ledger->regions->len; i++)
         place_remainder(&closing, &g_array_index(ledger->regions, struct nmt_ledger_region, i));
-    sum_up(&closing);
+    sum_up_sites(&closing);
+    sum_up_categories(&closing);
+    return ledger;
+}
+
+struct nmt_ledger *nmt_ledger_of_categories(const struct nmt_account *account, GArray *categories)
+{
+    struct nmt_ledger *ledger = g_new0(struct nmt_ledger, 1);
+
+    ledger->categories = g_array_ref(categories);
+    ledger->sites = new_rows(sizeof(struct nmt_ledger_site), 0);
+    ledger->regions = new_rows(sizeof(struct nmt_ledger_region), 0);
+    ledger->thread_resident = new_rows(sizeof(uint64_t), 0);
+    sum_up_categories(&(struct closing){.account = account, .ledger = ledger});
     return ledger;
 }
 

@@ -56,4 +56,6 @@ struct nmt_ledger {
 /* The ledger borrows the regions' paths, so free it before the account changes. */
 struct nmt_ledger *nmt_ledger_new(const struct nmt_account *account,
                                   const struct nmt_ledger_facts *facts);
+/* One without sites, regions or groups, from each category's resident and mapped bytes. */
+struct nmt_ledger *nmt_ledger_of_categories(const struct nmt_account *account, GArray *categories);
 void nmt_ledger_free(struct nmt_ledger *ledger);

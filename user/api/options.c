@@ -4,6 +4,7 @@
 
 #include "api/boundary.h"
 #include "classify/rules.h"
+#include "proc/filter.h"
 
 int nmtrace_rules_load(const char *path, struct nmtrace_rules **rules, struct nmtrace_error *error)
 {

@@ -10,3 +10,17 @@ bool nmt_filter_takes_name(const struct nmt_filter *filter, const char *comm)
             return true;
     return !filter->comms;
 }
+
+struct nmt_filter nmt_filter_copy(const struct nmt_filter *filter)
+{
+    return (struct nmt_filter){filter->comms ? g_ptr_array_ref(filter->comms) : NULL,
+                               filter->cgroups ? g_ptr_array_ref(filter->cgroups) : NULL,
+                               filter->uids ? g_array_ref(filter->uids) : NULL};
+}
+
+void nmt_filter_clear(struct nmt_filter *filter)
+{
+    g_clear_pointer(&filter->comms, g_ptr_array_unref);
+    g_clear_pointer(&filter->cgroups, g_ptr_array_unref);
+    g_clear_pointer(&filter->uids, g_array_unref);
+}

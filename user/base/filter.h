@@ -17,3 +17,7 @@ static inline bool nmt_filter_is_empty(const struct nmt_filter *filter)
 }
 
 bool nmt_filter_takes_name(const struct nmt_filter *filter, const char *comm);
+
+/* Shares its lists. */
+struct nmt_filter nmt_filter_copy(const struct nmt_filter *filter);
+void nmt_filter_clear(struct nmt_filter *filter);

@@ -17,7 +17,7 @@ bool nmt_spool_add(struct nmt_spool *spool, const void *record, size_t size)
     GByteArray *chunk = g_queue_peek_tail(&spool->chunks);
 
     if (!chunk || chunk->len + room_for(size) > CHUNK_BYTES) {
-        chunk = g_byte_array_sized_new(CHUNK_BYTES);
+        chunk = g_byte_array_sized_new(chunk ? CHUNK_BYTES : 0);
         g_queue_push_tail(&spool->chunks, chunk);
     }
     size_t offset = chunk->len;
@@ -27,7 +27,14 @@ bool nmt_spool_add(struct nmt_spool *spool, const void *record, size_t size)
     return spool->chunks.length < MAX_CHUNKS;
 }
 
-void *nmt_spool_next(struct nmt_spool *spool, size_t *size)
+void *nmt_spool_newest(struct nmt_spool *spool, size_t size)
+{
+    GByteArray *chunk = g_queue_peek_tail(&spool->chunks);
+
+    return chunk->data + chunk->len - room_for(size) + sizeof(size);
+}
+
+void *nmt_spool_peek(struct nmt_spool *spool, size_t *size)
 {
     GByteArray *chunk = g_queue_peek_head(&spool->chunks);
 
@@ -40,8 +47,16 @@ void *nmt_spool_next(struct nmt_spool *spool, size_t *size)
         return NULL;
     uint8_t *next = chunk->data + spool->offset;
     memcpy(size, next, sizeof(*size));
-    spool->offset += room_for(*size);
     return next + sizeof(*size);
+}
+
+void *nmt_spool_next(struct nmt_spool *spool, size_t *size)
+{
+    void *record = nmt_spool_peek(spool, size);
+
+    if (record)
+        spool->offset += room_for(*size);
+    return record;
 }
 
 void nmt_spool_clear(struct nmt_spool *spool)

@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/mman.h>
 
 struct nmt_vma {
     uint64_t start;
@@ -23,4 +24,10 @@ struct nmt_vma {
 static inline bool nmt_vma_is_file(const struct nmt_vma *vma)
 {
     return vma->path && vma->path[0] == '/';
+}
+
+/* Whether it is a file's code, mapped in a way that the kernel would put breakpoints in. */
+static inline bool nmt_vma_takes_breakpoints(const struct nmt_vma *vma)
+{
+    return vma->prot & PROT_EXEC && !vma->shared && nmt_vma_is_file(vma);
 }

@@ -35,12 +35,6 @@ static void advise(const char *subject, bool present, const char *if_present, co
     show(present ? "ok" : "note", subject, present ? if_present : if_absent);
 }
 
-static bool ignore_event(G_GNUC_UNUSED void *data, G_GNUC_UNUSED const struct nmt_event *event,
-                         G_GNUC_UNUSED size_t size)
-{
-    return true;
-}
-
 static bool try_capture(void)
 {
     struct nmt_capture_options options = {.ring_bytes = NMT_MIB,
@@ -48,11 +42,11 @@ static bool try_capture(void)
                                           .kernel_mappings = true,
                                           .faults = true};
     g_autoptr(GError) error = NULL;
-    struct nmt_capture *capture = nmt_capture_new(&options, ignore_event, NULL, NULL);
+    struct nmt_capture *capture = nmt_capture_new(&options, NULL);
 
     if (!capture) {
         options.kernel_mappings = false;
-        capture = nmt_capture_new(&options, ignore_event, NULL, &error);
+        capture = nmt_capture_new(&options, &error);
     }
     show(capture ? "ok" : "FAIL", "BPF programs", capture ? "load" : error->message);
     if (!capture)

@@ -8,6 +8,7 @@
 #include "cli/commands.h"
 #include "cli/messages.h"
 #include "cli/options.h"
+#include "proc/filter.h"
 #include "service/listen.h"
 #include "snapshot/moment.h"
 #include "snapshot/recording.h"

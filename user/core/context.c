@@ -7,7 +7,6 @@ void nmt_context_init(struct nmt_context *context, const struct nmt_trace_option
                                     .first_meter = nmt_meters[options->level],
                                     .meter = nmt_meters[options->level],
                                     .rulebook = nmt_rulebook_new(options->rules),
-                                    .images = nmt_images_new(),
                                     .started = now,
                                     .started_wall = g_get_real_time(),
                                     .warnings = g_ptr_array_new_with_free_func(g_free)};
@@ -17,7 +16,8 @@ void nmt_context_clear(struct nmt_context *context)
 {
     g_ptr_array_unref(context->warnings);
     nmt_memo_free(context->memo);
-    nmt_images_free(context->images);
+    g_free(context->host);
+    g_free(context->kernel);
     nmt_rulebook_free(context->rulebook);
 }
 

@@ -6,10 +6,9 @@
 
 #include "base/arithmetic.h"
 #include "base/clock.h"
+#include "base/filter.h"
 #include "classify/classifier.h"
 #include "core/meter.h"
-#include "proc/filter.h"
-#include "source/procfs/images.h"
 #include "unwind/memo.h"
 
 struct nmt_trace_options {
@@ -56,10 +55,12 @@ struct nmt_context {
     const struct nmt_meter *first_meter; /* that of options.level */
     const struct nmt_meter *meter;       /* the same, or its fallback */
     struct nmt_rulebook *rulebook;
-    struct nmt_images *images;
-    struct nmt_memo *memo; /* NULL without a kernel to remember for */
+    struct nmt_memo *memo; /* NULL if no BPF is loaded, as in tests */
     uint64_t started;
     int64_t started_wall; /* microseconds since the epoch */
+    char *host;           /* these two are NULL in tests */
+    char *kernel;
+    uint64_t programs; /* how many sets of tables there have been */
     bool is_system;
     bool inexact;        /* for every process */
     GPtrArray *warnings; /* that hold for every process */
@@ -75,6 +76,12 @@ void nmt_context_warn(struct nmt_context *context, const char *format, ...) G_GN
 static inline bool nmt_context_measures(const struct nmt_context *context, enum nmt_figure figure)
 {
     return context->meter->figures & figure;
+}
+
+/* Whether every process on the host is traced, and probes are placed in files for them all. */
+static inline bool nmt_context_traces_all(const struct nmt_context *context)
+{
+    return context->is_system && nmt_filter_is_empty(&context->options.filter);
 }
 
 /* Seconds into the trace. */

@@ -22,7 +22,7 @@ void nmt_coverage_note_copy(struct nmt_process *process, const struct nmt_image 
 }
 
 void nmt_coverage_note_plan(struct nmt_process *process,
-                            G_GNUC_UNUSED const struct nmt_image *image,
+
                             const struct nmt_plan *plan, bool is_probed)
 {
     process->has_malloc |= plan->has_malloc;
@@ -63,12 +63,13 @@ void nmt_coverage_note_late_start(struct nmt_process *process, const char *call,
                      milliseconds(gap), call);
 }
 
-void nmt_coverage_note_moved(struct nmt_process *process, pid_t tid, uint64_t exited_at)
+void nmt_coverage_note_moved(struct nmt_process *process, pid_t tid, uint64_t exited_at,
+                             uint64_t moved_at)
 {
     process->inexact = true;
     nmt_process_warn(process,
                      "thread %d, which held the probes, exited at %.1f s; calls in the %.0f ms "
                      "that it took to move them are missing",
                      tid, nmt_context_elapsed(process->context, exited_at),
-                     milliseconds(nmt_excess(nmt_clock_now(), exited_at)));
+                     milliseconds(nmt_excess(moved_at, exited_at)));
 }

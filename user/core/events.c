@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "core/mappings.h"
-#include "core/modules.h"
 #include "core/runtimes.h"
 #include "core/timing.h"
 
@@ -83,7 +82,7 @@ void nmt_events_apply(struct nmt_process *process, const struct nmt_event *event
         g_hash_table_remove(process->threads, GUINT_TO_POINTER(event->tid));
         break;
     case NMT_EVENT_LIBRARIES:
-        nmt_modules_rescan(process);
+        process->unopened.needs_maps = true;
         break;
     default:
         break;

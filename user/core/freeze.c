@@ -1,7 +1,6 @@
 #include "core/freeze.h"
 
 #include <math.h>
-#include <sys/utsname.h>
 
 #include "base/units.h"
 #include "core/caveats.h"
@@ -191,7 +190,7 @@ static void copy_groups(const struct freezer *freezer)
     const GArray *threads = freezer->process->account->threads;
     struct nmt_process_info *info = freezer->info;
 
-    for (guint row = 0; row < threads->len; row++) {
+    for (guint row = 0; row < freezer->ledger->thread_resident->len; row++) {
         const struct nmt_thread_row *thread = &g_array_index(threads, struct nmt_thread_row, row);
 
         add_group(info, info->threads,
@@ -260,16 +259,17 @@ static struct nmt_process_info *identify(const struct nmt_process *process, uint
     return info;
 }
 
-/* A dead process cannot be read again, so only its RSS says what it touched since the last time. */
-static struct nmt_ledger *close_ledger(struct nmt_process *process, struct nmt_process_info *info,
-                                       uint64_t now)
+struct nmt_ledger *nmt_freeze_ledger(struct nmt_process *process, uint64_t now)
 {
-    if (!process->final_rss)
-        return nmt_reconcile_ledger(process, now);
-    if (process->reading)
+    if (process->final_rss && process->reading)
         nmt_released_apply(process->released, process->reading);
+    return nmt_reconcile_ledger(process, process->exited_at ? process->exited_at : now);
+}
 
-    struct nmt_ledger *ledger = nmt_reconcile_ledger(process, now);
+/* A dead process cannot be read again, so only its RSS says what it touched since the last time. */
+static void add_since_reading(const struct nmt_process *process, struct nmt_process_info *info,
+                              struct nmt_ledger *ledger)
+{
     uint64_t explained =
         ledger->total.resident + (process->reading ? process->reading->repeated : 0);
     uint64_t gap = nmt_excess(process->final_rss, explained);
@@ -284,7 +284,6 @@ static struct nmt_ledger *close_ledger(struct nmt_process *process, struct nmt_p
                               nmt_size_label(surplus).text);
     g_array_index(ledger->categories, struct nmt_usage, NMT_CATEGORY_SINCE_READING).resident += gap;
     ledger->total.resident += gap;
-    return ledger;
 }
 
 static uint64_t grown(const struct nmt_process *process, uint64_t touched)
@@ -294,31 +293,30 @@ static uint64_t grown(const struct nmt_process *process, uint64_t touched)
                : process->account->total.malloc.bytes;
 }
 
-struct nmt_process_info *nmt_freeze_interval(struct nmt_process *process, uint64_t now)
+struct nmt_unnamed nmt_freeze_interval(struct nmt_process *process, uint64_t now)
 {
     struct nmt_process_info *info = identify(process, now);
-    struct nmt_symboliser symboliser = process->journal->fresh_entries
-                                           ? nmt_symboliser_begin(process->resolver, info)
-                                           : (struct nmt_symboliser){.info = info};
+    struct nmt_symboliser symboliser =
+        process->journal->fresh_entries
+            ? nmt_symboliser_begin(process->resolver, info)
+            : (struct nmt_symboliser){.info = info, .unnamed = nmt_unnamed_frames_new()};
 
     info->grown = grown(process, process->journal->touched);
     info->exact = nmt_caveats_is_exact(process);
     if (process->exited_at)
         nmt_caveats_add(process, info);
     nmt_freeze_journal(process->journal, &symboliser, true);
-    if (symboliser.resolver)
-        nmt_symboliser_end(&symboliser);
-    return info;
+    return nmt_symboliser_end(&symboliser);
 }
 
-struct nmt_process_info *nmt_freeze_parts(struct nmt_process *process, uint64_t now, unsigned parts)
+struct nmt_unnamed nmt_freeze_tables(struct nmt_process *process, struct nmt_ledger *ledger,
+                                     uint64_t now, unsigned parts)
 {
     if (process->exited_at)
         now = process->exited_at;
     nmt_account_advance(process->account, now);
 
     struct nmt_process_info *info = identify(process, now);
-    struct nmt_ledger *ledger = close_ledger(process, info, now);
     g_autofree uint32_t *category_index = g_new0(uint32_t, ledger->categories->len);
     g_autofree uint32_t *site_ref = g_new0(uint32_t, ledger->sites->len);
     struct freezer freezer = {process,
@@ -329,6 +327,8 @@ struct nmt_process_info *nmt_freeze_parts(struct nmt_process *process, uint64_t 
                               site_ref,
                               parts & NMT_FREEZE_SITES};
 
+    if (process->final_rss)
+        add_since_reading(process, info, ledger);
     info->cmdline = nmt_snapshot_string(info->strings, process->cmdline);
     info->has_start = process->resident_at_start;
     info->grown = grown(process, ledger->touched);
@@ -348,24 +348,22 @@ struct nmt_process_info *nmt_freeze_parts(struct nmt_process *process, uint64_t 
     nmt_caveats_add(process, info);
     nmt_unmatched_warn(process, info, now);
     NMT_RUNTIMES_CALL(process, freeze, ledger, info);
-    nmt_symboliser_end(&freezer.symboliser);
     nmt_ledger_free(ledger);
-    return info;
+    return nmt_symboliser_end(&freezer.symboliser);
 }
 
 struct nmt_snapshot *nmt_freeze_begin(const struct nmt_context *context, uint64_t now)
 {
     struct nmt_snapshot *snapshot = nmt_snapshot_new();
-    struct utsname system = {0};
 
-    uname(&system);
     snapshot->level = nmt_meter_level(context->meter);
     snapshot->figures = context->meter->figures;
     snapshot->is_system = context->is_system;
     snapshot->started = context->started_wall;
     snapshot->duration = nmt_excess(now, context->started);
     snapshot->time = g_get_real_time();
-    snapshot->host = nmt_snapshot_string(snapshot->strings, system.nodename);
-    snapshot->kernel = nmt_snapshot_string(snapshot->strings, system.release);
+    snapshot->host = nmt_snapshot_string(snapshot->strings, context->host ? context->host : "");
+    snapshot->kernel =
+        nmt_snapshot_string(snapshot->strings, context->kernel ? context->kernel : "");
     return snapshot;
 }

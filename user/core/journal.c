@@ -150,7 +150,25 @@ static struct nmt_usage carried_forward(const struct closing *closing, const str
     usage.mmap.committed =
         MIN(usage.mmap.reserved, nmt_excess(usage.mmap.committed + now->committed + then->held,
                                             then->committed + now->held));
-    return with_recent_peaks(usage, now);
+    return usage;
+}
+
+struct nmt_ledger *nmt_journal_ledger(struct nmt_journal *journal,
+                                      const struct nmt_account *account)
+{
+    g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(struct nmt_usage));
+
+    g_array_set_size(journal->closings, account->categories->len);
+    for (guint id = 0; id < account->categories->len; id++) {
+        struct nmt_usage row =
+            carried_forward(&g_array_index(journal->closings, struct closing, id),
+                            &g_array_index(account->categories, struct nmt_tally, id));
+
+        g_array_append_val(rows, row);
+    }
+    struct nmt_ledger *ledger = nmt_ledger_of_categories(account, rows);
+    ledger->touched = journal->touched;
+    return ledger;
 }
 
 static void make_room(struct nmt_journal *journal)
@@ -173,10 +191,12 @@ void nmt_journal_close_interval(struct nmt_journal *journal, struct nmt_account 
     make_room(journal);
     g_array_set_size(journal->closings, account->categories->len);
     for (guint id = 1; id < account->categories->len; id++) {
+        const struct nmt_tally *tally = &g_array_index(account->categories, struct nmt_tally, id);
         struct nmt_group_info row = {
             nmt_classifier_category_name(journal->classifier, id),
-            carried_forward(&g_array_index(journal->closings, struct closing, id),
-                            &g_array_index(account->categories, struct nmt_tally, id))};
+            with_recent_peaks(
+                carried_forward(&g_array_index(journal->closings, struct closing, id), tally),
+                tally)};
 
         nmt_usage_add(&sum, &row.usage, +1);
         if (row.usage.resident || row.usage.mmap.reserved || row.usage.malloc.allocations ||

@@ -54,6 +54,10 @@ void nmt_journal_add(struct nmt_journal *journal, const struct nmt_journal_entry
 void nmt_journal_take_ledger(struct nmt_journal *journal, const struct nmt_account *account,
                              const struct nmt_ledger *ledger);
 
+/* The last of those carried forward, with only the total and the categories. It walks no block. */
+struct nmt_ledger *nmt_journal_ledger(struct nmt_journal *journal,
+                                      const struct nmt_account *account);
+
 /* `rss` is 0 if it is not known. */
 void nmt_journal_close_interval(struct nmt_journal *journal, struct nmt_account *account,
                                 uint64_t rss, uint64_t now);

@@ -1,14 +1,20 @@
 #include "core/life.h"
 
 #include <signal.h>
-#include <sys/mman.h>
+#include <string.h>
 #include <sys/wait.h>
 
 #include "base/units.h"
+#include "core/ending.h"
 #include "core/events.h"
-#include "core/modules.h"
-#include "core/reconcile.h"
-#include "source/bpf/returns.h"
+#include "core/lookup.h"
+#include "core/probing.h"
+#include "core/programs.h"
+#include "core/unloading.h"
+
+/* Waiting events may take this many times the ring's memory, and never less than the minimum. */
+#define BACKLOG_RINGS 4
+#define MIN_BACKLOG_BYTES (128 * NMT_MIB)
 
 static enum nmt_alarm_cause cause_of_death(const struct nmt_event *event)
 {
@@ -42,25 +48,24 @@ static void on_exit_event(struct nmt_targets *targets, struct nmt_target *target
         nmt_process_warn(target->process,
                          "it exited with status %d at %.1f s, which ended its trace",
                          WEXITSTATUS(status), elapsed);
-    if (!target->dormant && (is_first || cause != NMT_ALARM_EXIT))
-        nmt_targets_raise_alarm(targets, target->pid, cause);
-    nmt_targets_end(targets, target, event->time, event->size);
+    bool is_alarming = !target->dormant && (is_first || cause != NMT_ALARM_EXIT);
+    nmt_ending_begin(targets, target, event->time, event->size, is_alarming ? &cause : NULL);
 }
 
 /* `parent` is NULL for a process that has no tables to inherit. */
 static struct nmt_target *meet(struct nmt_targets *targets, pid_t pid,
                                const struct nmt_process *parent, uint64_t time)
 {
-    struct nmt_proc *proc = nmt_proc_open(pid, NULL);
+    struct nmt_handle *handle = targets->source->open(targets->source, pid, NULL);
     struct nmt_target *target =
-        nmt_targets_enlist(targets, parent ? nmt_process_fork(parent, pid, proc, time)
-                                           : nmt_process_new(targets->context, pid, proc, time));
+        nmt_targets_enlist(targets, parent ? nmt_process_fork(parent, pid, handle, time)
+                                           : nmt_process_new(targets->context, pid, handle, time));
 
     target->dormant = !parent;
     nmt_targets_want_reading(targets, target);
     /* Every child has its gap to report, and there may be thousands. */
     target->process->quiet = true;
-    nmt_proc_unref(proc);
+    nmt_handle_unref(handle);
     return target;
 }
 
@@ -70,205 +75,170 @@ static void on_fork(struct nmt_targets *targets, const struct nmt_target *parent
     pid_t pid = (pid_t)event->detail;
     struct nmt_target *previous = nmt_targets_find(targets, pid);
 
+    /* Its exit was lost. */
     if (previous)
-        nmt_targets_end(targets, previous, event->time, 0);
+        nmt_ending_begin(targets, previous, event->time, 0, NULL);
     nmt_targets_count_losses(targets, parent);
-    struct nmt_target *child = meet(
-        targets, pid, event->flags & NMT_FLAG_SHARES_MEMORY ? NULL : parent->process, event->time);
-    child->returns_are_unsafe = parent->returns_are_unsafe;
-    nmt_probes_inherit(child->probes, parent->probes, child->process);
-    if (!(event->flags & NMT_FLAG_HELD))
-        nmt_probes_note_fork_gap(child->probes, child->process, event->time);
+    nmt_probing_follow(targets,
+                       meet(targets, pid,
+                            event->flags & NMT_FLAG_SHARES_MEMORY ? NULL : parent->process,
+                            event->time),
+                       event);
 }
 
-/* Returns whether the process has waited for the tracer all along. */
-static bool end_hold(const struct nmt_targets *targets, const struct nmt_event *event)
-{
-    return event->flags & NMT_FLAG_HELD &&
-           nmt_holds_end(nmt_capture_holds(targets->capture), event->time, NULL);
-}
-
-/* The parent goes on last, so that it never finds its child stopped. */
-static void on_started(const struct nmt_targets *targets, struct nmt_target *child,
-                       const struct nmt_event *event)
-{
-    if (!end_hold(targets, event) && child)
-        nmt_probes_note_fork_gap(child->probes, child->process, event->time);
-    nmt_holds_end(nmt_capture_holds(targets->capture), event->entered, NULL);
-}
-
-/* A program that is gone before it can be read still has its frames named. */
-static void add_program(struct nmt_process *process, const struct nmt_thread *caller,
-                        const struct nmt_event *event)
-{
-    struct nmt_vma code = {.start = nmt_page_floor(event->address),
-                           .end = nmt_page_ceiling(event->address + event->size),
-                           .inode = caller->inode,
-                           .path = caller->path,
-                           .prot = PROT_READ | PROT_EXEC};
-    struct nmt_image *image =
-        nmt_images_open(process->context->images, NULL, process->root, &code, NULL);
-    if (!image)
-        return;
-
-    for (guint i = image->file->segments->len; i-- > 0;)
-        if (g_array_index(image->file->segments, GElf_Phdr, i).p_flags & PF_X)
-            code.offset =
-                nmt_page_floor(g_array_index(image->file->segments, GElf_Phdr, i).p_offset);
-    nmt_modules_add(process, &code);
-    nmt_image_unref(image);
-}
-
-static void on_exec(struct nmt_targets *targets, struct nmt_target *target,
-                    const struct nmt_event *event)
-{
-    struct nmt_process *old = target->process;
-    struct nmt_process *process =
-        nmt_process_new(targets->context, target->pid, old->proc, event->time);
-    const struct nmt_thread *caller =
-        g_hash_table_lookup(old->threads, GUINT_TO_POINTER(event->tid));
-    g_autoptr(GError) error = NULL;
-
-    target->process = process;
-    process->quiet = old->quiet;
-    /* Only if nothing has happened since can earlier losses be told from this program's. */
-    if (event->flags & NMT_FLAG_HELD)
-        target->lost_before = nmt_capture_lost_events(targets->capture, target->pid);
-    if (old->predates_trace && target->pid == targets->first_pid)
-        nmt_process_warn(process,
-                         "it called exec at %.1f s; these are the tables of the new program",
-                         nmt_context_elapsed(targets->context, event->time));
-    target->dormant = target->returns_are_unsafe = false;
-    target->ticket = target->read_rss = target->rss = target->next_reading = target->next_ledger =
-        0;
-    nmt_probes_execed(target->probes, process, event);
-    if (!nmt_reconcile_begin(process, &error)) {
-        process->inexact = true;
-        nmt_process_warn(process, "the new program's own mappings are missing, because %s",
-                         error->message);
-        if (caller && caller->path)
-            add_program(process, caller, event);
-    }
-    nmt_process_free(old);
-    nmt_probes_drop_unmapped(target->probes, process);
-}
-
-/* Held at _exit, the process can give a last reading that is as good as exact. */
-static void on_exiting(struct nmt_targets *targets, struct nmt_target *target)
-{
-    struct nmt_process *process = target->process;
-
-    target->ticket = 0;
-    nmt_targets_check_rss(targets, target);
-    nmt_reconcile_expect(process);
-    struct nmt_reading *reading =
-        nmt_reading_take(process->proc, nmt_reconcile_parts(process) | NMT_READ_PATCHES, NULL);
-    /* At the end of the trace it is we who remove them. */
-    if (reading && nmt_capture_holds(targets->capture).state->own_child)
-        nmt_probes_check(target->probes, process, reading);
-    nmt_reconcile(process, reading);
-}
-
-/* The name of a process changes at exec, and with it perhaps the filter's answer. */
-static bool stops_matching(const struct nmt_targets *targets, const struct nmt_target *target)
-{
-    const struct nmt_trace_options *options = &targets->context->options;
-    const struct nmt_proc *proc = target->process->proc;
-
-    if (nmt_filter_is_empty(&options->filter) || options->follow)
-        return false;
-    /* Of one that is gone already, only the name is known. */
-    return !nmt_filter_takes_name(&options->filter, target->process->comm) ||
-           (proc && !nmt_filter_matches(&options->filter, proc->directory) &&
-            !nmt_proc_has_exited(proc));
-}
-
-/* BPF follows a process until it hears that it was dropped, and may have taken on children since.
- */
+/* The source follows a process until it is untracked, and may have taken on children by then. */
 static void handle_unwanted(struct nmt_targets *targets, const struct nmt_event *event)
 {
     if (event->type == NMT_EVENT_FORK && !nmt_targets_find(targets, (pid_t)event->detail))
-        nmt_capture_drop_process(targets->capture, (pid_t)event->detail);
+        targets->source->untrack(targets->source, (pid_t)event->detail, false);
     else if (event->type == NMT_EVENT_EXEC && targets->context->is_system)
-        g_array_append_val(targets->strangers, event->pid);
+        g_array_append_val(targets->untraced_execs, event->pid);
 }
 
-static struct nmt_target *target_of(struct nmt_targets *targets, const struct nmt_event *event)
+/* These say nothing of memory, and `target` may be NULL. Returns false for any other event. */
+static bool handle_notice(struct nmt_targets *targets, struct nmt_target *target,
+                          const struct nmt_event *event, size_t size)
 {
-    struct nmt_target *target = nmt_targets_find(targets, (pid_t)event->pid);
-    const struct nmt_context *context = targets->context;
-
-    if (!target && context->is_system && nmt_filter_is_empty(&context->options.filter) &&
-        (event->type == NMT_EVENT_FILE || event->type == NMT_EVENT_EXEC))
-        return meet(targets, (pid_t)event->pid, NULL, event->time);
-    if (!target)
-        handle_unwanted(targets, event);
-    if (target && event->type == NMT_EVENT_EXEC && stops_matching(targets, target)) {
-        nmt_targets_drop(targets, target);
-        return NULL;
-    }
-    return target;
-}
-
-/* These may concern a process that is not traced. Returns false for any other event. */
-static bool handle_notice(struct nmt_targets *targets, const struct nmt_event *event)
-{
-    struct nmt_target *target = nmt_targets_find(targets, (pid_t)event->pid);
+    struct nmt_event whole = {0};
 
     switch (event->type) {
     case NMT_EVENT_OTHER_EXEC:
-        g_array_append_val(targets->strangers, event->pid);
+        g_array_append_val(targets->untraced_execs, event->pid);
         return true;
     case NMT_EVENT_STARTED:
-        on_started(targets, target, event);
-        return true;
     case NMT_EVENT_RETURNS_UNSAFE:
-        nmt_returns_handle(targets, target, event);
+        memcpy(&whole, event, MIN(size, sizeof(whole)));
+        nmt_probing_follow(targets, target, &whole);
         return true;
     case NMT_EVENT_CODE_REPLACED:
         if (target)
-            nmt_probes_code_replaced(target->probes, target->process, event->address);
+            nmt_probing_note_replaced(target, event->address);
+        return true;
+    case NMT_EVENT_LOSS:
+        if (target)
+            target->lost_in_backlog += event->size;
+        return true;
+    case NMT_EVENT_READING:
+        if (target)
+            nmt_programs_reconcile(targets, target, event);
         return true;
     default:
         return false;
     }
+}
+
+static void change_tables(struct nmt_targets *targets, struct nmt_target *target,
+                          const struct nmt_event *event, size_t size)
+{
+    struct nmt_process *process = target->process;
+
+    nmt_events_apply(process, event, size);
+    if (event->type <= NMT_EVENT_RELEASE)
+        return;
+    nmt_unloading_tend(targets, process, event->time);
+    if (process->unopened.file.path || process->unopened.needs_maps)
+        nmt_programs_open_code(targets, target, event);
+    else if (process->new_images->len || event->flags & NMT_FLAG_HELD ||
+             event->type == NMT_EVENT_THREAD_EXIT)
+        nmt_probing_follow(targets, target, event);
+}
+
+static void apply(void *data, const struct nmt_event *event, size_t size)
+{
+    struct nmt_targets *targets = data;
+    struct nmt_target *target = nmt_targets_find(targets, (pid_t)event->pid);
+
+    if (event->type > NMT_EVENT_FORK && handle_notice(targets, target, event, size))
+        return;
+    if (!target && nmt_context_traces_all(targets->context) &&
+        (event->type == NMT_EVENT_FILE || event->type == NMT_EVENT_EXEC))
+        target = meet(targets, (pid_t)event->pid, NULL, event->time);
+    if (!target) {
+        handle_unwanted(targets, event);
+        return;
+    }
+    nmt_targets_want_reading(targets, target);
+    target->needs_ledger = target->needs_interval = true;
+    if (event->type == NMT_EVENT_EXIT)
+        on_exit_event(targets, target, event);
+    else if (event->type == NMT_EVENT_FORK)
+        on_fork(targets, target, event);
+    else if (event->type == NMT_EVENT_EXEC)
+        nmt_programs_exec(targets, target, event);
+    else if (event->type == NMT_EVENT_EXITING && event->flags & NMT_FLAG_HELD)
+        nmt_programs_read_at_exit(targets, target, event);
+    else
+        change_tables(targets, target, event, size);
+}
+
+/* Only the events that copy, close or check the probes' reports need to have them all. */
+static bool must_wait(void *data, const struct nmt_event *event)
+{
+    const struct nmt_target *target = nmt_targets_find(data, (pid_t)event->pid);
+
+    return target && (target->lookup ||
+                      (target->probe_jobs &&
+                       (event->type == NMT_EVENT_FORK || event->type == NMT_EVENT_EXITING ||
+                        event->type == NMT_EVENT_EXIT || event->type == NMT_EVENT_CODE_REPLACED)));
 }
 
 void nmt_life_handle(struct nmt_targets *targets, const struct nmt_event *event, size_t size)
 {
-    if (event->type > NMT_EVENT_FORK && handle_notice(targets, event))
-        return;
-    struct nmt_target *target = target_of(targets, event);
-    if (!target)
-        return;
+    if ((targets->backlog.queue_count && nmt_backlog_is_behind(&targets->backlog, event)) ||
+        must_wait(targets, event))
+        nmt_backlog_add(&targets->backlog, event, size);
+    else
+        apply(targets, event, size);
+}
 
-    nmt_targets_want_reading(targets, target);
-    target->needs_ledger = target->needs_interval = true;
-    switch (event->type) {
-    case NMT_EVENT_EXIT:
-        on_exit_event(targets, target, event);
-        return;
-    case NMT_EVENT_FORK:
-        /* A hold lasts until the child has started. */
-        on_fork(targets, target, event);
-        return;
-    case NMT_EVENT_EXEC:
-        on_exec(targets, target, event);
-        break;
-    case NMT_EVENT_EXITING:
-        if (event->flags & NMT_FLAG_HELD)
-            on_exiting(targets, target);
-        break;
-    case NMT_EVENT_THREAD_EXIT:
-        nmt_probes_thread_exited(target->probes, target->process, (pid_t)event->tid, event->time);
-        G_GNUC_FALLTHROUGH;
-    default:
-        nmt_events_apply(target->process, event, size);
-    }
-    bool has_new_code = target->process->new_images->len;
-    if (has_new_code)
-        nmt_targets_probe(targets, target, NULL);
-    bool was_held = end_hold(targets, event);
-    if (has_new_code)
-        nmt_probes_note_gaps(target->probes, target->process, was_held ? 0 : event->time);
+bool nmt_life_is_waiting(const struct nmt_targets *targets, const struct nmt_target *target)
+{
+    return target->lookup || target->probe_jobs ||
+           nmt_backlog_is_behind(&targets->backlog,
+                                 &(struct nmt_event){.pid = (uint32_t)target->pid});
+}
+
+void nmt_life_take_reading(struct nmt_targets *targets, struct nmt_target *target,
+                           struct nmt_reading *reading)
+{
+    struct nmt_event event = {.type = NMT_EVENT_READING,
+                              .pid = (uint32_t)target->pid,
+                              .time = nmt_clock_now(),
+                              .address = target->ticket};
+
+    nmt_reading_free(target->fresh_reading);
+    target->fresh_reading = reading;
+    nmt_life_handle(targets, &event, sizeof(event));
+}
+
+bool nmt_life_add(struct nmt_targets *targets, struct nmt_handle *handle, bool own_child,
+                  GError **error)
+{
+    if (!targets->source->track(targets->source, handle->pid, own_child, error))
+        return false;
+    struct nmt_target *target = nmt_targets_enlist(
+        targets, nmt_process_new(targets->context, handle->pid, handle, nmt_clock_now()));
+
+    target->own_child = own_child;
+    target->dormant = true;
+    if (!targets->context->is_system)
+        targets->first_pid = handle->pid;
+    if (!own_child)
+        nmt_programs_attach(targets, target);
+    return true;
+}
+
+void nmt_life_init(struct nmt_targets *targets, struct nmt_context *context,
+                   struct nmt_source *source, struct nmt_scheduler *scheduler)
+{
+    nmt_targets_init(targets, context, source, scheduler);
+    nmt_backlog_init(&targets->backlog, (struct nmt_backlog_client){must_wait, apply, targets},
+                     MAX(BACKLOG_RINGS * context->options.ring_bytes, MIN_BACKLOG_BYTES));
+}
+
+void nmt_life_clear(struct nmt_targets *targets)
+{
+    for (guint i = 0; targets->live && i < targets->live->len; i++)
+        nmt_lookup_cancel(targets->live->pdata[i]);
+    nmt_targets_clear(targets);
 }

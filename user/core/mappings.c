@@ -137,7 +137,8 @@ static void protect_region(struct nmt_region *region, const void *data)
 static void add_generated_code(const struct call *call)
 {
     if (call->prot & PROT_EXEC && !nmt_code_map_at(call->process->code, call->start))
-        nmt_modules_add(call->process, &(struct nmt_vma){.start = call->start, .end = call->end});
+        nmt_modules_add(call->process, &(struct nmt_vma){.start = call->start, .end = call->end},
+                        NULL);
 }
 
 /* /proc may have moved on since the event, so it is asked only about what is no copy of code. */
@@ -147,7 +148,7 @@ static void find_code(const struct call *call, char *path, bool is_anonymous)
         .start = call->start, .end = call->end, .path = is_anonymous ? NULL : path};
 
     if (!nmt_modules_add_if_copy(call->process, &mapping))
-        nmt_modules_rescan(call->process);
+        call->process->unopened.needs_maps = true;
 }
 
 static void protect(const struct call *call)
@@ -207,15 +208,25 @@ static void map_anonymous(const struct call *call, const struct nmt_region *repl
 
 static void mark_as_elf(struct nmt_region *region, const void *data)
 {
-    const struct call *call = data;
+    struct nmt_process *process = *(struct nmt_process *const *)data;
 
-    if (region->kind != NMT_MAPPING_FILE || g_strcmp0(region->path, call->thread->path) != 0)
+    if (region->kind != NMT_MAPPING_FILE ||
+        g_strcmp0(region->path, process->unopened.file.path) != 0)
         return;
     region->kind = NMT_MAPPING_ELF;
-    region->site = nmt_mappings_site(
-        call->process, region->kind, region->path,
-        nmt_account_site(call->process->account, region->site)->key.stack, call->thread->matches);
+    region->site = nmt_mappings_site(process, region->kind, region->path,
+                                     nmt_account_site(process->account, region->site)->key.stack,
+                                     process->unopened.thread);
     region->commit_site = region->prot ? region->site : 0;
+}
+
+void nmt_mappings_add_opened(struct nmt_process *process, const GArray *files)
+{
+    struct nmt_span extent =
+        nmt_module_extent(nmt_modules_add(process, &process->unopened.file, files));
+
+    nmt_account_edit(process->account, extent.start, extent.end, mark_as_elf, &process);
+    g_clear_pointer(&process->unopened.file.path, g_ref_string_release);
 }
 
 static void map_file(const struct call *call, const struct nmt_region *replaced)
@@ -228,16 +239,16 @@ static void map_file(const struct call *call, const struct nmt_region *replaced)
                                              g_strcmp0(replaced->path, path) == 0));
 
     map(call, is_elf ? NMT_MAPPING_ELF : NMT_MAPPING_FILE, path);
-    if (!(call->prot & PROT_EXEC) || !path)
+    if (!(call->prot & PROT_EXEC) || !path || !*path)
         return;
-    struct nmt_span extent = nmt_module_extent(
-        nmt_modules_add(call->process, &(struct nmt_vma){.start = call->start,
-                                                         .end = call->end,
-                                                         .offset = call->event->file_offset,
-                                                         .inode = call->thread->inode,
-                                                         .path = path,
-                                                         .shared = flags & MAP_SHARED}));
-    nmt_account_edit(call->process->account, extent.start, extent.end, mark_as_elf, call);
+    call->process->unopened =
+        (struct nmt_unopened_code){.file = {.start = call->start,
+                                            .end = call->end,
+                                            .offset = call->event->file_offset,
+                                            .inode = call->thread->inode,
+                                            .path = g_ref_string_acquire(path),
+                                            .shared = flags & MAP_SHARED},
+                                   .thread = call->thread->matches};
 }
 
 static void on_mmap(const struct call *call)

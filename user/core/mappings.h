@@ -7,6 +7,9 @@
 void nmt_mappings_acquire(struct nmt_process *process, const struct nmt_event *event,
                           struct nmt_thread *thread, uint32_t stack);
 
+/* Finishes the mmap that left the process an unopened file. */
+void nmt_mappings_add_opened(struct nmt_process *process, const GArray *files);
+
 /* For munmap and madvise. */
 void nmt_mappings_release(struct nmt_process *process, const struct nmt_event *event);
 

@@ -3,14 +3,11 @@
 #include <errno.h>
 #include <sys/mman.h>
 
-#include "base/files.h"
 #include "core/moved_text.h"
 #include "core/runtimes.h"
 
 #define MAX_NAMED_UNREAD 5
 #define GENERATED_CODE "[generated code]"
-/* A hostile file could otherwise claim the whole address space as its own. */
-#define MAX_EXTENT (64 * NMT_GIB)
 
 static const char *module_path(const struct nmt_vma *mapping)
 {
@@ -20,7 +17,7 @@ static const char *module_path(const struct nmt_vma *mapping)
 }
 
 /* One shortage hits many modules, whose warnings would crowd out all others. */
-static void note_unread(struct nmt_process *process, const char *what, const GError *shortage)
+void nmt_modules_note_unread(struct nmt_process *process, const char *what, const GError *shortage)
 {
     process->inexact = true;
     nmt_process_warn(process,
@@ -30,22 +27,22 @@ static void note_unread(struct nmt_process *process, const char *what, const GEr
                      shortage->message);
 }
 
-static struct nmt_image *open_image(struct nmt_process *process, const struct nmt_vma *mapping,
-                                    uint64_t *bias)
+static struct nmt_image *image_of(struct nmt_process *process, const struct nmt_vma *mapping,
+                                  const GArray *files, uint64_t *bias)
 {
     g_autoptr(GError) error = NULL;
-    struct nmt_image *image =
-        nmt_images_open(process->context->images, process->proc, process->root, mapping, &error);
+    struct nmt_image *image = nmt_mapped_files_image(files, mapping, &error);
 
     if (!image && error->code == EMFILE) {
-        note_unread(process, mapping->path, error);
+        nmt_modules_note_unread(process, mapping->path, error);
         return NULL;
     }
     if (image &&
         !nmt_elf_file_bias(image->file, mapping->start, mapping->end, mapping->offset, bias)) {
         nmt_fail(&error, EINVAL, "its program headers do not describe the code that is mapped");
-        g_clear_pointer(&image, nmt_image_unref);
+        image = NULL;
     }
+    process->inexact |= error && error->code == ETIMEDOUT;
     /* A compiler at run time maps its output from memory files, which are no binaries. */
     if (!image && !mapping->shared)
         nmt_process_warn(process,
@@ -103,7 +100,8 @@ bool nmt_modules_is_copy(const struct nmt_process *process, uint64_t address)
     return range && range->is_copy;
 }
 
-const struct nmt_module *nmt_modules_add(struct nmt_process *process, const struct nmt_vma *mapping)
+const struct nmt_module *nmt_modules_add(struct nmt_process *process, const struct nmt_vma *mapping,
+                                         const GArray *files)
 {
     const struct nmt_module *original = add_known_copy(process, mapping);
     if (original)
@@ -111,14 +109,13 @@ const struct nmt_module *nmt_modules_add(struct nmt_process *process, const stru
 
     bool is_file = nmt_vma_is_file(mapping);
     uint64_t bias = is_file ? mapping->start - mapping->offset : 0;
-    struct nmt_image *image = is_file ? open_image(process, mapping, &bias) : NULL;
+    struct nmt_image *image = is_file ? image_of(process, mapping, files, &bias) : NULL;
     const struct nmt_module *module =
         nmt_frames_module(process->resolver->frames, image, module_path(mapping), bias);
 
     nmt_code_map_set(process->code, mapping->start, mapping->end, module);
     if (image)
         note_image(process, module);
-    nmt_image_unref(image);
     if (is_file)
         nmt_resolver_code_changed(process->resolver);
     return module;
@@ -135,13 +132,6 @@ void nmt_modules_remove(struct nmt_process *process, uint64_t start, uint64_t en
     nmt_code_map_set(process->code, start, end, NULL);
     if (was_file)
         nmt_resolver_code_changed(process->resolver);
-}
-
-static GArray *read_maps(const struct nmt_process *process)
-{
-    NMT_AUTOCLOSE int view = process->proc ? nmt_proc_open_view(process->proc) : -1;
-
-    return nmt_maps_read(view, "maps", NULL);
 }
 
 static bool is_known_at(const struct nmt_process *process, const struct nmt_vma *mapping,
@@ -165,61 +155,56 @@ static bool is_missing(const struct nmt_process *process, const struct nmt_vma *
              is_known_at(process, mapping, mapping->end - 1));
 }
 
-/* `wanted` comes from smaps, which alone can tell that a file is on hugetlbfs. */
-static void seek_moved_text(struct nmt_process *process, const struct nmt_vma *wanted)
+static bool may_be_moved_text(const struct nmt_process *process, const struct nmt_vma *mapping)
 {
-    g_autoptr(GArray) vmas = read_maps(process);
+    return nmt_moved_text_can_be_in(mapping) && is_missing(process, mapping);
+}
 
+void nmt_modules_list_missing(const struct nmt_process *process, const GArray *vmas, GArray *files)
+{
+    for (guint i = 0; i < vmas->len; i++) {
+        const struct nmt_vma *vma = &g_array_index(vmas, struct nmt_vma, i);
+
+        if (nmt_vma_is_file(vma) && is_missing(process, vma))
+            nmt_mapped_files_add(files, vma);
+        if (!process->sought_moved_text && may_be_moved_text(process, vma))
+            nmt_moved_text_list_neighbours(vmas, i, files);
+    }
+}
+
+static void seek_moved_text(struct nmt_process *process, const GArray *vmas, const GArray *files)
+{
     process->sought_moved_text = true;
-    for (guint i = 0; vmas && i < vmas->len; i++) {
-        struct nmt_vma *vma = &g_array_index(vmas, struct nmt_vma, i);
+    for (guint i = 0; i < vmas->len; i++) {
+        const struct nmt_vma *vma = &g_array_index(vmas, struct nmt_vma, i);
+        const struct nmt_module *module =
+            may_be_moved_text(process, vma) ? nmt_moved_text_infer(process, vmas, i, files) : NULL;
 
-        if (vma->start == wanted->start)
-            vma->hugetlb = wanted->hugetlb;
-        const struct nmt_module *module = nmt_moved_text_can_be_in(vma) && is_missing(process, vma)
-                                              ? nmt_moved_text_infer(process, vmas, i)
-                                              : NULL;
         if (module)
             add_copy(process, vma, module);
     }
 }
 
-void nmt_modules_add_if_missing(struct nmt_process *process, const struct nmt_vma *mapping)
+void nmt_modules_add_if_missing(struct nmt_process *process, const GArray *vmas, guint index,
+                                const GArray *files)
 {
-    if (!process->sought_moved_text && nmt_moved_text_can_be_in(mapping) &&
-        is_missing(process, mapping))
-        seek_moved_text(process, mapping);
+    const struct nmt_vma *mapping = &g_array_index(vmas, struct nmt_vma, index);
+
+    if (!process->sought_moved_text && may_be_moved_text(process, mapping))
+        seek_moved_text(process, vmas, files);
     if (is_missing(process, mapping))
-        nmt_modules_add(process, mapping);
+        nmt_modules_add(process, mapping, files);
 }
 
-void nmt_modules_rescan(struct nmt_process *process)
+void nmt_modules_add_missing(struct nmt_process *process, const GArray *vmas, const GArray *files)
 {
-    g_autoptr(GArray) vmas = read_maps(process);
-    g_autoptr(GError) shortage = NULL;
-
-    if (!vmas && !nmt_images_make_room(process->context->images, &shortage))
-        note_unread(process, "its list of modules", shortage);
-    for (guint i = 0; vmas && i < vmas->len; i++) {
+    for (guint i = 0; i < vmas->len; i++) {
         const struct nmt_vma *vma = &g_array_index(vmas, struct nmt_vma, i);
 
         /* A reading that is under way may be older than this list, and must not undo it. */
         if (process->changed && vma->prot & PROT_EXEC &&
             !nmt_code_map_at(process->code, vma->start))
             nmt_spans_add(process->changed, vma->start, vma->end);
-        nmt_modules_add_if_missing(process, vma);
+        nmt_modules_add_if_missing(process, vmas, i, files);
     }
-}
-
-struct nmt_span nmt_module_extent(const struct nmt_module *module)
-{
-    const GArray *segments = module->image ? module->image->file->segments : NULL;
-    if (!segments || !segments->len)
-        return (struct nmt_span){0};
-
-    const GElf_Phdr *last = &g_array_index(segments, GElf_Phdr, segments->len - 1);
-    struct nmt_span extent = {
-        .start = nmt_page_floor(module->bias + g_array_index(segments, GElf_Phdr, 0).p_vaddr),
-        .end = nmt_page_ceiling(module->bias + last->p_vaddr + last->p_memsz)};
-    return extent.end - extent.start < MAX_EXTENT ? extent : (struct nmt_span){0};
 }

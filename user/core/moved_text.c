@@ -3,8 +3,6 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "core/modules.h"
-
 /* A loader may move the code in several pieces, and other segments with it. */
 #define MAX_NEIGHBOUR_DISTANCE 4
 
@@ -97,10 +95,9 @@ static bool all_segments_fit(const struct nmt_image *image, uint64_t bias, uint6
 
 static const struct nmt_module *infer_from(const struct nmt_process *process, const GArray *vmas,
                                            const struct nmt_vma *mapping,
-                                           const struct nmt_vma *neighbour)
+                                           const struct nmt_vma *neighbour, const GArray *files)
 {
-    struct nmt_image *image =
-        nmt_images_open(process->context->images, process->proc, process->root, neighbour, NULL);
+    struct nmt_image *image = nmt_mapped_files_image(files, neighbour, NULL);
     const struct nmt_module *module = NULL;
 
     for (guint i = 0; image && !module && i < image->file->segments->len; i++) {
@@ -113,7 +110,6 @@ static const struct nmt_module *infer_from(const struct nmt_process *process, co
             all_segments_fit(image, bias, neighbour->inode, vmas))
             module = nmt_frames_module(process->resolver->frames, image, neighbour->path, bias);
     }
-    nmt_image_unref(image);
     return module;
 }
 
@@ -132,7 +128,7 @@ static const struct nmt_vma *nearest_file(const GArray *vmas, guint index, int d
 }
 
 const struct nmt_module *nmt_moved_text_infer(const struct nmt_process *process, const GArray *vmas,
-                                              guint index)
+                                              guint index, const GArray *files)
 {
     const struct nmt_vma *mapping = &g_array_index(vmas, struct nmt_vma, index);
     const struct nmt_module *module = NULL;
@@ -141,7 +137,17 @@ const struct nmt_module *nmt_moved_text_infer(const struct nmt_process *process,
         const struct nmt_vma *neighbour = nearest_file(vmas, index, direction);
 
         if (neighbour)
-            module = infer_from(process, vmas, mapping, neighbour);
+            module = infer_from(process, vmas, mapping, neighbour, files);
     }
     return module;
+}
+
+void nmt_moved_text_list_neighbours(const GArray *vmas, guint index, GArray *files)
+{
+    for (int direction = -1; direction <= 1; direction += 2) {
+        const struct nmt_vma *neighbour = nearest_file(vmas, index, direction);
+
+        if (neighbour)
+            nmt_mapped_files_add(files, neighbour);
+    }
 }

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "base/spans.h"
+#include "core/mapped_files.h"
 #include "core/process.h"
 
 /* Whether it is the sort of memory that code is copied to: anonymous, hugetlb or a memory file. */
@@ -19,4 +19,6 @@ const struct nmt_module *nmt_moved_text_recall(const struct nmt_process *process
 
 /* The same for a move that nobody saw, from the neighbours of mapping `index` of `vmas`. */
 const struct nmt_module *nmt_moved_text_infer(const struct nmt_process *process, const GArray *vmas,
-                                              guint index);
+                                              guint index, const GArray *files);
+/* Adds those neighbours to `files`. */
+void nmt_moved_text_list_neighbours(const GArray *vmas, guint index, GArray *files);

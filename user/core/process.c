@@ -1,9 +1,5 @@
 #include "core/process.h"
 
-#include <fcntl.h>
-#include <string.h>
-
-#include "base/files.h"
 #include "base/spans.h"
 #include "core/runtime.h"
 
@@ -18,12 +14,11 @@ static void free_thread(void *data)
 }
 
 /* Takes over the reference to `resolver`. */
-static struct nmt_process *create(struct nmt_resolver *resolver, pid_t pid, struct nmt_proc *proc,
-                                  uint64_t now)
+static struct nmt_process *create(struct nmt_resolver *resolver, pid_t pid,
+                                  struct nmt_handle *handle, uint64_t now)
 {
     struct nmt_context *context = resolver->context;
     struct nmt_process *process = g_new(struct nmt_process, 1);
-    NMT_AUTOCLOSE int view = proc ? nmt_proc_open_view(proc) : -1;
 
     *process = (struct nmt_process){
         .context = context,
@@ -32,8 +27,8 @@ static struct nmt_process *create(struct nmt_resolver *resolver, pid_t pid, stru
         .journal = nmt_journal_new(context, resolver->classifier, now),
         .resolver = resolver,
         .quiet = context->is_system,
-        .proc = proc ? nmt_proc_ref(proc) : NULL,
-        .root = openat(view, "root", O_PATH | O_DIRECTORY | O_CLOEXEC),
+        .program = ++context->programs,
+        .handle = nmt_handle_ref(handle),
         .runtimes = g_array_new(FALSE, FALSE, sizeof(struct nmt_loaded_runtime)),
         .threads = g_hash_table_new_full(NULL, NULL, NULL, free_thread),
         .new_images = g_ptr_array_new_with_free_func((GDestroyNotify)nmt_image_unref),
@@ -50,13 +45,13 @@ static void adopt_code(struct nmt_process *process, GArray *code)
     g_hash_table_add(process->resolver->frames->code_maps, code);
 }
 
-struct nmt_process *nmt_process_new(struct nmt_context *context, pid_t pid, struct nmt_proc *proc,
-                                    uint64_t now)
+struct nmt_process *nmt_process_new(struct nmt_context *context, pid_t pid,
+                                    struct nmt_handle *handle, uint64_t now)
 {
-    struct nmt_process *process = create(nmt_resolver_new(context), pid, proc, now);
+    struct nmt_process *process = create(nmt_resolver_new(context), pid, handle, now);
 
-    process->comm = proc ? nmt_proc_comm(proc) : g_strdup("");
-    process->cmdline = proc ? nmt_proc_cmdline(proc) : g_strdup("");
+    process->comm = g_strdup("");
+    process->cmdline = g_strdup("");
     process->account = nmt_account_new(now, context->options.max_blocks);
     adopt_code(process, nmt_code_map_new());
     return process;
@@ -85,9 +80,9 @@ static void free_runtimes(GArray *runtimes)
 }
 
 struct nmt_process *nmt_process_fork(const struct nmt_process *parent, pid_t pid,
-                                     struct nmt_proc *proc, uint64_t now)
+                                     struct nmt_handle *handle, uint64_t now)
 {
-    struct nmt_process *child = create(nmt_resolver_ref(parent->resolver), pid, proc, now);
+    struct nmt_process *child = create(nmt_resolver_ref(parent->resolver), pid, handle, now);
 
     child->comm = g_strdup(parent->comm);
     child->cmdline = g_strdup(parent->cmdline);
@@ -133,9 +128,23 @@ void nmt_process_free(struct nmt_process *process)
     nmt_account_free(process->account);
     g_free(process->cmdline);
     g_free(process->comm);
-    nmt_fd_close(&process->root);
-    nmt_proc_unref(process->proc);
+    g_clear_pointer(&process->unopened.file.path, g_ref_string_release);
+    nmt_handle_unref(process->handle);
     g_free(process);
+}
+
+static void take_name(char **name, char **fresh)
+{
+    if (*fresh && **fresh) {
+        g_free(*name);
+        *name = g_steal_pointer(fresh);
+    }
+}
+
+void nmt_process_take_names(struct nmt_process *process, char **comm, char **cmdline)
+{
+    take_name(&process->comm, comm);
+    take_name(&process->cmdline, cmdline);
 }
 
 void nmt_process_warn(struct nmt_process *process, const char *format, ...)
@@ -182,7 +191,6 @@ uint32_t nmt_process_stack(struct nmt_process *process, const struct nmt_event *
 
 int nmt_process_open_memory(const struct nmt_process *process)
 {
-    NMT_AUTOCLOSE int view = process->proc ? nmt_proc_open_view(process->proc) : -1;
 
-    return openat(view, "mem", O_RDONLY | O_CLOEXEC);
+    return process->handle ? process->handle->type->open_memory(process->handle) : -1;
 }

@@ -1,10 +1,10 @@
 /*
- * One traced program, from its start or the attach until it exits or execs, and what events do
- * to it. Nothing here needs BPF or root, so tests feed it events of their own.
+ * The tables of one traced program, from its start or the attach until it exits or execs.
  */
 #pragma once
 
 #include "account/account.h"
+#include "core/handle.h"
 #include "core/journal.h"
 #include "core/reading.h"
 #include "core/released.h"
@@ -18,11 +18,18 @@ struct nmt_thread {
     uint64_t inode;
 };
 
+/* Code that the last event mapped. The process's next event must wait until it has been opened. */
+struct nmt_unopened_code {
+    struct nmt_vma file; /* if it has a path, which is a GRefString */
+    struct nmt_matches thread;
+    bool needs_maps; /* the event did not say what the code is */
+};
+
 struct nmt_process {
     struct nmt_context *context;
     pid_t pid;
-    struct nmt_proc *proc; /* NULL if it was gone before it could be opened */
-    int root;
+    uint64_t program;          /* tells these tables from all others of the trace */
+    struct nmt_handle *handle; /* NULL in some tests */
     char *comm;
     char *cmdline;
 
@@ -34,6 +41,7 @@ struct nmt_process {
     GHashTable *threads;   /* struct nmt_thread, by tid */
     GPtrArray *new_images; /* mapped, and not yet looked at for allocators */
     GPtrArray *allocators; /* static names of those that are probed */
+    struct nmt_unopened_code unopened;
     bool has_malloc;
     unsigned unread_modules; /* for want of descriptors; any of them may have an allocator */
     bool predates_trace;
@@ -57,18 +65,21 @@ struct nmt_process {
     bool oom_killed;
 };
 
-/* Takes its own reference to `proc`. */
-struct nmt_process *nmt_process_new(struct nmt_context *context, pid_t pid, struct nmt_proc *proc,
-                                    uint64_t now);
+/* Takes its own reference to `handle`. */
+struct nmt_process *nmt_process_new(struct nmt_context *context, pid_t pid,
+                                    struct nmt_handle *handle, uint64_t now);
 /* The child of a fork, with a copy of the parent's tables. */
 struct nmt_process *nmt_process_fork(const struct nmt_process *parent, pid_t pid,
-                                     struct nmt_proc *proc, uint64_t now);
+                                     struct nmt_handle *handle, uint64_t now);
 void nmt_process_free(struct nmt_process *process);
 
 /* Makes its entry if it is new. */
 struct nmt_thread *nmt_process_thread(struct nmt_process *process, uint32_t tid);
 /* The id of the event's stack, which is counted if it was lost. */
 uint32_t nmt_process_stack(struct nmt_process *process, const struct nmt_event *event, size_t size);
+
+/* Takes over those that are neither NULL nor empty. */
+void nmt_process_take_names(struct nmt_process *process, char **comm, char **cmdline);
 
 /* Says it once, however often it happens. */
 void nmt_process_warn(struct nmt_process *process, const char *format, ...) G_GNUC_PRINTF(2, 3);

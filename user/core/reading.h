@@ -1,9 +1,9 @@
-/* All that /proc says of a process at about one moment. Taking one needs nothing else of ours. */
+/* All that the kernel says of a process at about one moment. */
 #pragma once
 
+#include "base/cgroup.h"
+#include "base/patch.h"
 #include "heap/heap.h"
-#include "proc/cgroup.h"
-#include "proc/proc.h"
 
 struct nmt_reading {
     uint64_t started;
@@ -24,9 +24,8 @@ struct nmt_reading {
 enum nmt_reading_part {
     NMT_READ_HEAP = 1 << 0,
     NMT_READ_STACKS = 1 << 1,
-    NMT_READ_PATCHES = 1 << 2
+    NMT_READ_PATCHES = 1 << 2,
+    NMT_READ_ONLY_MAPS = 1 << 3 /* nothing but `vmas`, and those without their sizes */
 };
 
-/* `parts` names the costly ones to include. Fails if the process exits or execs meanwhile. */
-struct nmt_reading *nmt_reading_take(const struct nmt_proc *proc, unsigned parts, GError **error);
 void nmt_reading_free(struct nmt_reading *reading);

@@ -1,13 +1,12 @@
 #include "core/reconcile.h"
 
-#include <errno.h>
 #include <sys/mman.h>
 
 #include "core/mappings.h"
 #include "core/modules.h"
 #include "core/runtimes.h"
 
-struct survey {
+struct comparison {
     struct nmt_process *process;
     const struct nmt_reading *reading;
     const GArray *changed;
@@ -32,20 +31,20 @@ static bool within(const GArray *spans, uint64_t start, uint64_t *end)
     return span->start <= start;
 }
 
-static enum nmt_mapping_kind kind_of(const struct survey *survey, const struct nmt_vma *vma,
+static enum nmt_mapping_kind kind_of(const struct comparison *comparison, const struct nmt_vma *vma,
                                      uint64_t start, uint64_t *end)
 {
-    const struct nmt_process *process = survey->process;
+    const struct nmt_process *process = comparison->process;
     const char *name = vma->path ? vma->path : "";
 
-    if (within(survey->binaries, start, end) && !vma->shared)
+    if (within(comparison->binaries, start, end) && !vma->shared)
         return NMT_MAPPING_ELF;
     if (nmt_vma_is_file(vma) && !g_str_equal(name, "/dev/zero") &&
         !g_str_equal(name, "/anon_hugepage"))
         return vma->prot & PROT_EXEC && !vma->shared ? NMT_MAPPING_ELF : NMT_MAPPING_FILE;
     if (vma->shared)
         return NMT_MAPPING_SHARED;
-    if (g_str_equal(name, "[stack]") || within(survey->reading->stacks, start, end))
+    if (g_str_equal(name, "[stack]") || within(comparison->reading->stacks, start, end))
         return NMT_MAPPING_STACK;
     if (g_str_has_prefix(name, "[v") || g_str_has_prefix(name, "[uprobes"))
         return NMT_MAPPING_ELF;
@@ -54,17 +53,17 @@ static enum nmt_mapping_kind kind_of(const struct survey *survey, const struct n
 }
 
 /* Returns where the added region ends. */
-static uint64_t add_found(const struct survey *survey, const struct nmt_vma *vma, uint64_t start,
-                          uint64_t end)
+static uint64_t add_found(const struct comparison *comparison, const struct nmt_vma *vma,
+                          uint64_t start, uint64_t end)
 {
-    struct nmt_process *process = survey->process;
-    enum nmt_mapping_kind kind = kind_of(survey, vma, start, &end);
+    struct nmt_process *process = comparison->process;
+    enum nmt_mapping_kind kind = kind_of(comparison, vma, start, &end);
     const struct nmt_region *below = nmt_regions_at(process->account->regions, start - 1);
     const char *name = !vma->path && kind == NMT_MAPPING_ELF && below ? below->path : vma->path;
     g_autoptr(GRefString) path = name ? g_ref_string_new(name) : NULL;
     uint32_t site = nmt_mappings_site(process, kind, path, NMT_NO_STACK, (struct nmt_matches){0});
     /* A stack and its guard are one mapping, although the kernel lists two. */
-    const struct nmt_span *stack = nmt_ranges_find(survey->reading->stacks, start);
+    const struct nmt_span *stack = nmt_ranges_find(comparison->reading->stacks, start);
     bool is_guarded =
         stack && below && below->kind == NMT_MAPPING_STACK && !below->prot && vma->prot;
 
@@ -98,42 +97,43 @@ static bool contradicts(const struct nmt_region *region, const struct nmt_vma *v
 }
 
 /* Returns how far it got. */
-static uint64_t match_vma(const struct survey *survey, const struct nmt_vma *vma, uint64_t start,
-                          uint64_t end)
+static uint64_t match_vma(const struct comparison *comparison, const struct nmt_vma *vma,
+                          uint64_t start, uint64_t end)
 {
-    struct nmt_account *account = survey->process->account;
+    struct nmt_account *account = comparison->process->account;
     const struct nmt_region *region = nmt_regions_from(account->regions, start);
 
     if (!region || region->start > start)
-        return add_found(survey, vma, start, region ? MIN(end, region->start) : end);
+        return add_found(comparison, vma, start, region ? MIN(end, region->start) : end);
     end = MIN(end, region->end);
     if (contradicts(region, vma))
-        return add_found(survey, vma, start, end);
+        return add_found(comparison, vma, start, end);
     if (region->prot != vma->prot)
         nmt_account_edit(account, start, end, set_protection, vma);
     return end;
 }
 
 /* `vma` is NULL for a gap between mappings. */
-static void match_range(const struct survey *survey, const struct nmt_vma *vma, uint64_t start,
-                        uint64_t limit)
+static void match_range(const struct comparison *comparison, const struct nmt_vma *vma,
+                        uint64_t start, uint64_t limit)
 {
     while (start < limit) {
         uint64_t end = limit;
 
-        if (within(survey->changed, start, &end)) {
+        if (within(comparison->changed, start, &end)) {
             start = end;
         } else if (vma) {
-            start = match_vma(survey, vma, start, end);
+            start = match_vma(comparison, vma, start, end);
         } else {
-            nmt_regions_unmap(survey->process->account->regions, start, end, UINT64_MAX);
-            nmt_code_map_set(survey->process->code, start, end, NULL);
+            nmt_regions_unmap(comparison->process->account->regions, start, end, UINT64_MAX);
+            nmt_code_map_set(comparison->process->code, start, end, NULL);
             start = end;
         }
     }
 }
 
-static GArray *find_binaries(struct nmt_process *process, const GArray *vmas, const GArray *changed)
+static GArray *find_binaries(struct nmt_process *process, const GArray *vmas, const GArray *changed,
+                             const GArray *files)
 {
     GArray *binaries = nmt_spans_new();
 
@@ -141,7 +141,7 @@ static GArray *find_binaries(struct nmt_process *process, const GArray *vmas, co
         const struct nmt_vma *vma = &g_array_index(vmas, struct nmt_vma, i);
 
         if (vma->prot & PROT_EXEC && !nmt_spans_measure(changed, vma->start, vma->end))
-            nmt_modules_add_if_missing(process, vma);
+            nmt_modules_add_if_missing(process, vmas, i, files);
     }
     for (guint i = 0; i < process->code->len; i++) {
         struct nmt_span extent =
@@ -153,15 +153,7 @@ static GArray *find_binaries(struct nmt_process *process, const GArray *vmas, co
     return binaries;
 }
 
-static void take_name(char **name, char **fresh)
-{
-    if (*fresh && **fresh) {
-        g_free(*name);
-        *name = g_steal_pointer(fresh);
-    }
-}
-
-void nmt_reconcile(struct nmt_process *process, struct nmt_reading *reading)
+void nmt_reconcile(struct nmt_process *process, struct nmt_reading *reading, const GArray *files)
 {
     g_autoptr(GArray) changed =
         process->changed ? g_steal_pointer(&process->changed) : nmt_spans_new();
@@ -169,20 +161,19 @@ void nmt_reconcile(struct nmt_process *process, struct nmt_reading *reading)
         return;
 
     nmt_spans_seal(changed);
-    g_autoptr(GArray) binaries = find_binaries(process, reading->vmas, changed);
-    struct survey survey = {process, reading, changed, binaries};
+    g_autoptr(GArray) binaries = find_binaries(process, reading->vmas, changed, files);
+    struct comparison comparison = {process, reading, changed, binaries};
     uint64_t done = 0;
     for (guint i = 0; i < reading->vmas->len; i++) {
         const struct nmt_vma *vma = &g_array_index(reading->vmas, struct nmt_vma, i);
 
-        match_range(&survey, NULL, done, vma->start);
-        match_range(&survey, vma, vma->start, vma->end);
+        match_range(&comparison, NULL, done, vma->start);
+        match_range(&comparison, vma, vma->start, vma->end);
         done = vma->end;
     }
-    match_range(&survey, NULL, done, UINT64_MAX);
+    match_range(&comparison, NULL, done, UINT64_MAX);
     NMT_RUNTIMES_CALL(process, read, reading);
-    take_name(&process->comm, &reading->comm);
-    take_name(&process->cmdline, &reading->cmdline);
+    nmt_process_take_names(process, &reading->comm, &reading->cmdline);
     nmt_reading_free(process->reading);
     process->reading = reading;
 }
@@ -215,19 +206,14 @@ static void remember_start(struct nmt_process *process)
     nmt_ledger_free(ledger);
 }
 
-bool nmt_reconcile_begin(struct nmt_process *process, GError **error)
+void nmt_reconcile_begin(struct nmt_process *process, struct nmt_reading *reading,
+                         const GArray *files)
 {
-    struct nmt_reading *reading =
-        process->proc ? nmt_reading_take(process->proc, nmt_reconcile_parts(process), error) : NULL;
-
-    if (!reading)
-        return process->proc ? false : nmt_fail(error, ESRCH, "it has exited");
-    nmt_reconcile(process, reading);
+    nmt_reconcile(process, reading, files);
     if (process->predates_trace && nmt_context_measures(process->context, NMT_FIGURE_TOUCHES))
         nmt_reconcile_mark_resident(process);
     if (process->predates_trace && nmt_context_measures(process->context, NMT_FIGURE_HISTORY))
         remember_start(process);
-    return true;
 }
 
 static GArray *still_resident_from_before(struct nmt_process *process)

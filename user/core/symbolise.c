@@ -1,14 +1,9 @@
 #include "core/symbolise.h"
 
-struct slice {
-    uint32_t first;
-    uint32_t count;
-};
-
 struct nmt_symboliser nmt_symboliser_begin(struct nmt_resolver *resolver,
                                            struct nmt_process_info *info)
 {
-    GArray *copied = g_array_new(FALSE, TRUE, sizeof(struct slice));
+    GArray *copied = g_array_new(FALSE, TRUE, sizeof(uint32_t));
 
     for (guint i = 0; i < resolver->frames->modules->len; i++) {
         const struct nmt_module *module = resolver->frames->modules->pdata[i];
@@ -19,92 +14,30 @@ struct nmt_symboliser nmt_symboliser_begin(struct nmt_resolver *resolver,
 
         g_array_append_val(info->modules, copy);
     }
-    return (struct nmt_symboliser){resolver, info,
+    return (struct nmt_symboliser){resolver, info, nmt_unnamed_frames_new(),
                                    g_array_set_size(copied, resolver->frames->frames->len)};
 }
 
-void nmt_symboliser_end(struct nmt_symboliser *symboliser)
+struct nmt_unnamed nmt_symboliser_end(struct nmt_symboliser *symboliser)
 {
-    g_array_unref(symboliser->copied);
+    g_clear_pointer(&symboliser->copied, g_array_unref);
+    return (struct nmt_unnamed){symboliser->info, symboliser->unnamed};
 }
 
-static const char *function_string(struct nmt_process_info *info, const char *symbol)
+/* Returns its index plus one. */
+static uint32_t copy_frame(const struct nmt_symboliser *symboliser, const struct nmt_frame *frame,
+                           uint64_t function_address)
 {
-    g_autofree char *name = symbol ? nmt_symbol_demangle(symbol, true) : NULL;
-
-    return nmt_snapshot_string(info->strings, name);
-}
-
-static const char *file_string(struct nmt_process_info *info,
-                               const struct nmt_source_position *position)
-{
-    /* Distributions build under a relative directory, which libdw has already put in front. */
-    bool relative = position->file && *position->file != '/' && position->directory &&
-                    *position->directory == '/';
-    g_autofree char *path =
-        relative ? g_build_filename(position->directory, position->file, NULL) : NULL;
-
-    return nmt_snapshot_string(info->strings, relative ? path : position->file);
-}
-
-static struct slice copy_runtime_frame(struct nmt_process_info *info, const struct nmt_frame *frame)
-{
-    struct nmt_frame_info copy = {.address = frame->address,
-                                  .function =
-                                      nmt_snapshot_string(info->strings, frame->managed->function),
-                                  .file = nmt_snapshot_string(info->strings, frame->managed->file),
-                                  .offset = frame->managed->offset,
-                                  .module_ref = frame->module->index + 1,
-                                  .line = frame->managed->file ? frame->managed->line : 0};
-
-    g_array_append_val(info->frames, copy);
-    return (struct slice){info->frames->len - 1, 1};
-}
-
-static struct slice copy_frame(struct nmt_process_info *info, const struct nmt_frame *frame)
-{
-    if (frame->managed)
-        return copy_runtime_frame(info, frame);
-
-    struct nmt_source_position positions[NMT_MAX_INLINE_DEPTH] = {0};
     const struct nmt_module *module = frame->module;
-    unsigned count = nmt_frame_source(frame, positions);
-    struct slice slice = {info->frames->len, MAX(count, 1)};
+    struct nmt_unnamed_frame copy = {.frame = *frame, .function_address = function_address};
 
-    for (unsigned i = 0; i < slice.count; i++) {
-        struct nmt_frame_info copy = {.address = frame->address,
-                                      .file = file_string(info, &positions[i]),
-                                      .module_ref = module ? module->index + 1 : 0,
-                                      .line = positions[i].file ? positions[i].line : 0,
-                                      .inlined = i + 1 < slice.count};
-
-        if (copy.inlined) {
-            copy.function = function_string(info, positions[i].function);
-        } else if (module && frame->symbol) {
-            copy.function = function_string(info, frame->symbol->name);
-            copy.offset = frame->address - module->bias - frame->symbol->address;
-        }
-        g_array_append_val(info->frames, copy);
+    if (module) {
+        copy.image = module->image ? nmt_image_ref(module->image) : NULL;
+        copy.bias = module->bias;
+        copy.module_ref = module->index + 1;
     }
-    return slice;
-}
-
-/* Its address stays the function's, so that a site is the same in every snapshot. */
-static struct slice copy_touching_frame(struct nmt_process_info *info,
-                                        const struct nmt_frame *function,
-                                        const struct nmt_frame *exact)
-{
-    struct nmt_source_position positions[NMT_MAX_INLINE_DEPTH] = {0};
-    unsigned count = nmt_frame_source(exact, positions);
-    const struct nmt_source_position *outermost = &positions[MAX(count, 1) - 1];
-    struct nmt_frame_info copy = {.address = function->address,
-                                  .function = function_string(info, exact->symbol->name),
-                                  .file = file_string(info, outermost),
-                                  .module_ref = function->module->index + 1,
-                                  .line = outermost->file ? outermost->line : 0};
-
-    g_array_append_val(info->frames, copy);
-    return (struct slice){info->frames->len - 1, 1};
+    g_array_append_val(symboliser->unnamed, copy);
+    return symboliser->unnamed->len;
 }
 
 void nmt_symbolise_touch(struct nmt_symboliser *symboliser, uint32_t stack_id, uint32_t exact_id,
@@ -122,15 +55,14 @@ void nmt_symbolise_touch(struct nmt_symboliser *symboliser, uint32_t stack_id, u
     site->first_frame = info->stack_frames->len;
     for (unsigned depth = 0; depth < stack->depth; depth++) {
         const struct nmt_frame *frame = frames[stack->frames[depth]];
-        struct slice *known = &g_array_index(symboliser->copied, struct slice, frame->id);
-        struct slice slice;
+        uint32_t *known = &g_array_index(symboliser->copied, uint32_t, frame->id);
+        uint32_t ref;
 
         if (!depth && exact->depth && frames[exact->frames[0]]->symbol)
-            slice = copy_touching_frame(info, frame, frames[exact->frames[0]]);
+            ref = copy_frame(symboliser, frames[exact->frames[0]], frame->address);
         else
-            slice = *known = known->count ? *known : copy_frame(info, frame);
-        for (uint32_t index = slice.first; index < slice.first + slice.count; index++)
-            g_array_append_val(info->stack_frames, index);
+            ref = *known = *known ? *known : copy_frame(symboliser, frame, 0);
+        g_array_append_vals(info->stack_frames, &(uint32_t){ref - 1}, 1);
     }
     site->frame_count = info->stack_frames->len - site->first_frame;
 }

@@ -1,19 +1,20 @@
-/* Copying a resolver's modules and frames into a snapshot, with their names, lines and inlines. */
+/* Copying a resolver's modules and frames into a snapshot, for core/naming.h to finish. */
 #pragma once
 
+#include "core/naming.h"
 #include "core/resolver.h"
-#include "snapshot/snapshot.h"
 
 struct nmt_symboliser {
     struct nmt_resolver *resolver;
     struct nmt_process_info *info;
-    GArray *copied; /* by frame id: where its entries are in info->frames, once it has any */
+    GArray *unnamed; /* struct nmt_unnamed_frame */
+    GArray *copied;  /* uint32_t by frame id: its index in those plus one, or 0 */
 };
 
 /* Copies the modules, so that a module's ref is its index plus one. */
 struct nmt_symboliser nmt_symboliser_begin(struct nmt_resolver *resolver,
                                            struct nmt_process_info *info);
-void nmt_symboliser_end(struct nmt_symboliser *symboliser);
+struct nmt_unnamed nmt_symboliser_end(struct nmt_symboliser *symboliser);
 
 /* Fills in the site's frames, end and owner. */
 void nmt_symbolise_site(struct nmt_symboliser *symboliser, uint32_t stack_id,

@@ -84,13 +84,6 @@ bool nmt_filter_add_users(struct nmt_filter *filter, const char *text, GError **
     return add_each(filter, text, add_user, error);
 }
 
-void nmt_filter_clear(struct nmt_filter *filter)
-{
-    g_clear_pointer(&filter->comms, g_ptr_array_unref);
-    g_clear_pointer(&filter->cgroups, g_ptr_array_unref);
-    g_clear_pointer(&filter->uids, g_array_unref);
-}
-
 static bool matches_cgroup(const GPtrArray *groups, int directory)
 {
     g_autofree char *membership = nmt_proc_read(directory, "cgroup");

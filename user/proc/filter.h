@@ -8,7 +8,6 @@
 bool nmt_filter_add_comms(struct nmt_filter *filter, const char *text, GError **error);
 bool nmt_filter_add_cgroups(struct nmt_filter *filter, const char *text, GError **error);
 bool nmt_filter_add_users(struct nmt_filter *filter, const char *text, GError **error);
-void nmt_filter_clear(struct nmt_filter *filter);
 
 /* `directory` is /proc/PID. */
 bool nmt_filter_matches(const struct nmt_filter *filter, int directory);

@@ -29,11 +29,6 @@ static size_t read_page(struct page *page, int memory, uint64_t address, int fil
     return live < 0 || stored < 0 ? 0 : (size_t)MIN(live, stored);
 }
 
-bool nmt_patches_apply_to(const struct nmt_vma *vma)
-{
-    return vma->prot & PROT_EXEC && !vma->shared && nmt_vma_is_file(vma);
-}
-
 static bool compare_page(GArray *patches, int memory, int file, const struct nmt_vma *vma,
                          uint64_t address)
 {
@@ -80,7 +75,7 @@ GArray *nmt_patches_find(int view, const GArray *vmas)
     for (guint i = 0; memory >= 0 && i < vmas->len; i++) {
         const struct nmt_vma *vma = &g_array_index(vmas, struct nmt_vma, i);
 
-        if (nmt_patches_apply_to(vma) && !compare_mapping(patches, view, pagemap, memory, vma))
+        if (nmt_vma_takes_breakpoints(vma) && !compare_mapping(patches, view, pagemap, memory, vma))
             return NULL;
     }
     return memory < 0 ? NULL : g_steal_pointer(&patches);

@@ -8,9 +8,6 @@
 /* Past this many, the program is rewriting its own code. */
 #define NMT_MAX_PATCHES 65536
 
-/* Whether a file's code is mapped there in a way that the kernel would put breakpoints in. */
-bool nmt_patches_apply_to(const struct nmt_vma *vma);
-
 /*
  * A GArray of struct nmt_patch, by address; NULL if it cannot be told, or past the limit. Only
  * pages that were written to are read, so none is brought into memory.

@@ -83,7 +83,7 @@ static bool check(const struct nmt_proc *proc, GError **error)
     return true;
 }
 
-struct nmt_proc *nmt_proc_open(pid_t pid, GError **error)
+static struct nmt_proc *open_unchecked(pid_t pid)
 {
     struct nmt_proc *proc = g_atomic_rc_box_new(struct nmt_proc);
 
@@ -91,6 +91,21 @@ struct nmt_proc *nmt_proc_open(pid_t pid, GError **error)
     proc->pid = pid;
     proc->pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
     proc->directory = open_directory(pid);
+    return proc;
+}
+
+struct nmt_proc *nmt_proc_pin(pid_t pid)
+{
+    struct nmt_proc *proc = open_unchecked(pid);
+
+    if (proc->pidfd < 0 || proc->directory < 0 || nmt_proc_has_exited(proc))
+        g_clear_pointer(&proc, nmt_proc_unref);
+    return proc;
+}
+
+struct nmt_proc *nmt_proc_open(pid_t pid, GError **error)
+{
+    struct nmt_proc *proc = open_unchecked(pid);
     bool is_out_of_files = proc->directory < 0 && (errno == EMFILE || errno == ENFILE);
     if (is_out_of_files ? !nmt_fail_errno(error, "cannot open process %d", pid)
                         : !check(proc, error))

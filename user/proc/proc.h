@@ -14,6 +14,8 @@ struct nmt_proc {
 
 /* Fails, with a message for the user, unless `pid` is a live user process. */
 struct nmt_proc *nmt_proc_open(pid_t pid, GError **error);
+/* The same for a pid that an event gave. It reads no file, so nothing can block it; or NULL. */
+struct nmt_proc *nmt_proc_pin(pid_t pid);
 struct nmt_proc *nmt_proc_ref(struct nmt_proc *proc);
 void nmt_proc_unref(struct nmt_proc *proc);
 

@@ -1,18 +1,40 @@
+#include "session/discovery.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
 
 #include "base/files.h"
-#include "session/state.h"
+#include "core/life.h"
+#include "proc/filter.h"
+#include "session/pump.h"
 
 /* Fork and exec are heard of at once. A scan finds a change of name, user or cgroup. */
 #define FILTERED_SCAN_INTERVAL NMT_SECOND
 #define UNFILTERED_SCAN_INTERVAL (10 * NMT_SECOND)
 #define SCAN_PAUSE_FACTOR 500
+/* A process's events wait from the moment it is taken on, so few are taken on at a time. */
+#define MAX_PENDING_JOBS 8
+
+bool nmt_discovery_add(struct nmt_tracer *tracer, struct nmt_proc *proc, bool own_child,
+                       GError **error)
+{
+    struct nmt_handle *handle = nmt_live_source_handle(tracer->live, proc);
+
+    if (!nmt_live_source_may_hold(tracer->live, proc->pid, tracer->context.is_system) &&
+        nmt_context_measures(&tracer->context, NMT_FIGURE_BLOCKS))
+        nmt_context_warn(
+            &tracer->context,
+            "nmtrace may not signal its targets (CAP_KILL), so it cannot save one that "
+            "copies its code, or that begins to use a higher signal stack");
+    bool added = nmt_life_add(&tracer->targets, handle, own_child, error);
+    nmt_handle_unref(handle);
+    return added;
+}
 
 static bool is_ours(const struct nmt_tracer *tracer, pid_t pid)
 {
-    return pid == getpid() || pid == nmt_guard_pid(tracer->guard);
+    return pid == getpid() || pid == nmt_guard_pid(tracer->live->guard);
 }
 
 static bool is_candidate(struct nmt_tracer *tracer, pid_t pid)
@@ -35,16 +57,21 @@ static bool is_candidate(struct nmt_tracer *tracer, pid_t pid)
 static void take_on(struct nmt_tracer *tracer, pid_t pid, bool has_just_execed)
 {
     struct nmt_proc *proc = nmt_proc_open(pid, NULL);
-    g_autoptr(GError) error = NULL;
+    uint64_t now = nmt_clock_now();
 
+    while (nmt_workers_pending(tracer->workers, NMT_QUEUE_FILES) +
+                   nmt_workers_pending(tracer->workers, NMT_QUEUE_PROBES) >
+               MAX_PENDING_JOBS &&
+           nmt_workers_are_busy_with(tracer->workers, now))
+        nmt_pump_turn(tracer);
     /* An event may be waiting that begins its tables properly. */
-    nmt_tracer_drain(tracer);
+    nmt_pump_drain(tracer);
     /* The filter is asked again through the handle, in case the pid is another's by now. */
     if (proc && !nmt_targets_find(&tracer->targets, pid) && !is_ours(tracer, pid) &&
+        !nmt_backlog_is_behind(&tracer->targets.backlog,
+                               &(struct nmt_event){.pid = (uint32_t)pid}) &&
         nmt_filter_matches(&tracer->context.options.filter, proc->directory)) {
-        nmt_ring_spool_begin(nmt_capture_ring(tracer->capture));
-        nmt_targets_add(&tracer->targets, proc, false, &error);
-        nmt_ring_spool_end(nmt_capture_ring(tracer->capture));
+        nmt_discovery_add(tracer, proc, false, NULL);
 
         struct nmt_target *target = nmt_targets_find(&tracer->targets, pid);
         if (!target)
@@ -59,7 +86,7 @@ static void take_on(struct nmt_tracer *tracer, pid_t pid, bool has_just_execed)
     nmt_proc_unref(proc);
 }
 
-void nmt_census_scan(struct nmt_tracer *tracer)
+void nmt_discovery_scan(struct nmt_tracer *tracer)
 {
     g_autoptr(GDir) listing = g_dir_open("/proc", 0, NULL);
     g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(pid_t));
@@ -77,18 +104,18 @@ void nmt_census_scan(struct nmt_tracer *tracer)
                                                                  : FILTERED_SCAN_INTERVAL);
     for (guint i = 0; i < found->len; i++)
         take_on(tracer, g_array_index(found, pid_t, i), false);
-    tracer->next_census = nmt_clock_now() + MIN(pause, UNFILTERED_SCAN_INTERVAL);
+    tracer->next_scan = nmt_clock_now() + MIN(pause, UNFILTERED_SCAN_INTERVAL);
 }
 
-void nmt_census_tend(struct nmt_tracer *tracer, uint64_t now)
+void nmt_discovery_tend(struct nmt_tracer *tracer, uint64_t now)
 {
-    g_autoptr(GArray) strangers =
-        tracer->targets.strangers->len ? g_array_copy(tracer->targets.strangers) : NULL;
+    g_autoptr(GArray) execs =
+        tracer->targets.untraced_execs->len ? g_array_copy(tracer->targets.untraced_execs) : NULL;
 
-    g_array_set_size(tracer->targets.strangers, 0);
-    for (guint i = 0; strangers && i < strangers->len; i++)
-        if (is_candidate(tracer, g_array_index(strangers, pid_t, i)))
-            take_on(tracer, g_array_index(strangers, pid_t, i), true);
-    if (now >= tracer->next_census)
-        nmt_census_scan(tracer);
+    g_array_set_size(tracer->targets.untraced_execs, 0);
+    for (guint i = 0; execs && i < execs->len; i++)
+        if (is_candidate(tracer, g_array_index(execs, pid_t, i)))
+            take_on(tracer, g_array_index(execs, pid_t, i), true);
+    if (now >= tracer->next_scan)
+        nmt_discovery_scan(tracer);
 }

@@ -1,11 +1,11 @@
-
-
+/* The functions of session/tracer.h that ask what a trace has found. */
 #include "core/freeze.h"
-#include "session/state.h"
+#include "core/intervals.h"
+#include "session/discovery.h"
+#include "session/pump.h"
+#include "session/refresh.h"
+#include "session/tracer.h"
 #include "snapshot/system.h"
-
-/* Work on fewer blocks than this is over long before the ring can fill. */
-#define BLOCKS_WORTH_SPOOLING 20000
 
 struct nmt_tracer_status nmt_tracer_status(struct nmt_tracer *tracer)
 {
@@ -40,12 +40,12 @@ struct nmt_tracer_status nmt_tracer_status(struct nmt_tracer *tracer)
 
 static void note_missing(struct nmt_tracer *tracer)
 {
-    if (nmt_capture_missed_hooks(tracer->capture)) {
+    if (nmt_capture_missed_hooks(tracer->live->capture)) {
         tracer->context.inexact = true;
         nmt_context_warn(&tracer->context, "the kernel skipped our hooks, for this or other "
                                            "processes; mappings may lack their call sites");
     }
-    if (nmt_capture_untraced_children(tracer->capture))
+    if (nmt_capture_untraced_children(tracer->live->capture))
         nmt_context_warn(&tracer->context, "processes are left out: %d are traced at once",
                          NMT_MAX_PROCESSES);
 }
@@ -62,22 +62,33 @@ static struct nmt_process_info *find_exited(const struct nmt_targets *targets, p
 
 bool nmt_tracer_knows(struct nmt_tracer *tracer, pid_t pid)
 {
-    nmt_tracer_drain(tracer);
-    if (tracer->context.is_system)
-        nmt_census_tend(tracer, nmt_clock_now());
-    return nmt_targets_find(&tracer->targets, pid) || find_exited(&tracer->targets, pid);
+    nmt_pump_drain(tracer);
+    if (tracer->context.is_system && !tracer->stopped_at)
+        nmt_discovery_tend(tracer, nmt_clock_now());
+    nmt_pump_settle(tracer);
+    while (!nmt_targets_find(&tracer->targets, pid) && !find_exited(&tracer->targets, pid)) {
+        if (!tracer->targets.exits_under_way)
+            return false;
+        nmt_pump_pause(tracer);
+        nmt_pump_finish_exits(tracer);
+        nmt_pump_resume(tracer);
+    }
+    return true;
 }
 
 static void add_live(struct nmt_tracer *tracer, struct nmt_snapshot *snapshot,
-                     const struct nmt_target *target, uint64_t now, unsigned parts)
+                     struct nmt_target *target, uint64_t now, unsigned parts)
 {
     if (target->dormant && !target->own_child)
         return;
     nmt_targets_count_losses(&tracer->targets, target);
+    struct nmt_ledger *ledger = parts & (NMT_QUERY_RESIDENCY | NMT_QUERY_SITES)
+                                    ? nmt_freeze_ledger(target->process, now)
+                                    : nmt_intervals_ledger(target, now);
+    unsigned frozen = (parts & NMT_QUERY_SITES ? NMT_FREEZE_SITES : 0) |
+                      (parts & NMT_QUERY_TIMELINE ? NMT_FREEZE_TIMELINE : 0);
     g_ptr_array_add(snapshot->processes,
-                    nmt_freeze_parts(target->process, now,
-                                     (parts & NMT_QUERY_SITES ? NMT_FREEZE_SITES : 0) |
-                                         (parts & NMT_QUERY_TIMELINE ? NMT_FREEZE_TIMELINE : 0)));
+                    nmt_naming_finish(nmt_freeze_tables(target->process, ledger, now, frozen)));
 }
 
 static void add_exited(struct nmt_snapshot *snapshot, struct nmt_process_info *process)
@@ -106,13 +117,14 @@ struct nmt_snapshot *nmt_tracer_query(struct nmt_tracer *tracer, pid_t pid, unsi
 
     if (running && parts & (NMT_QUERY_READING | NMT_QUERY_READING_IF_CHANGED))
         nmt_refresh_now(tracer, pid, tracer->context.is_system && !(parts & NMT_QUERY_READING));
-    nmt_tracer_drain(tracer);
+    nmt_pump_settle(tracer);
+    nmt_pump_pause(tracer);
+    nmt_pump_finish_exits(tracer);
     note_missing(tracer);
 
     uint64_t now = running ? tracer->drain_until : tracer->stopped_at;
     struct nmt_snapshot *snapshot = nmt_freeze_begin(&tracer->context, now);
-    const struct nmt_target *target = nmt_targets_find(&tracer->targets, pid);
-    nmt_ring_spool_begin(nmt_capture_ring(tracer->capture));
+    struct nmt_target *target = nmt_targets_find(&tracer->targets, pid);
     snapshot->is_system &= !pid;
     if (!pid)
         add_all(tracer, snapshot, now, parts);
@@ -120,49 +132,8 @@ struct nmt_snapshot *nmt_tracer_query(struct nmt_tracer *tracer, pid_t pid, unsi
         add_live(tracer, snapshot, target, now, parts);
     else
         add_exited(snapshot, find_exited(&tracer->targets, pid));
-    nmt_ring_spool_end(nmt_capture_ring(tracer->capture));
+    nmt_pump_resume(tracer);
     return snapshot;
-}
-
-bool nmt_query_is_long(void *tracer, pid_t pid)
-{
-    const struct nmt_target *target =
-        nmt_targets_find(&((struct nmt_tracer *)tracer)->targets, pid);
-
-    return target && nmt_blocks_count(target->process->account->blocks) > BLOCKS_WORTH_SPOOLING;
-}
-
-static void close_interval(struct nmt_tracer *tracer, struct nmt_target *target, uint64_t now)
-{
-    bool is_long = nmt_query_is_long(tracer, target->pid);
-
-    if (is_long)
-        nmt_ring_spool_begin(nmt_capture_ring(tracer->capture));
-    nmt_targets_close_interval(&tracer->targets, target, now);
-    if (is_long)
-        nmt_ring_spool_end(nmt_capture_ring(tracer->capture));
-}
-
-void nmt_query_tick(struct nmt_tracer *tracer, uint64_t now)
-{
-    struct nmt_targets *targets = &tracer->targets;
-
-    for (guint i = 0; i < targets->live->len; i++) {
-        struct nmt_target *target = targets->live->pdata[i];
-
-        if (target->dormant || (tracer->context.is_system && !target->needs_interval))
-            nmt_journal_skip(target->process->journal, now);
-        else
-            close_interval(tracer, target, now);
-    }
-    if (!tracer->context.options.hands_out_ticks)
-        return;
-
-    struct nmt_snapshot *tick = nmt_freeze_begin(&tracer->context, now);
-    GPtrArray *empty = tick->processes;
-    tick->processes = targets->intervals;
-    targets->intervals = empty;
-    g_queue_push_tail(&tracer->ticks, tick);
 }
 
 struct nmt_snapshot *nmt_tracer_take_tick(struct nmt_tracer *tracer)

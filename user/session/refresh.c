@@ -1,5 +1,9 @@
+#include "session/refresh.h"
+
+#include "core/ending.h"
+#include "core/life.h"
 #include "core/reconcile.h"
-#include "session/state.h"
+#include "session/pump.h"
 
 /* A process that dies unasked keeps its last reading, so readings are frequent while cheap. */
 #define MIN_READING_INTERVAL (200 * NMT_MILLISECOND)
@@ -11,60 +15,113 @@
 #define MAX_IDLE_READING_AGE (600 * NMT_SECOND)
 #define ALARM_INTERVAL (50 * NMT_MILLISECOND)
 #define EXIT_EVENT_PATIENCE (200 * NMT_MILLISECOND)
+#define LONGEST_BLOCK (2 * NMT_SECOND)
+#define LONGEST_RUN (600 * NMT_SECOND)
+
+struct answer {
+    pid_t pid;
+    uint64_t ticket;
+    struct nmt_reading *reading; /* NULL if it failed */
+    uint64_t cost;
+    bool is_stuck; /* /proc did not answer, as while another thread keeps its mappings locked */
+};
+
+struct reading_job {
+    struct nmt_job job;
+    struct nmt_tracer *tracer;
+    struct nmt_handle *handle;
+    unsigned parts;
+    uint64_t ticket;
+    struct nmt_reading *reading;
+};
 
 static bool is_readable(const struct nmt_target *target)
 {
-    return !target->dormant && target->process->proc;
+    return !target->dormant && !target->process->handle->was_too_late;
+}
+
+static bool is_reading(const struct nmt_tracer *tracer)
+{
+    return nmt_workers_pending(tracer->workers, NMT_QUEUE_READINGS) || tracer->answers.length;
+}
+
+static void take_reading(struct nmt_job *job)
+{
+    struct reading_job *request = (struct reading_job *)job;
+
+    request->reading = request->handle->type->read(request->handle, request->parts, NULL);
+}
+
+static void queue_answer(struct nmt_job *job)
+{
+    struct reading_job *request = (struct reading_job *)job;
+    struct answer answer = {
+        .pid = job->pid, .ticket = request->ticket, .is_stuck = job->has_expired};
+
+    if (!job->has_expired) {
+        answer.reading = g_steal_pointer(&request->reading);
+        answer.cost = job->cost;
+    }
+    g_queue_push_tail(&request->tracer->answers, g_memdup2(&answer, sizeof(answer)));
+}
+
+static void free_job(struct nmt_job *job)
+{
+    struct reading_job *request = (struct reading_job *)job;
+
+    nmt_reading_free(request->reading);
+    nmt_handle_unref(request->handle);
+    g_free(request);
+}
+
+static void free_answer(void *answer)
+{
+    nmt_reading_free(((struct answer *)answer)->reading);
+    g_free(answer);
+}
+
+void nmt_refresh_clear(struct nmt_tracer *tracer)
+{
+    g_queue_clear_full(&tracer->answers, free_answer);
 }
 
 static void request_reading(struct nmt_tracer *tracer, struct nmt_target *target)
 {
-    target->ticket = ++tracer->last_ticket;
+    static const struct nmt_job_type type = {
+        NMT_QUEUE_READINGS, LONGEST_BLOCK, LONGEST_RUN, take_reading,
+        queue_answer,       queue_answer,  free_job};
+    struct reading_job request = {.job = {.type = &type, .pid = target->pid},
+                                  .tracer = tracer,
+                                  .handle = nmt_handle_ref(target->process->handle),
+                                  .parts = nmt_reconcile_parts(target->process) |
+                                           (target->placed->len ? NMT_READ_PATCHES : 0),
+                                  .ticket = ++tracer->last_ticket};
+
+    target->ticket = request.ticket;
     target->needs_reading = false;
     target->read_rss = target->rss;
-    tracer->readings_under_way++;
     nmt_reconcile_expect(target->process);
-    nmt_sampler_request(tracer->sampler, target->process->proc,
-                        nmt_reconcile_parts(target->process) |
-                            (nmt_probes_any(target->probes) ? NMT_READ_PATCHES : 0),
-                        target->ticket);
-}
-
-static void apply_reading(struct nmt_tracer *tracer, struct nmt_target *target,
-                          struct nmt_sample *sample)
-{
-    struct nmt_process *process = target->process;
-    /* Code that only a reading reveals may have run since the one before. */
-    uint64_t unseen_since = process->reading ? process->reading->started : process->began;
-
-    target->ticket = 0;
-    target->next_reading = nmt_clock_now() + MIN_READING_INTERVAL;
-    target->needs_ledger = target->needs_interval = true;
-    if (sample->is_stuck)
-        nmt_process_warn(process, "reading its memory through /proc hung, so resident figures may "
-                                  "be those of an earlier reading");
-    /* At the end of the trace it is we who remove them. */
-    if (sample->reading && !nmt_cutoff_had_cut(tracer->cutoff, sample->reading->patches_read))
-        nmt_probes_check(target->probes, process, sample->reading);
-    nmt_reconcile(process, g_steal_pointer(&sample->reading));
-    nmt_targets_probe(&tracer->targets, target, NULL);
-    nmt_probes_note_gaps(target->probes, process, unseen_since);
-    nmt_probes_drop_unmapped(target->probes, process);
+    nmt_targets_submit(&tracer->targets, g_memdup2(&request, sizeof(request)));
 }
 
 static void apply_readings(struct nmt_tracer *tracer)
 {
-    for (struct nmt_sample *sample; (sample = nmt_sampler_take(tracer->sampler));
-         nmt_sample_free(sample)) {
-
+    for (struct answer *answer; (answer = g_queue_pop_head(&tracer->answers));
+         free_answer(answer)) {
         /* The tables must have caught up with the reading before the two are compared. */
-        nmt_tracer_drain(tracer);
-        tracer->readings_under_way--;
-        tracer->next_reading = nmt_clock_now() + sample->cost * READING_PAUSE_FACTOR;
-        tracer->next_hurried_reading = nmt_clock_now() + sample->cost * HURRIED_PAUSE_FACTOR;
-        struct nmt_target *target = nmt_targets_find(&tracer->targets, sample->proc->pid);
-        if (target && target->ticket == sample->ticket)
-            apply_reading(tracer, target, sample);
+        nmt_pump_drain(tracer);
+        uint64_t now = nmt_clock_now();
+        struct nmt_target *target = nmt_targets_find(&tracer->targets, answer->pid);
+
+        tracer->next_reading = now + answer->cost * READING_PAUSE_FACTOR;
+        tracer->next_hurried_reading = now + answer->cost * HURRIED_PAUSE_FACTOR;
+        if (!target || target->ticket != answer->ticket)
+            continue;
+        target->next_reading = now + MIN_READING_INTERVAL;
+        if (answer->is_stuck)
+            nmt_process_warn(target->process, "reading its memory through /proc hung, so resident "
+                                              "figures may be those of an earlier reading");
+        nmt_life_take_reading(&tracer->targets, target, g_steal_pointer(&answer->reading));
     }
 }
 
@@ -87,26 +144,27 @@ static bool has_outgrown_reading(const struct nmt_target *target)
     return change > MAX(NMT_MIB, target->rss / NOTABLE_CHANGE);
 }
 
-static void patrol(struct nmt_tracer *tracer, struct nmt_target *target, uint64_t now)
+static void check_on(struct nmt_tracer *tracer, struct nmt_target *target, uint64_t now)
 {
     const struct nmt_process *process = target->process;
 
-    if (process->proc && !nmt_proc_has_exited(process->proc)) {
+    if (!process->handle->type->has_exited(process->handle)) {
         if (is_readable(target))
             look_at_rss(tracer, target);
-        if (is_readable(target) && has_outgrown_reading(target) && !tracer->readings_under_way &&
-            now >= tracer->next_hurried_reading)
+        if (is_readable(target) && has_outgrown_reading(target) && !target->ticket &&
+            !is_reading(tracer) && now >= tracer->next_hurried_reading)
             request_reading(tracer, target);
         if (!tracer->context.is_system || !process->reading ||
             now > process->reading->started + MAX_IDLE_READING_AGE)
             nmt_targets_want_reading(&tracer->targets, target);
     } else if (!target->dead_since) {
         target->dead_since = now;
-    } else if (now - target->dead_since > EXIT_EVENT_PATIENCE) {
+    } else if (now - target->dead_since > EXIT_EVENT_PATIENCE &&
+               !nmt_life_is_waiting(&tracer->targets, target)) {
         pid_t pid = target->pid;
 
-        nmt_targets_end(&tracer->targets, target, target->dead_since, 0);
-        nmt_capture_drop_process(tracer->capture, pid);
+        nmt_ending_begin(&tracer->targets, target, target->dead_since, 0, NULL);
+        tracer->targets.source->untrack(tracer->targets.source, pid, false);
     }
 }
 
@@ -132,7 +190,8 @@ static void request_next_reading(struct nmt_tracer *tracer, uint64_t now)
     for (guint tried = 0; tried < live->len; tried++) {
         struct nmt_target *target = live->pdata[tracer->reading_turn++ % live->len];
 
-        if (target->needs_reading && now >= target->next_reading && is_readable(target)) {
+        if (target->needs_reading && now >= target->next_reading && !target->ticket &&
+            is_readable(target)) {
             request_reading(tracer, target);
             return;
         }
@@ -146,17 +205,16 @@ void nmt_refresh_tend(struct nmt_tracer *tracer, uint64_t now)
     const GPtrArray *live = tracer->targets.live;
 
     if (live->len)
-        patrol(tracer, live->pdata[tracer->patrol_turn++ % live->len], now);
+        check_on(tracer, live->pdata[tracer->check_turn++ % live->len], now);
     check_alarms(tracer, now);
-    if (tracer->targets.may_need_reading && !tracer->readings_under_way &&
-        now >= tracer->next_reading)
+    if (tracer->targets.may_need_reading && !is_reading(tracer) && now >= tracer->next_reading)
         request_next_reading(tracer, now);
     apply_readings(tracer);
 }
 
 void nmt_refresh_now(struct nmt_tracer *tracer, pid_t pid, bool only_changed)
 {
-    nmt_tracer_drain(tracer);
+    nmt_pump_settle(tracer);
     for (guint i = 0; i < tracer->targets.live->len; i++) {
         struct nmt_target *target = tracer->targets.live->pdata[i];
 
@@ -164,9 +222,6 @@ void nmt_refresh_now(struct nmt_tracer *tracer, pid_t pid, bool only_changed)
             (!only_changed || target->needs_reading))
             request_reading(tracer, target);
     }
-    while (tracer->readings_under_way) {
-        nmt_tracer_wait(tracer, -1, 1);
-        nmt_tracer_drain(tracer);
-        apply_readings(tracer);
-    }
+    for (apply_readings(tracer); is_reading(tracer); apply_readings(tracer))
+        nmt_pump_turn(tracer);
 }

@@ -1,6 +1,7 @@
 /* A live trace, of one process or of the system. Only one thread at a time may use a tracer. */
 #pragma once
 
+#include "core/alarm.h"
 #include "core/context.h"
 #include "proc/proc.h"
 #include "snapshot/snapshot.h"
@@ -74,18 +75,6 @@ bool nmt_tracer_knows(struct nmt_tracer *tracer, pid_t pid);
  * tables, of the processes that changed, each with one interval and its timed events.
  */
 struct nmt_snapshot *nmt_tracer_take_tick(struct nmt_tracer *tracer);
-
-enum nmt_alarm_cause {
-    NMT_ALARM_RSS,
-    NMT_ALARM_OOM_KILL,
-    NMT_ALARM_CRASH,
-    NMT_ALARM_EXIT /* only of the process that the trace began with */
-};
-
-struct nmt_alarm {
-    pid_t pid;
-    enum nmt_alarm_cause cause;
-};
 
 /* Returns false if none waits. */
 bool nmt_tracer_take_alarm(struct nmt_tracer *tracer, struct nmt_alarm *alarm);

@@ -1,6 +1,9 @@
 #include "unwind/code_map.h"
 
-#include "base/spans.h"
+#include "base/arithmetic.h"
+
+/* A hostile file could otherwise claim the whole address space as its own. */
+#define MAX_EXTENT (64 * NMT_GIB)
 
 GArray *nmt_code_map_new(void)
 {
@@ -45,4 +48,17 @@ const struct nmt_module *nmt_code_map_at(const GArray *map, uint64_t address)
     const struct nmt_code_range *range = nmt_ranges_find(map, address);
 
     return range ? range->module : NULL;
+}
+
+struct nmt_span nmt_module_extent(const struct nmt_module *module)
+{
+    const GArray *segments = module->image ? module->image->file->segments : NULL;
+    if (!segments || !segments->len)
+        return (struct nmt_span){0};
+
+    const GElf_Phdr *last = &g_array_index(segments, GElf_Phdr, segments->len - 1);
+    struct nmt_span extent = {
+        .start = nmt_page_floor(module->bias + g_array_index(segments, GElf_Phdr, 0).p_vaddr),
+        .end = nmt_page_ceiling(module->bias + last->p_vaddr + last->p_memsz)};
+    return extent.end - extent.start < MAX_EXTENT ? extent : (struct nmt_span){0};
 }

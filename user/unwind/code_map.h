@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/spans.h"
 #include "binary/image.h"
 
 /* A file at one load address, or generated code under a name in brackets. Owned by the nmt_frames
@@ -24,6 +25,9 @@ struct nmt_module {
     bool is_open;
     bool is_managed;
 };
+
+/* The addresses of all the module's segments, .bss included. Empty without an image. */
+struct nmt_span nmt_module_extent(const struct nmt_module *module);
 
 struct nmt_code_range {
     uint64_t start;

@@ -70,6 +70,7 @@ struct nmt_frames *nmt_frames_new(bool frame_pointers)
         .frames = g_ptr_array_new(),
         .spare_ids = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
         .known = g_hash_table_new_full(hash_frame, same_frame, free_frame, NULL),
+        .awaited_lines = g_ptr_array_new_with_free_func((GDestroyNotify)nmt_image_unref),
         .loose = g_ptr_array_new(),
         .frame_pointers = frame_pointers};
     return frames;
@@ -77,6 +78,7 @@ struct nmt_frames *nmt_frames_new(bool frame_pointers)
 
 void nmt_frames_free(struct nmt_frames *frames)
 {
+    g_ptr_array_unref(frames->awaited_lines);
     g_ptr_array_unref(frames->loose);
     g_hash_table_unref(frames->known);
     g_array_unref(frames->spare_ids);
@@ -170,15 +172,22 @@ void nmt_frames_remove_frame(struct nmt_frames *frames, struct nmt_frame *frame)
     g_hash_table_remove(frames->known, frame);
 }
 
-unsigned nmt_frame_source(const struct nmt_frame *frame,
-                          struct nmt_source_position positions[NMT_MAX_INLINE_DEPTH])
+unsigned nmt_frame_source_in(const struct nmt_frame *frame, struct nmt_image *image, uint64_t bias,
+                             struct nmt_source_position positions[NMT_MAX_INLINE_DEPTH])
 {
     if (frame->saved) {
         memcpy(positions, frame->saved->positions, frame->saved->count * sizeof(*positions));
         return frame->saved->count;
     }
-    return frame->module && frame->module->image
-               ? nmt_image_source_at(frame->module->image, nmt_frame_link_address(frame), positions)
+    return image ? nmt_image_source_at(image, frame->address - frame->after_call - bias, positions)
+                 : 0;
+}
+
+unsigned nmt_frame_source(const struct nmt_frame *frame,
+                          struct nmt_source_position positions[NMT_MAX_INLINE_DEPTH])
+{
+    return frame->module
+               ? nmt_frame_source_in(frame, frame->module->image, frame->module->bias, positions)
                : 0;
 }
 

@@ -41,6 +41,7 @@ struct nmt_frames {
     GPtrArray *open_modules;
     GHashTable *code_maps; /* a set: those of all the processes that share these frames */
     unsigned code_changes;
+    GPtrArray *awaited_lines; /* images: each keeps a module open until someone loads its lines */
 
     GPtrArray *frames; /* by id; NULL for the spare ones */
     GArray *spare_ids;
@@ -74,6 +75,10 @@ void nmt_frames_remove_module(struct nmt_frames *frames, struct nmt_module *modu
 /* As nmt_lines_at. */
 unsigned nmt_frame_source(const struct nmt_frame *frame,
                           struct nmt_source_position positions[NMT_MAX_INLINE_DEPTH]);
+
+/* The same without a look at its module. `image` may be NULL. */
+unsigned nmt_frame_source_in(const struct nmt_frame *frame, struct nmt_image *image, uint64_t bias,
+                             struct nmt_source_position positions[NMT_MAX_INLINE_DEPTH]);
 
 /* Whether the frame's symbol, less any version, is one of the NULL-terminated `names`. */
 bool nmt_frame_is_one_of(const struct nmt_frame *frame, const char *const *names);

@@ -78,6 +78,15 @@ static void close_module(struct nmt_frames *frames, struct nmt_module *module)
     module->is_open = false;
 }
 
+static bool awaits_lines(struct nmt_frames *frames, const struct nmt_module *module)
+{
+    if (!module->kept_frames->len || !module->image || nmt_image_lines_are_loaded(module->image))
+        return false;
+    if (module->idle_sweeps == SWEEPS_OF_GRACE)
+        g_ptr_array_add(frames->awaited_lines, nmt_image_ref(module->image));
+    return true;
+}
+
 static void mark_loaded(void *key, G_GNUC_UNUSED void *value, void *data)
 {
     const GArray *code = key;
@@ -108,7 +117,7 @@ void nmt_reclaim_modules(struct nmt_frames *frames, const struct nmt_module *spa
     g_hash_table_foreach(frames->code_maps, mark_loaded, frames->modules);
     drop_loose_frames(frames, true);
     for (guint i = 0; i < open->len; i++) {
-        if (is_stale(open->pdata[i]))
+        if (is_stale(open->pdata[i]) && !awaits_lines(frames, open->pdata[i]))
             close_module(frames, open->pdata[i]);
         else
             open->pdata[left++] = open->pdata[i];

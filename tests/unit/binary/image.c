@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "machine_code.h"
-#include "source/bpf/plan.h"
+#include "source/planner.h"
 
 static unsigned line_with(const char *path, const char *words)
 {

@@ -130,8 +130,7 @@ static void destroy_link(void *link)
     bpf_link__destroy(link);
 }
 
-struct nmt_capture *nmt_capture_new(const struct nmt_capture_options *options,
-                                    nmt_event_handler *handler, void *data, GError **error)
+struct nmt_capture *nmt_capture_new(const struct nmt_capture_options *options, GError **error)
 {
     libbpf_set_print(print_libbpf_warning);
     if (!nmt_features_check_open_files(error) || !nmt_features_check_privilege(error) ||
@@ -147,9 +146,8 @@ struct nmt_capture *nmt_capture_new(const struct nmt_capture_options *options,
                                                  load(capture, options, HOOKS_TRACEPOINTS, error)
                                            : load(capture, options, HOOKS_NONE, error);
     if (loaded)
-        capture->ring =
-            nmt_ring_open(bpf_map__fd(capture->bpf->maps.ring), &capture->bpf->bss->consumer_asleep,
-                          (struct nmt_ring_reader){handler, options->exit_is_slow, data}, error);
+        capture->ring = nmt_ring_open(bpf_map__fd(capture->bpf->maps.ring),
+                                      &capture->bpf->bss->consumer_asleep, error);
     if (!capture->ring)
         g_clear_pointer(&capture, nmt_capture_free);
     else

@@ -1,4 +1,4 @@
-/* The loaded BPF programs, their kernel hooks and their ring: the live source of events. */
+/* The loaded BPF programs, their kernel hooks and their ring. */
 #pragma once
 
 #include <sys/types.h>
@@ -20,14 +20,11 @@ struct nmt_capture_options {
     enum nmt_other_execs other_execs;
     bool memo;
     bool perf_uprobes; /* also where uprobe-multi would work */
-    /* Optional. Whether to keep emptying the ring while the handler has this exit. */
-    bool (*exit_is_slow)(void *data, pid_t pid);
 };
 
 struct nmt_capture;
 
-struct nmt_capture *nmt_capture_new(const struct nmt_capture_options *options,
-                                    nmt_event_handler *handler, void *data, GError **error);
+struct nmt_capture *nmt_capture_new(const struct nmt_capture_options *options, GError **error);
 void nmt_capture_free(struct nmt_capture *capture);
 
 /* "fexit", "tracepoints", or NULL if mappings are not seen in the kernel. */

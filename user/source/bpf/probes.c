@@ -3,98 +3,35 @@
 #include <errno.h>
 
 #include "base/clock.h"
-#include "core/coverage.h"
-#include "core/runtimes.h"
-#include "source/bpf/breakpoints.h"
 #include "source/bpf/features.h"
 #include "source/bpf/shared_probes.h"
 
-/* For this long after an exec, the dynamic linker may yet map the files that were probed before. */
-#define LOADING_TIME NMT_SECOND
-
-struct nmt_prober {
-    struct nmt_uprobe_programs programs;
-    struct nmt_plan_options options;
-    unsigned revision;  /* of the options */
-    GHashTable *shared; /* NULL unless probes are for every process */
-};
-
 struct attachment {
-    struct nmt_image *image;
-    GArray *planned; /* struct nmt_probe */
+    struct nmt_placed_probes placed;
     struct nmt_uprobes *uprobes;
     struct nmt_shared_probes *shared; /* instead */
-    uint64_t live_since;
-    pid_t thread; /* that it is tied to, or 0 */
     bool outlives_thread;
     bool is_anchor;
-    bool has_return_probes;
-    bool may_have_gap; /* it was placed for a new image, which may have run without it */
 };
 
-struct nmt_probes {
-    struct nmt_prober *prober;
-    bool own_child;
-    GArray *attachments;
-    uint64_t live_since; /* of those that it inherited */
-};
-
-struct nmt_prober *nmt_prober_new(struct nmt_uprobe_programs programs,
-                                  struct nmt_plan_options options, bool everywhere)
-{
-    struct nmt_prober *prober = g_new(struct nmt_prober, 1);
-
-    *prober = (struct nmt_prober){.programs = programs,
-                                  .options = options,
-                                  .shared = everywhere ? nmt_shared_probes_table_new() : NULL};
-    return prober;
-}
-
-void nmt_prober_free(struct nmt_prober *prober)
-{
-    if (!prober)
-        return;
-    g_clear_pointer(&prober->shared, g_hash_table_unref);
-    g_free(prober);
-}
-
-void nmt_prober_stop_heap(struct nmt_prober *prober)
-{
-    prober->options.heap = false;
-    prober->revision++;
-}
-
-bool nmt_prober_avoid_return_probes(struct nmt_prober *prober)
-{
-    if (prober->options.avoid_return_probes)
-        return false;
-    prober->options.avoid_return_probes = true;
-    prober->revision++;
-    return true;
-}
-
-/* A plan is kept with its image, so that it holds no file open. */
 static const struct nmt_plan *plan_for(const struct nmt_probes *probes, struct nmt_image *image)
 {
-    struct nmt_plan_options options = probes->prober->options;
-    g_autofree char *key =
-        g_strdup_printf("nmt-plan-%u-%d", probes->prober->revision, probes->own_child);
-    struct nmt_plan *plan = g_datalist_get_data(&image->attached, key);
+    struct nmt_plan_options options = probes->setting->options;
 
-    if (!plan) {
-        options.exit = probes->own_child;
-        plan = nmt_plan_new(image, &options);
-        g_datalist_set_data_full(&image->attached, key, plan, (GDestroyNotify)nmt_plan_free);
-    }
-    return plan;
+    options.exit = probes->own_child;
+    return nmt_plan_of(image, &options);
 }
 
-struct nmt_probes *nmt_probes_new(struct nmt_prober *prober, bool own_child)
+struct nmt_probes *nmt_probes_new(const struct nmt_probe_setting *setting, pid_t pid,
+                                  bool own_child)
 {
     struct nmt_probes *probes = g_new(struct nmt_probes, 1);
 
-    *probes = (struct nmt_probes){prober, own_child,
-                                  g_array_new(FALSE, FALSE, sizeof(struct attachment)), 0};
+    *probes =
+        (struct nmt_probes){.setting = setting,
+                            .pid = pid,
+                            .own_child = own_child,
+                            .attachments = g_array_new(FALSE, FALSE, sizeof(struct attachment))};
     return probes;
 }
 
@@ -109,217 +46,144 @@ static void detach(struct nmt_probes *probes, guint index)
         nmt_shared_probes_release(attachment_at(probes, index)->shared);
     else
         nmt_uprobes_remove(attachment_at(probes, index)->uprobes);
-    g_array_unref(attachment_at(probes, index)->planned);
-    nmt_image_unref(attachment_at(probes, index)->image);
+    nmt_image_unref(attachment_at(probes, index)->placed.image);
     g_array_remove_index(probes->attachments, index);
-}
-
-void nmt_probes_clear(struct nmt_probes *probes)
-{
-    while (probes->attachments->len)
-        detach(probes, probes->attachments->len - 1);
 }
 
 void nmt_probes_free(struct nmt_probes *probes)
 {
-    if (!probes)
-        return;
-    nmt_probes_clear(probes);
+    while (probes->attachments->len)
+        detach(probes, probes->attachments->len - 1);
     g_array_unref(probes->attachments);
+    nmt_proc_unref(probes->proc);
     g_free(probes);
 }
 
 static bool is_attached(const struct nmt_probes *probes, const struct nmt_image *image)
 {
     for (guint i = 0; i < probes->attachments->len; i++)
-        if (nmt_image_is_same_file(attachment_at(probes, i)->image, image))
+        if (nmt_image_is_same_file(attachment_at(probes, i)->placed.image, image))
             return true;
     return false;
 }
 
-static bool attach_to_process(const struct nmt_prober *prober, const struct nmt_process *process,
-                              const GArray *plan, pid_t avoided, struct attachment *attachment,
-                              GError **error)
+static bool attach_to_process(const struct nmt_probes *probes, pid_t avoided,
+                              struct attachment *attachment, GError **error)
 {
-    struct nmt_probe_scope scope = {
-        process->pid, process->proc ? nmt_proc_live_thread(process->proc, avoided) : 0};
+    struct nmt_placed_probes *placed = &attachment->placed;
+    struct nmt_probe_scope scope = {probes->pid,
+                                    probes->proc ? nmt_proc_live_thread(probes->proc, avoided) : 0};
 
-    attachment->uprobes =
-        nmt_uprobes_attach(prober->programs, attachment->image->file->fd, plan, scope, error);
+    attachment->uprobes = nmt_uprobes_attach(probes->setting->programs, placed->image->file->fd,
+                                             placed->plan->probes, scope, error);
     if (!attachment->uprobes)
         return false;
     attachment->outlives_thread =
         nmt_uprobes_are_multi(attachment->uprobes) && nmt_features_multi_outlives_first_thread();
-    attachment->thread = scope.thread;
-    attachment->live_since = nmt_clock_now();
+    placed->thread = scope.thread;
+    placed->live_since = nmt_clock_now();
     return true;
 }
 
-static bool attach_everywhere(const struct nmt_prober *prober, const GArray *plan,
+static bool attach_everywhere(const struct nmt_probe_setting *setting,
                               struct attachment *attachment, GError **error)
 {
-    attachment->shared = nmt_shared_probes_acquire(
-        prober->shared, prober->programs, attachment->image, plan, prober->revision, error);
+    attachment->shared =
+        nmt_shared_probes_acquire(setting->shared, setting->programs, attachment->placed.image,
+                                  attachment->placed.plan->probes, setting->revision, error);
     if (attachment->shared)
-        attachment->live_since = attachment->shared->live_since;
+        attachment->placed.live_since = attachment->shared->live_since;
     return attachment->shared;
 }
 
 static void keep(struct nmt_probes *probes, struct attachment attachment)
 {
-    const struct nmt_plan *plan = plan_for(probes, nmt_image_ref(attachment.image));
-
-    attachment.planned = g_array_ref(plan->probes);
-    attachment.has_return_probes = plan->has_return_probes;
+    nmt_image_ref(attachment.placed.image);
     g_array_append_val(probes->attachments, attachment);
 }
 
-static bool attach(struct nmt_probes *probes, struct nmt_process *process, struct nmt_image *image,
-                   pid_t avoided, GError **error)
+static bool attach(struct nmt_probes *probes, struct nmt_image *image, pid_t avoided,
+                   struct nmt_probe_report *report, GError **error)
 {
-    GArray *plan = plan_for(probes, image)->probes;
-    struct attachment attachment = {.image = image};
+    struct attachment attachment = {.placed = {.image = image, .plan = plan_for(probes, image)}};
     g_autoptr(GError) cause = NULL;
 
-    if (!plan->len)
+    if (!attachment.placed.plan->probes->len)
         return true;
-    if (probes->prober->shared
-            ? !attach_everywhere(probes->prober, plan, &attachment, &cause)
-            : !attach_to_process(probes->prober, process, plan, avoided, &attachment, &cause)) {
-        process->inexact = true;
-        nmt_process_warn(process, "%s is not traced: %s", image->name,
-                         cause->code == ESRCH ? "the process ended before its probes were live"
-                                              : cause->message);
-        return cause->code == ESRCH ||
-               nmt_fail(error, cause->code, "cannot probe %s: %s", image->path, cause->message);
+    if (probes->setting->shared ? attach_everywhere(probes->setting, &attachment, &cause)
+                                : attach_to_process(probes, avoided, &attachment, &cause)) {
+        keep(probes, attachment);
+        return true;
     }
-    keep(probes, attachment);
-    return true;
+    g_ptr_array_add(report->failures,
+                    g_strdup_printf("%s is not traced: %s", image->name,
+                                    cause->code == ESRCH
+                                        ? "the process ended before its probes were live"
+                                        : cause->message));
+    return cause->code == ESRCH ||
+           nmt_fail(error, cause->code, "cannot probe %s: %s", image->path, cause->message);
 }
 
-static void tell_runtimes(const struct nmt_probes *probes, struct nmt_process *process)
-{
-    for (guint i = 0; i < probes->attachments->len; i++)
-        NMT_RUNTIMES_CALL(process, probes_changed, attachment_at(probes, i)->image,
-                          probes->prober->options.heap ? attachment_at(probes, i)->live_since : 0);
-}
-
-bool nmt_probes_update(struct nmt_probes *probes, struct nmt_process *process, GError **error)
+bool nmt_probes_add(struct nmt_probes *probes, const GPtrArray *images,
+                    struct nmt_probe_report *report, GError **error)
 {
     bool attached_all = true;
 
-    for (guint i = 0; i < process->new_images->len; i++) {
-        struct nmt_image *image = process->new_images->pdata[i];
-        const struct nmt_plan *plan = plan_for(probes, image);
-        bool counts = plan->has_malloc || plan->has_runtime_probes;
-        bool is_copy = counts && nmt_breakpoints_are_in_copy(process, image, plan->probes);
+    for (guint i = 0; i < images->len; i++) {
         guint before = probes->attachments->len;
 
-        if (is_copy)
-            nmt_coverage_note_copy(process, image, plan);
-        if (!is_attached(probes, image))
-            attached_all &= attach(probes, process, image, 0, attached_all ? error : NULL);
+        g_ptr_array_add(report->new_plans, (void *)plan_for(probes, images->pdata[i]));
+        if (!is_attached(probes, images->pdata[i]))
+            attached_all &=
+                attach(probes, images->pdata[i], 0, report, attached_all ? error : NULL);
         if (probes->attachments->len > before)
-            attachment_at(probes, before)->may_have_gap = counts;
-        nmt_coverage_note_plan(process, image, plan, is_attached(probes, image) && !is_copy);
+            attachment_at(probes, before)->placed.is_new = true;
     }
-    g_ptr_array_set_size(process->new_images, 0);
-    tell_runtimes(probes, process);
     return attached_all;
 }
 
-void nmt_probes_note_gaps(struct nmt_probes *probes, struct nmt_process *process,
-                          uint64_t mapped_at)
-{
-    for (guint i = 0; i < probes->attachments->len; i++) {
-        struct attachment *attachment = attachment_at(probes, i);
-
-        if (attachment->may_have_gap && mapped_at && attachment->live_since > mapped_at)
-            nmt_coverage_note_late_image(process, attachment->image, mapped_at,
-                                         attachment->live_since);
-        attachment->may_have_gap = false;
-    }
-}
-
 void nmt_probes_inherit(struct nmt_probes *probes, const struct nmt_probes *parent,
-                        struct nmt_process *child)
+                        struct nmt_probe_report *report)
 {
+    probes->returns_are_unsafe = parent->returns_are_unsafe;
     for (guint i = 0; i < parent->attachments->len; i++)
         if (!attachment_at(parent, i)->is_anchor)
-            attach(probes, child, attachment_at(parent, i)->image, 0, NULL);
-    if (!probes->prober->shared)
-        probes->live_since = nmt_clock_now();
+            attach(probes, attachment_at(parent, i)->placed.image, 0, report, NULL);
+    if (!probes->setting->shared)
+        probes->inherited_at = nmt_clock_now();
 }
 
-static void note_inherited_gap(const struct nmt_probes *probes, struct nmt_process *process,
-                               uint64_t since, const char *call)
-{
-    if (probes->live_since > since && probes->attachments->len)
-        nmt_coverage_note_late_start(process, call, probes->live_since - since);
-}
-
-void nmt_probes_note_fork_gap(const struct nmt_probes *probes, struct nmt_process *child,
-                              uint64_t forked_at)
-{
-    note_inherited_gap(probes, child, forked_at, "fork");
-}
-
-bool nmt_probes_need_return_probes(const struct nmt_probes *probes,
-                                   const struct nmt_process *process)
+bool nmt_probes_need_return_probes(const struct nmt_probes *probes, const GPtrArray *images)
 {
     for (guint i = 0; i < probes->attachments->len; i++)
-        if (attachment_at(probes, i)->has_return_probes)
+        if (attachment_at(probes, i)->placed.plan->has_return_probes)
             return true;
-    for (guint i = 0; i < process->new_images->len; i++)
-        if (plan_for(probes, process->new_images->pdata[i])->has_return_probes)
+    for (guint i = 0; i < images->len; i++)
+        if (plan_for(probes, images->pdata[i])->has_return_probes)
             return true;
     return false;
 }
 
 /* The new probes come before the old ones go, so no call is missed. One seen twice counts once. */
-void nmt_probes_replan(struct nmt_probes *probes, struct nmt_process *process)
+void nmt_probes_replan(struct nmt_probes *probes, struct nmt_probe_report *report)
 {
+    bool probes_heap = probes->setting->options.heap;
+
     for (guint i = probes->attachments->len; i-- > 0;) {
-        if (probes->prober->options.heap && !attachment_at(probes, i)->has_return_probes)
+        if (probes_heap && !attachment_at(probes, i)->placed.plan->has_return_probes)
             continue;
-        struct nmt_image *image = attachment_at(probes, i)->image;
+        struct nmt_image *image = attachment_at(probes, i)->placed.image;
 
         if (!attachment_at(probes, i)->is_anchor)
-            attach(probes, process, image, 0, NULL);
+            attach(probes, image, 0, report, NULL);
         /* Not every function's returns can be found. */
-        if (probes->prober->options.heap)
-            nmt_coverage_note_plan(process, image, plan_for(probes, image), false);
+        if (probes_heap) {
+            struct nmt_placed_probes replan = {.image = nmt_image_ref(image),
+                                               .plan = plan_for(probes, image)};
+
+            g_array_append_val(report->replans, replan);
+        }
         detach(probes, i);
-    }
-    tell_runtimes(probes, process);
-}
-
-bool nmt_probes_any(const struct nmt_probes *probes)
-{
-    return probes->attachments->len;
-}
-
-void nmt_probes_check(const struct nmt_probes *probes, struct nmt_process *process,
-                      const struct nmt_reading *reading)
-{
-    for (guint i = 0; i < probes->attachments->len; i++) {
-        const struct attachment *attachment = attachment_at(probes, i);
-
-        if (attachment->live_since <= reading->started &&
-            nmt_breakpoints_are_missing(process, attachment->image, attachment->planned, reading))
-            nmt_coverage_note_missing(process, attachment->image);
-    }
-}
-
-void nmt_probes_code_replaced(const struct nmt_probes *probes, struct nmt_process *process,
-                              uint64_t inode)
-{
-    for (guint i = 0; i < probes->attachments->len; i++) {
-        struct nmt_image *image = attachment_at(probes, i)->image;
-        const struct nmt_plan *plan = plan_for(probes, image);
-
-        if (image->file->status.st_ino == inode && (plan->has_malloc || plan->has_runtime_probes))
-            nmt_coverage_note_copy(process, image, plan);
     }
 }
 
@@ -328,39 +192,35 @@ void nmt_probes_code_replaced(const struct nmt_probes *probes, struct nmt_proces
  * kernel removes them when any other tracer leaves the same file. A second set, tied to a live
  * thread, holds them in place. A call that is seen twice counts once.
  */
-static void add_anchor(struct nmt_probes *probes, const struct nmt_process *process,
-                       struct nmt_image *image, pid_t avoided)
+static void add_anchor(struct nmt_probes *probes, struct nmt_image *image, pid_t avoided)
 {
-    struct attachment anchor = {.image = image, .is_anchor = true};
+    struct attachment anchor = {.placed = {.image = image, .plan = plan_for(probes, image)},
+                                .is_anchor = true};
 
-    if (attach_to_process(probes->prober, process, plan_for(probes, image)->probes, avoided,
-                          &anchor, NULL))
+    if (attach_to_process(probes, avoided, &anchor, NULL))
         keep(probes, anchor);
 }
 
-void nmt_probes_thread_exited(struct nmt_probes *probes, struct nmt_process *process, pid_t tid,
-                              uint64_t exited_at)
+void nmt_probes_leave_thread(struct nmt_probes *probes, pid_t tid, struct nmt_probe_report *report)
 {
     bool moved = false;
 
     for (guint i = probes->attachments->len; i-- > 0;) {
         struct attachment old = *attachment_at(probes, i);
-        if (old.thread != tid)
+        if (old.placed.thread != tid)
             continue;
 
         if (old.outlives_thread || old.is_anchor) {
-            add_anchor(probes, process, old.image, tid);
+            add_anchor(probes, old.placed.image, tid);
         } else {
-            attach(probes, process, old.image, tid, NULL);
+            attach(probes, old.placed.image, tid, report, NULL);
             moved = true;
         }
         if (!old.outlives_thread)
             detach(probes, i);
     }
-    if (moved && probes->prober->options.heap) {
-        tell_runtimes(probes, process);
-        nmt_coverage_note_moved(process, tid, exited_at);
-    }
+    if (moved && probes->setting->options.heap)
+        report->moved_at = nmt_clock_now();
 }
 
 /* Whether the kernel has dropped it, or has it tied to a thread that is gone. */
@@ -369,33 +229,33 @@ static bool is_cut_off(const struct attachment *attachment, const struct nmt_eve
     bool by_other_thread = exec->detail;
 
     return !attachment->shared &&
-           (by_other_thread || attachment->thread != (pid_t)exec->pid ||
+           (by_other_thread || attachment->placed.thread != (pid_t)exec->pid ||
             (exec->flags & NMT_FLAG_PRIVILEGED && !nmt_uprobes_are_multi(attachment->uprobes)));
 }
 
-void nmt_probes_execed(struct nmt_probes *probes, struct nmt_process *process,
-                       const struct nmt_event *exec)
+void nmt_probes_execed(struct nmt_probes *probes, const struct nmt_event *exec)
 {
+    probes->returns_are_unsafe = false;
     for (guint i = probes->attachments->len; i-- > 0;)
         if (is_cut_off(attachment_at(probes, i), exec))
             detach(probes, i);
-    note_inherited_gap(probes, process, exec->time, "exec");
 }
 
-static bool maps(const struct nmt_process *process, const struct nmt_image *image)
+void nmt_probes_remove(struct nmt_probes *probes, const GPtrArray *images)
 {
-    for (guint i = 0; i < process->code->len; i++)
-        if (nmt_image_is_same_file(
-                g_array_index(process->code, struct nmt_code_range, i).module->image, image))
-            return true;
-    return false;
+    for (guint k = 0; k < images->len; k++)
+        for (guint i = probes->attachments->len; i-- > 0;)
+            if (nmt_image_is_same_file(attachment_at(probes, i)->placed.image, images->pdata[k]))
+                detach(probes, i);
 }
 
-void nmt_probes_drop_unmapped(struct nmt_probes *probes, const struct nmt_process *process)
+void nmt_probes_describe(struct nmt_probes *probes, struct nmt_probe_report *report)
 {
-    bool may_load_libc = !probes->prober->shared && nmt_clock_now() < process->began + LOADING_TIME;
+    for (guint i = 0; i < probes->attachments->len; i++) {
+        struct nmt_placed_probes *placed = &attachment_at(probes, i)->placed;
 
-    for (guint i = probes->attachments->len; !may_load_libc && i-- > 0;)
-        if (!maps(process, attachment_at(probes, i)->image))
-            detach(probes, i);
+        nmt_image_ref(placed->image);
+        g_array_append_vals(report->placed, placed, 1);
+        placed->is_new = false;
+    }
 }

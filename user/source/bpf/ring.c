@@ -12,27 +12,21 @@
 
 struct nmt_ring {
     struct ring_buffer *buffer;
-    struct nmt_ring_reader reader;
+    nmt_event_handler *handler; /* these two are those of the last consume */
+    void *data;
     uint32_t *asleep;
     int wakeups; /* edge-triggered, so that events which asked for no wakeup cause none */
     struct nmt_spool spool;
     GThread *spooler;
     bool is_diverted;
-    int spooling;               /* atomic */
-    struct nmt_event slow_exit; /* taken off the ring and not yet handled, if it has a pid */
+    int spooling; /* atomic */
 };
 
 static int on_record(void *data, void *record, size_t size)
 {
     struct nmt_ring *ring = data;
-    const struct nmt_event *event = record;
 
-    if (event->type == NMT_EVENT_EXIT && ring->reader.exit_is_slow &&
-        ring->reader.exit_is_slow(ring->reader.data, (pid_t)event->pid)) {
-        ring->slow_exit = *event;
-        return -EINTR;
-    }
-    return ring->reader.handle(ring->reader.data, event, size) ? 0 : -EINTR;
+    return ring->handler(ring->data, record, size) ? 0 : -EINTR;
 }
 
 static int spool_record(void *data, void *record, size_t size)
@@ -49,13 +43,11 @@ static int route_record(void *data, void *record, size_t size)
                                                         : on_record(data, record, size);
 }
 
-struct nmt_ring *nmt_ring_open(int map, uint32_t *asleep, struct nmt_ring_reader reader,
-                               GError **error)
+struct nmt_ring *nmt_ring_open(int map, uint32_t *asleep, GError **error)
 {
     struct nmt_ring *ring = g_new0(struct nmt_ring, 1);
     struct epoll_event edge = {.events = EPOLLIN | EPOLLET};
 
-    ring->reader = reader;
     ring->asleep = asleep;
     ring->buffer = ring_buffer__new(map, route_record, ring, NULL);
     ring->wakeups = ring->buffer ? epoll_create1(EPOLL_CLOEXEC) : -1;
@@ -76,30 +68,16 @@ void nmt_ring_free(struct nmt_ring *ring)
     g_free(ring);
 }
 
-static bool pass_on_records(struct nmt_ring *ring)
+static bool consume(struct nmt_ring *ring, nmt_event_handler *handler, void *data)
 {
     size_t size;
 
+    ring->handler = handler;
+    ring->data = data;
     for (void *record; (record = nmt_spool_next(&ring->spool, &size));)
         if (on_record(ring, record, size) != 0)
             return false;
     return ring_buffer__consume(ring->buffer) >= 0;
-}
-
-static bool consume(struct nmt_ring *ring)
-{
-    while (!pass_on_records(ring)) {
-        if (!ring->slow_exit.pid)
-            return false;
-        nmt_ring_spool_begin(ring);
-        bool goes_on =
-            ring->reader.handle(ring->reader.data, &ring->slow_exit, sizeof(struct nmt_event));
-        nmt_ring_spool_end(ring);
-        ring->slow_exit.pid = 0;
-        if (!goes_on)
-            return false;
-    }
-    return true;
 }
 
 static void *spool(void *data)
@@ -126,19 +104,20 @@ void nmt_ring_spool_end(struct nmt_ring *ring)
     ring->is_diverted = false;
 }
 
-bool nmt_ring_consume(struct nmt_ring *ring)
+bool nmt_ring_consume(struct nmt_ring *ring, nmt_event_handler *handler, void *data)
 {
     __atomic_store_n(ring->asleep, 0, __ATOMIC_SEQ_CST);
-    return consume(ring);
+    return consume(ring, handler, data);
 }
 
-int nmt_ring_sleep(struct nmt_ring *ring)
+int nmt_ring_sleep(struct nmt_ring *ring, nmt_event_handler *handler, void *data)
 {
     struct epoll_event stale;
 
     epoll_wait(ring->wakeups, &stale, 1, 0);
     __atomic_store_n(ring->asleep, 1, __ATOMIC_SEQ_CST);
     /* An event from just before the flag was set woke nobody, and one since has used it up. */
-    bool may_sleep = consume(ring) && __atomic_load_n(ring->asleep, __ATOMIC_SEQ_CST);
+    bool may_sleep =
+        consume(ring, handler, data) && __atomic_load_n(ring->asleep, __ATOMIC_SEQ_CST);
     return may_sleep ? ring->wakeups : -1;
 }

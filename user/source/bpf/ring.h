@@ -5,26 +5,16 @@
 #include <sys/types.h>
 
 #include "base/error.h"
-#include "records.h"
-
-/* Returns false to leave the rest on the ring for now. `size` is that of the whole record. */
-typedef bool nmt_event_handler(void *data, const struct nmt_event *event, size_t size);
-
-struct nmt_ring_reader {
-    nmt_event_handler *handle;
-    bool (*exit_is_slow)(void *data, pid_t pid); /* optional; the ring is then spooled meanwhile */
-    void *data;
-};
+#include "core/source.h"
 
 struct nmt_ring;
 
 /* `asleep` is the flag that tells BPF to wake us. */
-struct nmt_ring *nmt_ring_open(int map, uint32_t *asleep, struct nmt_ring_reader reader,
-                               GError **error);
+struct nmt_ring *nmt_ring_open(int map, uint32_t *asleep, GError **error);
 void nmt_ring_free(struct nmt_ring *ring);
 
 /* Passes events to the handler until the ring is empty, which it returns true for. */
-bool nmt_ring_consume(struct nmt_ring *ring);
+bool nmt_ring_consume(struct nmt_ring *ring, nmt_event_handler *handler, void *data);
 
 /*
  * Between these two, another thread empties the ring into memory, so that long work loses no
@@ -33,6 +23,8 @@ bool nmt_ring_consume(struct nmt_ring *ring);
 void nmt_ring_spool_begin(struct nmt_ring *ring);
 void nmt_ring_spool_end(struct nmt_ring *ring);
 
-/* Asks to be woken by the next urgent event, and returns the descriptor to poll; -1 if one waits.
+/*
+ * Asks to be woken by the next urgent event, consumes what came before, and returns the descriptor
+ * to poll; or -1 if events still wait.
  */
-int nmt_ring_sleep(struct nmt_ring *ring);
+int nmt_ring_sleep(struct nmt_ring *ring, nmt_event_handler *handler, void *data);

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "source/bpf/capture.h"
-#include "source/bpf/plan.h"
 #include "source/bpf/uprobe_multi.h"
+#include "source/planner.h"
 
 /* Probes are scoped to the address space of one thread, unless they are for NMT_EVERY_PROCESS. */
 struct nmt_probe_scope {

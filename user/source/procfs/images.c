@@ -12,26 +12,41 @@
 /* For the image's debug files, and for reading /proc and writing the report afterwards. */
 #define SPARE_DESCRIPTORS 10
 
+/* It has a count of its own, since images can outlive the rest. */
+struct index {
+    GMutex lock;
+    GHashTable *by_identity; /* every image that anyone holds */
+};
+
 struct nmt_images {
-    GHashTable *by_identity; /* struct entry, for every image that anyone holds */
-    GQueue recent;           /* holds those that were last asked for, the latest first */
+    struct index *index;
+    GMutex lock;   /* guards the rest */
+    GQueue recent; /* holds those that were last asked for, the latest first */
     guint most_recent;
 };
 
-/* Attached to its image, so that it leaves the table when the image is freed. */
+/* Attached to its image, so that the image leaves the index as it is freed. */
 struct entry {
-    GHashTable *table;
+    struct index *index;
     char *identity;
     struct nmt_image *image;
 };
 
 struct nmt_images *nmt_images_new(void)
 {
-    struct nmt_images *images = g_new(struct nmt_images, 1);
+    struct nmt_images *images = g_atomic_rc_box_new0(struct nmt_images);
 
-    *images =
-        (struct nmt_images){g_hash_table_new(g_str_hash, g_str_equal), G_QUEUE_INIT, FEW_RECENT};
+    images->index = g_atomic_rc_box_new0(struct index);
+    images->index->by_identity = g_hash_table_new(g_str_hash, g_str_equal);
+    images->most_recent = FEW_RECENT;
+    g_mutex_init(&images->index->lock);
+    g_mutex_init(&images->lock);
     return images;
+}
+
+struct nmt_images *nmt_images_ref(struct nmt_images *images)
+{
+    return g_atomic_rc_box_acquire(images);
 }
 
 void nmt_images_expect_many(struct nmt_images *images)
@@ -41,33 +56,63 @@ void nmt_images_expect_many(struct nmt_images *images)
 
 static void drop_recent(struct nmt_images *images)
 {
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&images->lock);
+
     g_queue_clear_full(&images->recent, (GDestroyNotify)nmt_image_unref);
 }
 
-void nmt_images_free(struct nmt_images *images)
+static void clear_index(void *data)
 {
+    struct index *index = data;
+
+    g_hash_table_unref(index->by_identity);
+    g_mutex_clear(&index->lock);
+}
+
+static void clear_images(void *data)
+{
+    struct nmt_images *images = data;
+
     drop_recent(images);
-    g_hash_table_unref(images->by_identity);
-    g_free(images);
+    g_atomic_rc_box_release_full(images->index, clear_index);
+    g_mutex_clear(&images->lock);
+}
+
+void nmt_images_unref(struct nmt_images *images)
+{
+    g_atomic_rc_box_release_full(images, clear_images);
 }
 
 static void remove_entry(void *data)
 {
     struct entry *entry = data;
 
-    g_hash_table_remove(entry->table, entry->identity);
-    g_hash_table_unref(entry->table);
+    g_mutex_lock(&entry->index->lock);
+    if (g_hash_table_lookup(entry->index->by_identity, entry->identity) == entry->image)
+        g_hash_table_remove(entry->index->by_identity, entry->identity);
+    g_mutex_unlock(&entry->index->lock);
+    g_atomic_rc_box_release_full(entry->index, clear_index);
     g_free(entry->identity);
     g_free(entry);
 }
 
-static void add_entry(struct nmt_images *images, struct nmt_image *image, const char *identity)
+/* A new reference to the image of that identity. If there is none, it is `fresh`, which may be
+ * NULL. */
+static struct nmt_image *find_or_add(struct index *index, const char *identity,
+                                     struct nmt_image *fresh)
 {
-    struct entry *entry = g_new(struct entry, 1);
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&index->lock);
+    struct nmt_image *known = g_hash_table_lookup(index->by_identity, identity);
 
-    *entry = (struct entry){g_hash_table_ref(images->by_identity), g_strdup(identity), image};
-    g_hash_table_insert(entry->table, entry->identity, entry);
-    g_datalist_set_data_full(&image->attached, "nmt-images-entry", entry, remove_entry);
+    if (known && nmt_image_try_ref(known))
+        return known;
+    if (!fresh)
+        return NULL;
+    struct entry *entry = g_new(struct entry, 1);
+    *entry = (struct entry){g_atomic_rc_box_acquire(index), g_strdup(identity), fresh};
+    g_hash_table_replace(index->by_identity, entry->identity, fresh);
+    g_datalist_set_data_full(&fresh->attached, "images entry", entry, remove_entry);
+    return nmt_image_ref(fresh);
 }
 
 /* Nobody can load a deleted file anew, and its descriptor keeps its disk space in use. */
@@ -149,6 +194,21 @@ bool nmt_images_make_room(struct nmt_images *images, GError **error)
     return has_spare_descriptors(error);
 }
 
+/* Two threads may load one file at once, and then both get the image that was ready first. */
+static struct nmt_image *load(struct nmt_images *images, int fd, const char *identity,
+                              const char *path, int root, GError **error)
+{
+    struct nmt_image *fresh = nmt_image_open(fcntl(fd, F_DUPFD_CLOEXEC, 0), path, root, error);
+    if (!fresh)
+        return NULL;
+
+    nmt_runtimes_prepare(fresh);
+    nmt_image_load_unwind_rules(fresh);
+    struct nmt_image *image = find_or_add(images->index, identity, fresh);
+    nmt_image_unref(fresh);
+    return image;
+}
+
 struct nmt_image *nmt_images_open(struct nmt_images *images, const struct nmt_proc *proc, int root,
                                   const struct nmt_vma *mapping, GError **error)
 {
@@ -164,9 +224,9 @@ struct nmt_image *nmt_images_open(struct nmt_images *images, const struct nmt_pr
 
     g_autofree char *identity =
         fd >= 0 && fstat(fd, &status) == 0 ? nmt_image_identity(&status) : NULL;
-    const struct entry *entry =
-        identity ? g_hash_table_lookup(images->by_identity, identity) : NULL;
-    if (!entry && !has_room) {
+    struct nmt_image *image = identity ? find_or_add(images->index, identity, NULL) : NULL;
+    bool is_new = !image;
+    if (is_new && !has_room) {
         g_propagate_error(error, g_steal_pointer(&shortage));
         return NULL;
     }
@@ -175,16 +235,13 @@ struct nmt_image *nmt_images_open(struct nmt_images *images, const struct nmt_pr
         return NULL;
     }
 
-    struct nmt_image *image =
-        entry ? nmt_image_ref(entry->image)
-              : nmt_image_open(fcntl(fd, F_DUPFD_CLOEXEC, 0), mapping->path, root, error);
+    if (is_new)
+        image = load(images, fd, identity, mapping->path, root, error);
     if (!image)
         return NULL;
-    if (!entry) {
-        nmt_runtimes_prepare(image);
-        add_entry(images, image, identity);
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&images->lock);
+    if (is_new)
         drop_deleted(images);
-    }
     note_recent(images, image);
     return image;
 }

@@ -7,9 +7,11 @@
 
 struct nmt_images;
 
-/* An image lasts while anyone holds it, or it is among the last few that were asked for. */
+/* An image lasts while anyone holds it, or it is among the last few that were asked for. Any thread
+ * may use them. */
 struct nmt_images *nmt_images_new(void);
-void nmt_images_free(struct nmt_images *images);
+struct nmt_images *nmt_images_ref(struct nmt_images *images);
+void nmt_images_unref(struct nmt_images *images);
 
 /* Keeps more of them, for a trace in which the same programs start again and again. */
 void nmt_images_expect_many(struct nmt_images *images);

@@ -1,8 +1,8 @@
 /* Checking that probes which were attached are really in the process's code. */
 #pragma once
 
+#include "core/plan.h"
 #include "core/process.h"
-#include "source/bpf/plan.h"
 
 /* Whether any of the probes, a GArray of struct nmt_probe, is in code that was copied elsewhere. */
 bool nmt_breakpoints_are_in_copy(const struct nmt_process *process, const struct nmt_image *image,

@@ -1,5 +1,5 @@
 /* Plans for the installed allocators, checked against objdump's reading of the same code. */
-#include "source/bpf/plan.h"
+#include "source/planner.h"
 
 #include "arch/control_flow.h"
 #include "base/spans.h"

@@ -1,9 +1,6 @@
-#include "source/bpf/breakpoints.h"
-
-#include <sys/mman.h>
+#include "core/breakpoints.h"
 
 #include "core/modules.h"
-#include "proc/patches.h"
 
 static uint64_t address_of(const struct nmt_module *module, uint64_t offset)
 {
@@ -76,7 +73,7 @@ bool nmt_breakpoints_are_missing(const struct nmt_process *process, const struct
         struct nmt_patch wanted = {.address = g_array_index(addresses, uint64_t, i)};
         const struct nmt_vma *vma = nmt_ranges_find(reading->vmas, wanted.address);
 
-        if (vma && nmt_patches_apply_to(vma) &&
+        if (vma && nmt_vma_takes_breakpoints(vma) &&
             !g_array_binary_search(reading->patches, &wanted, by_address, NULL) &&
             !changed_meanwhile(process, wanted.address))
             return true;

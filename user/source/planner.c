@@ -1,4 +1,4 @@
-#include "source/bpf/plan.h"
+#include "source/planner.h"
 
 #include "arch/probe_spot.h"
 #include "core/runtime.h"
@@ -233,4 +233,18 @@ void nmt_plan_free(struct nmt_plan *plan)
     g_ptr_array_unref(plan->allocators);
     g_ptr_array_unref(plan->warnings);
     g_free(plan);
+}
+
+static void *make_plan(struct nmt_image *image, const void *options)
+{
+    return nmt_plan_new(image, options);
+}
+
+const struct nmt_plan *nmt_plan_of(struct nmt_image *image, const struct nmt_plan_options *options)
+{
+    g_autofree char *key =
+        g_strdup_printf("plan %d%d%d%d%d", options->heap, options->libc_mappings, options->exit,
+                        options->avoid_return_probes, options->shadow_stacks);
+
+    return nmt_image_derive(image, key, make_plan, options, (GDestroyNotify)nmt_plan_free);
 }

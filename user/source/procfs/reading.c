@@ -1,0 +1,76 @@
+#include "source/procfs/reading.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/spans.h"
+#include "heap/allocators.h"
+#include "proc/cgroup.h"
+#include "proc/memory.h"
+#include "proc/pagemap.h"
+#include "proc/patches.h"
+#include "proc/stacks.h"
+
+/* The descriptor is tied to one address space, and reads nothing once that is gone. */
+static bool still_there(int maps)
+{
+    char first;
+
+    return pread(maps, &first, 1, 0) == 1;
+}
+
+static void read_parts(struct nmt_reading *reading, const struct nmt_proc *proc, int view,
+                       unsigned parts)
+{
+    g_autofree char *status = nmt_proc_read(view, "status");
+    g_autofree char *membership = nmt_proc_read(view, "cgroup");
+
+    reading->resident = nmt_pagemap_resident(view, reading->vmas, true);
+    reading->stacks =
+        parts & NMT_READ_STACKS ? nmt_stacks_find(proc, reading->vmas) : nmt_spans_new();
+    /* A first thread that has exited stays in the count, as a zombie. */
+    reading->threads = nmt_proc_field(status, "Threads:") -
+                       (nmt_proc_field(status, "Pid:") != (uint64_t)proc->pid && status);
+    reading->cgroup = nmt_cgroup_read("/sys/fs/cgroup", membership);
+    reading->comm = nmt_proc_comm(proc);
+    reading->cmdline = nmt_proc_cmdline(proc);
+    if (parts & NMT_READ_PATCHES)
+        reading->patches = nmt_patches_find(view, reading->vmas);
+    reading->patches_read = nmt_clock_now();
+    if (parts & NMT_READ_HEAP) {
+        struct nmt_memory memory = nmt_memory_open(view);
+
+        reading->heap = nmt_allocators_read_heap(&(struct nmt_target_memory){
+            nmt_memory_read, &memory, reading->vmas, reading->resident});
+        nmt_memory_close(&memory);
+    }
+}
+
+struct nmt_reading *nmt_reading_take(const struct nmt_proc *proc, unsigned parts, GError **error)
+{
+    struct nmt_reading *reading = g_new0(struct nmt_reading, 1);
+    NMT_AUTOCLOSE int view = nmt_proc_open_view(proc);
+    NMT_AUTOCLOSE int maps = view < 0 ? -1 : openat(view, "maps", O_RDONLY | O_CLOEXEC);
+
+    reading->started = nmt_clock_now();
+    if (view < 0 && errno == EMFILE)
+        nmt_fail_errno(error, "cannot open it in /proc");
+    else if (view < 0)
+        nmt_fail(error, ESRCH, "it has exited");
+    else
+        reading->vmas = nmt_maps_read(view, parts & NMT_READ_ONLY_MAPS ? "maps" : "smaps", error);
+    if (reading->vmas && parts & NMT_READ_ONLY_MAPS)
+        return reading;
+    if (reading->vmas) {
+        read_parts(reading, proc, view, parts);
+        reading->finished = nmt_clock_now();
+        if (still_there(maps))
+            return reading;
+        nmt_fail(error, ESRCH, "it exited or called exec while it was being read");
+    }
+    nmt_reading_free(reading);
+    return NULL;
+}

@@ -1,0 +1,8 @@
+/* Taking a reading through /proc. */
+#pragma once
+
+#include "core/reading.h"
+#include "proc/proc.h"
+
+/* `parts` names the costly ones to include. Fails if the process exits or execs meanwhile. */
+struct nmt_reading *nmt_reading_take(const struct nmt_proc *proc, unsigned parts, GError **error);
