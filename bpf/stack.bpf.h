@@ -170,7 +170,8 @@ __noinline int send_event_with_stack(struct thread *thread, __u32 class)
 {
     if (!thread)
         return 0;
-    /* The note is for HotSpot's own mmap, and not for one that malloc makes on the way there. */
+    /* The note is for the runtime's own mmap, and not for one that malloc makes on the way there.
+     */
     if (thread->event.type == NMT_EVENT_MMAP && !(thread->event.flags & NMT_FLAG_IN_ALLOCATOR)) {
         thread->event.tag = thread->mapping_tag;
         thread->mapping_tag = 0;

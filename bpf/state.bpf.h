@@ -70,7 +70,7 @@ struct thread {
     __u64 name[2];
     __u64 named;
     struct call call;
-    /* What HotSpot has said of the malloc and the mmap that it is about to call. */
+    /* What a runtime has said of the malloc and the mmap that it is about to call. */
     __u64 tagged_size;
     __u8 block_tag;
     __u8 mapping_tag;

@@ -1,8 +1,8 @@
 /* The two programs behind every uprobe. The cookie says what the probed function does. */
 #pragma once
 
-#include "hotspot.bpf.h"
 #include "mappings.bpf.h"
+#include "runtime.bpf.h"
 
 static __always_inline void count_trap(struct thread *thread, int stepped)
 {
@@ -104,7 +104,7 @@ static __always_inline void enter_function(struct thread *thread)
                                              : NMT_RESULT_REGISTER]);
         break;
     default:
-        enter_hotspot(thread);
+        enter_runtime(thread);
     }
 }
 

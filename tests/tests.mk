@@ -89,6 +89,6 @@ tidy: $(TIDIED:%=$(BUILD)/tidy/%.passed)
 $(BUILD)/tidy/bpf/%: TIDY_FLAGS = $(BPF_FLAGS)
 $(BUILD)/tidy/%.cpp.passed: TIDY_FLAGS = -std=c++17
 
-$(BUILD)/tidy/%.passed: % .clang-tidy $(wildcard bpf/*.h include/*.h user/*/*.h user/*/*/*.h) | $(SKELETON)
+$(BUILD)/tidy/%.passed: % .clang-tidy $(wildcard bpf/*.h bpf/arch/*/*.h include/*.h include/*/*.h include/arch/*/*.h user/*/*.h user/*/*/*.h) | $(SKELETON)
 	@mkdir -p $(@D)
 	clang-tidy --quiet $< -- $(TIDY_FLAGS) >$@ 2>&1 || { cat $@; false; }

@@ -149,6 +149,14 @@ struct nmtrace_site {
     size_t frame_count;
 };
 
+/* One of a site's members in JSON, other than its usage and frames. Later releases add more. */
+struct nmtrace_field {
+    size_t size;
+    const char *name; /* such as "origin" or "age.oldest" */
+    const char *text; /* NULL for a number */
+    int64_t number;   /* a time is in nanoseconds */
+};
+
 /* What is unknown is NULL or 0. */
 struct nmtrace_frame {
     size_t size;
@@ -253,6 +261,8 @@ void nmtrace_view_release(struct nmtrace_view *view);
 int nmtrace_view_site(const struct nmtrace_view *view, size_t index, struct nmtrace_site *site);
 /* Frame 0 is the allocator's caller. */
 int nmtrace_site_frame(const struct nmtrace_site *site, size_t depth, struct nmtrace_frame *frame);
+/* Those that the site has, in no promised order. */
+int nmtrace_site_field(const struct nmtrace_site *site, size_t index, struct nmtrace_field *field);
 
 #pragma GCC visibility pop
 

@@ -1,7 +1,7 @@
 #include "sample.h"
 
 #include "base/clock.h"
-#include "snapshot/layout.h"
+#include "snapshot/version_1.h"
 
 #define STACK_START 0x7f1000000000
 #define OWN(text) (name ? name : (text))

@@ -87,13 +87,14 @@ static void overwrite(GArray *table, const GArray *source)
     g_array_append_vals(g_array_set_size(table, 0), source->data, source->len);
 }
 
-static void keep_loan(void *address, void *loan, void *data)
+static void keep_reassignment(void *address, void *part, void *data)
 {
     struct nmt_account *account = data;
 
-    if (!account->loans)
-        account->loans = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    g_hash_table_insert(account->loans, address, g_memdup2(loan, sizeof(struct nmt_reassignment)));
+    if (!account->reassignments)
+        account->reassignments = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    g_hash_table_insert(account->reassignments, address,
+                        g_memdup2(part, sizeof(struct nmt_reassignment)));
 }
 
 struct nmt_account *nmt_account_copy(const struct nmt_account *account)
@@ -112,8 +113,8 @@ struct nmt_account *nmt_account_copy(const struct nmt_account *account)
     overwrite(copy->threads, account->threads);
     overwrite(copy->spare_threads, account->spare_threads);
     overwrite(copy->diversions, account->diversions);
-    if (account->loans)
-        g_hash_table_foreach(account->loans, keep_loan, copy);
+    if (account->reassignments)
+        g_hash_table_foreach(account->reassignments, keep_reassignment, copy);
     copy->total = account->total;
     copy->epochs = account->epochs;
     nmt_blocks_free(copy->blocks);
@@ -138,7 +139,7 @@ void nmt_account_free(struct nmt_account *account)
     nmt_regions_free(account->regions);
     g_array_unref(account->shrunk);
     g_array_unref(account->diversions);
-    g_clear_pointer(&account->loans, g_hash_table_unref);
+    g_clear_pointer(&account->reassignments, g_hash_table_unref);
     g_tree_unref(account->page_samples);
     g_free(account);
 }
@@ -324,15 +325,15 @@ static void change_held(struct nmt_account *account, uint32_t holder, uint64_t c
         tallies[i]->held += change;
 }
 
-/* `change` is what the borrower gains, and wraps around for what it gives back. */
-static void shift_bytes(struct nmt_account *account, uint32_t lender, uint32_t borrower,
+/* `change` is what the destination gains, and wraps around for what it gives back. */
+static void shift_bytes(struct nmt_account *account, uint32_t source, uint32_t destination,
                         uint64_t change)
 {
     struct nmt_tally *from[TALLIES_PER_SITE];
     struct nmt_tally *to[TALLIES_PER_SITE];
 
-    tallies_of(account, lender, from);
-    tallies_of(account, borrower, to);
+    tallies_of(account, source, from);
+    tallies_of(account, destination, to);
     for (int i = 0; i < TALLIES_PER_SITE; i++) {
         from[i]->malloc.bytes -= change;
         to[i]->malloc.bytes += change;
@@ -351,29 +352,29 @@ static void take_site_peaks(struct nmt_account *account, uint32_t site)
     }
 }
 
-static void end_loan(struct nmt_account *account, const struct nmt_block *block)
+static void end_reassignment(struct nmt_account *account, const struct nmt_block *block)
 {
-    const struct nmt_reassignment *loan = nmt_account_reassignment(account, block->address);
+    const struct nmt_reassignment *part = nmt_account_reassignment(account, block->address);
 
-    if (!loan)
+    if (!part)
         return;
-    shift_bytes(account, block->site, loan->site, -loan->bytes);
-    lower_floor(account, loan->site);
-    g_hash_table_remove(account->loans, GSIZE_TO_POINTER(block->address));
+    shift_bytes(account, block->site, part->site, -part->bytes);
+    lower_floor(account, part->site);
+    g_hash_table_remove(account->reassignments, GSIZE_TO_POINTER(block->address));
 }
 
 void nmt_account_reassign(struct nmt_account *account, const struct nmt_block *block, uint32_t site,
                           uint64_t bytes)
 {
     const struct nmt_reassignment *earlier = nmt_account_reassignment(account, block->address);
-    struct nmt_reassignment loan = {site, MIN(bytes, block->size)};
+    struct nmt_reassignment part = {site, MIN(bytes, block->size)};
 
-    if (earlier && earlier->site == loan.site && earlier->bytes == loan.bytes)
+    if (earlier && earlier->site == part.site && earlier->bytes == part.bytes)
         return;
-    end_loan(account, block);
-    shift_bytes(account, block->site, site, loan.bytes);
-    keep_loan(GSIZE_TO_POINTER(block->address), &loan, account);
-    nmt_account_site(account, site)->ever += loan.bytes;
+    end_reassignment(account, block);
+    shift_bytes(account, block->site, site, part.bytes);
+    keep_reassignment(GSIZE_TO_POINTER(block->address), &part, account);
+    nmt_account_site(account, site)->ever += part.bytes;
     take_site_peaks(account, site);
     take_site_peaks(account, block->site);
     lower_floor(account, block->site);
@@ -381,14 +382,15 @@ void nmt_account_reassign(struct nmt_account *account, const struct nmt_block *b
 
 void nmt_account_end_reassignments(struct nmt_account *account, GHashTable *kept)
 {
-    g_autoptr(GList) addresses = account->loans ? g_hash_table_get_keys(account->loans) : NULL;
+    g_autoptr(GList) addresses =
+        account->reassignments ? g_hash_table_get_keys(account->reassignments) : NULL;
 
     for (const GList *next = addresses; next; next = next->next) {
         const struct nmt_block *block =
             nmt_blocks_find(account->blocks, GPOINTER_TO_SIZE(next->data));
 
         if (!g_hash_table_contains(kept, next->data)) {
-            end_loan(account, block);
+            end_reassignment(account, block);
             take_site_peaks(account, block->site);
         }
     }
@@ -398,8 +400,8 @@ static void uncount_block(struct nmt_account *account, const struct nmt_block *b
 {
     struct nmt_tally *tallies[TALLIES_PER_SITE];
 
-    if (account->loans)
-        end_loan(account, block);
+    if (account->reassignments)
+        end_reassignment(account, block);
     tallies_of(account, block->site, tallies);
     for (int i = 0; i < TALLIES_PER_SITE; i++)
         count_out(&tallies[i]->malloc, block->size);

@@ -21,7 +21,7 @@ struct nmt_tally {
     uint64_t committed; /* both with the blocks inside */
     uint64_t held;      /* those blocks */
     uint64_t peak_committed;
-    uint64_t reassigned; /* the malloc bytes that are on loan to it */
+    uint64_t reassigned; /* the malloc bytes that are reassigned to it */
     /* The peaks since nmt_account_restart_peaks. */
     uint64_t recent_bytes;
     uint64_t recent_count;
@@ -74,9 +74,9 @@ struct nmt_account {
     GArray *spare_threads;
     struct nmt_blocks *blocks;
     struct nmt_regions *regions;
-    GTree *page_samples; /* keys are struct nmt_page_sample */
-    GHashTable *loans;  /* struct nmt_reassignment, by the block's address; NULL before the first */
-    GArray *diversions; /* uint16_t by category: where its built-in sites go instead, or 0 */
+    GTree *page_samples;       /* keys are struct nmt_page_sample */
+    GHashTable *reassignments; /* by the block's address; NULL before the first */
+    GArray *diversions;        /* uint16_t by category: where its built-in sites go instead, or 0 */
     struct nmt_epochs epochs;
     uint64_t max_blocks;
     uint32_t unsettled_holder;
@@ -129,16 +129,18 @@ void nmt_account_allocate(struct nmt_account *account, const struct nmt_allocati
 /* An unknown address is ignored: its block is older than the trace. */
 void nmt_account_release(struct nmt_account *account, uint64_t address);
 
-/* Replaces any earlier loan from that block. It ends when the block is freed. */
+/* Replaces any earlier reassignment of that block. It ends when the block is freed. */
 void nmt_account_reassign(struct nmt_account *account, const struct nmt_block *block, uint32_t site,
                           uint64_t bytes);
-/* Ends the loans from all blocks whose address is not in the set `kept`. */
+/* Ends the reassignments of all blocks whose address is not in the set `kept`. */
 void nmt_account_end_reassignments(struct nmt_account *account, GHashTable *kept);
 
 static inline const struct nmt_reassignment *
 nmt_account_reassignment(const struct nmt_account *account, uint64_t address)
 {
-    return account->loans ? g_hash_table_lookup(account->loans, GSIZE_TO_POINTER(address)) : NULL;
+    return account->reassignments
+               ? g_hash_table_lookup(account->reassignments, GSIZE_TO_POINTER(address))
+               : NULL;
 }
 
 /*

@@ -97,13 +97,13 @@ static void place_block(const struct nmt_block *block, void *data)
         &closing->ledger->sizes[block->size > 1 ? g_bit_storage((uint64_t)block->size - 1) : 0];
     uint64_t resident = take_from_holders(closing, block);
     uint64_t age = nmt_excess(closing->facts->now, block->born);
-    const struct nmt_reassignment *loan =
+    const struct nmt_reassignment *part =
         nmt_account_reassignment(closing->account, block->address);
-    uint64_t lent = loan ? MIN(resident, loan->bytes) : 0;
+    uint64_t reassigned = part ? MIN(resident, part->bytes) : 0;
 
-    if (loan)
-        site_row(closing, loan->site)->usage.resident += lent;
-    site->usage.resident += resident - lent;
+    if (part)
+        site_row(closing, part->site)->usage.resident += reassigned;
+    site->usage.resident += resident - reassigned;
     site->oldest_age = MAX(site->oldest_age, age);
     site->age_sum += (double)age;
     sized->resident += resident;

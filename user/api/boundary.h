@@ -10,6 +10,7 @@
 #define NMT_VIEW_SIZE NMT_SIZE_THROUGH(nmtrace_view, site_count)
 #define NMT_SITE_SIZE NMT_SIZE_THROUGH(nmtrace_site, frame_count)
 #define NMT_FRAME_SIZE NMT_SIZE_THROUGH(nmtrace_frame, offset)
+#define NMT_FIELD_SIZE NMT_SIZE_THROUGH(nmtrace_field, number)
 #define NMT_OPTIONS_SIZE NMT_SIZE_THROUGH(nmtrace_options, users)
 #define NMT_REPORT_OPTIONS_SIZE NMT_SIZE_THROUGH(nmtrace_report_options, detail)
 

@@ -1,8 +1,8 @@
 /* What is behind the public handles, for the library itself and for cli/, which links it. */
 #pragma once
 
-#include "core/context.h"
 #include "nmtrace/nmtrace.h"
+#include "session/driver.h"
 #include "snapshot/diff.h"
 
 /* This and the next are counted references, so that views and diffs can hold on to them. */
@@ -33,4 +33,5 @@ static inline const struct nmtrace_rules *nmt_api_rules(const GArray *rules)
 }
 
 /* nmtrace_attach with every option of the command line. Pid 0 is the system. Takes the filter. */
-struct nmtrace_tracer *nmt_api_attach(pid_t pid, struct nmt_trace_options *options, GError **error);
+struct nmtrace_tracer *nmt_api_attach(pid_t pid, struct nmt_trace_options *options,
+                                      struct nmt_driver_client client, GError **error);

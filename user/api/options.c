@@ -5,6 +5,7 @@
 #include "api/boundary.h"
 #include "classify/rules.h"
 #include "proc/filter.h"
+#include "session/defaults.h"
 
 int nmtrace_rules_load(const char *path, struct nmtrace_rules **rules, struct nmtrace_error *error)
 {
@@ -26,7 +27,7 @@ void nmtrace_rules_free(struct nmtrace_rules *rules)
 
 static bool check(const struct nmtrace_options *options, bool is_system, GError **error)
 {
-    if (options->level > NMTRACE_LEVEL_PAGES)
+    if (options->level && !nmt_level_is_traced(options->level - NMTRACE_LEVEL_DETAIL))
         return nmt_fail(error, EINVAL, "%u is not a level to trace at", options->level);
     if (options->depth > NMT_MAX_DEPTH)
         return nmt_fail(error, ERANGE, "depth %u is over %d", options->depth, NMT_MAX_DEPTH);
@@ -42,14 +43,13 @@ bool nmt_api_options(const struct nmtrace_options *given, bool is_system,
 {
     struct nmtrace_options options = {0};
 
-    *trace = NMT_DEFAULT_TRACE_OPTIONS;
+    *trace = nmt_defaults_begin();
     if (!nmt_api_take(&options, sizeof(options), given, NMT_OPTIONS_SIZE, error) ||
         !check(&options, is_system, error))
         return false;
     if (options.level)
         trace->level = options.level - NMTRACE_LEVEL_DETAIL;
-    else if (is_system)
-        trace->level = NMT_LEVEL_PAGES;
+    nmt_defaults_complete(trace, is_system);
     if (options.depth)
         trace->depth = options.depth;
     trace->rules = (GArray *)options.rules;

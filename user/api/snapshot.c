@@ -5,6 +5,7 @@
 #include "api/bridge.h"
 #include "api/options.h"
 #include "session/inspect.h"
+#include "snapshot/load.h"
 #include "snapshot/storage.h"
 
 struct nmtrace_snapshot *nmt_api_wrap(struct nmt_snapshot *frozen, uint32_t parts)

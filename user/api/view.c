@@ -232,3 +232,24 @@ int nmtrace_site_frame(const struct nmtrace_site *site, size_t depth, struct nmt
     nmt_api_give(frame, &ours, sizeof(ours));
     return 0;
 }
+
+int nmtrace_site_field(const struct nmtrace_site *site, size_t index, struct nmtrace_field *field)
+{
+    if (!nmt_api_is_sized(site, NMT_SITE_SIZE) || !site->source[1] ||
+        !nmt_api_is_sized(field, NMT_FIELD_SIZE))
+        return -EINVAL;
+
+    const struct nmt_site_info *info = site->source[1];
+    NMT_FOR_FIELDS (next, &nmt_site_schema) {
+        if (!next->shown_as || !nmt_field_applies(next, info) || index--)
+            continue;
+
+        struct nmtrace_field ours = {
+            .name = next->shown_as,
+            .text = nmt_field_text(next, info),
+            .number = nmt_field_is_number(next) ? (int64_t)nmt_field_number(next, info) : 0};
+        nmt_api_give(field, &ours, sizeof(ours));
+        return 0;
+    }
+    return -ERANGE;
+}

@@ -24,3 +24,16 @@ const char *const nmt_category_names[] = {[NMT_CATEGORY_NONE] = "",
                                           [NMT_CATEGORY_UNKNOWN_CODE] = "Unknown Code",
                                           [NMT_CATEGORY_SINCE_READING] = "Since Last Reading",
                                           [NMT_CATEGORY_OTHER_MODULES] = "Other Modules"};
+
+void nmt_usage_add(struct nmt_usage *sum, const struct nmt_usage *part, int sign)
+{
+    uint64_t factor = (uint64_t)(int64_t)sign;
+
+    sum->resident += factor * part->resident;
+    sum->malloc.bytes += factor * part->malloc.bytes;
+    sum->malloc.count += factor * part->malloc.count;
+    sum->malloc.allocations += factor * part->malloc.allocations;
+    sum->malloc.allocated_bytes += factor * part->malloc.allocated_bytes;
+    sum->mmap.reserved += factor * part->mmap.reserved;
+    sum->mmap.committed += factor * part->mmap.committed;
+}

@@ -38,6 +38,9 @@ static inline uint64_t nmt_usage_committed(const struct nmt_usage *usage)
     return usage->malloc.bytes + usage->mmap.committed;
 }
 
+/* Adds or takes away all but the peaks, which do not add up. */
+void nmt_usage_add(struct nmt_usage *sum, const struct nmt_usage *part, int sign);
+
 /* Small is up to a page, and Large starts where glibc begins to use mmap. */
 enum nmt_size_band {
     NMT_BAND_SMALL,

@@ -1,5 +1,7 @@
 #include "cli/options.h"
 
+#include <glib.h>
+
 static const struct {
     unsigned groups;
     struct argp_option option;

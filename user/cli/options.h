@@ -3,7 +3,17 @@
 
 #include <argp.h>
 
-#include "cli/settings.h"
+enum nmt_option_group {
+    NMT_OPTIONS_NONE = 0,
+    NMT_OPTIONS_REPORT = 1 << 0,
+    NMT_OPTIONS_VIEWS = 1 << 1,
+    NMT_OPTIONS_TARGET = 1 << 2,
+    NMT_OPTIONS_TRACE = 1 << 3,
+    NMT_OPTIONS_LAUNCH = 1 << 4,
+    NMT_OPTIONS_FILTER = 1 << 5, /* with no operand, the command traces a system */
+    NMT_OPTIONS_SERVICE = 1 << 6,
+    NMT_OPTIONS_REPLAY = 1 << 7
+};
 
 enum nmt_key {
     KEY_DURATION = 'd',

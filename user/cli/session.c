@@ -9,9 +9,9 @@
 #include "cli/deliver.h"
 #include "cli/job_control.h"
 #include "cli/messages.h"
+#include "session/driver.h"
 
 #define STATUS_INTERVAL (250 * NMT_MILLISECOND)
-#define CONSUMER_NICENESS (-15)
 #define MESSAGES_PATIENCE_MILLISECONDS 200
 
 static void say_warning(pid_t pid, const char *warning)
@@ -79,8 +79,6 @@ bool nmt_session_start(struct nmt_session *session, struct nmt_proc *proc, GErro
         return false;
     }
     nmt_service_start(session->service);
-    /* The target's threads may outnumber the cores, and the ring must be drained all the same. */
-    setpriority(PRIO_PROCESS, 0, CONSUMER_NICENESS);
     return true;
 }
 
@@ -151,33 +149,42 @@ static void show_status(const struct nmt_tracer_status *now, const struct nmt_tr
     nmt_say_status(line);
 }
 
-/* Returns the signal that ended the trace, which is zeroed if none did. */
-static struct signalfd_siginfo trace(const struct nmt_session *session)
+struct progress {
+    const struct nmt_session *session;
+    uint64_t next_status;
+    struct nmt_tracer_status shown;
+    struct signalfd_siginfo ending_signal; /* zeroed until one comes */
+};
+
+static bool take_signals(struct progress *progress)
 {
-    uint64_t started = nmt_clock_now();
-    struct nmt_tracer_status shown = {0};
+    const struct nmt_session *session = progress->session;
     struct signalfd_siginfo signal;
 
-    for (bool goes_on = true; goes_on;) {
-        goes_on = nmt_service_tend(session->service, session->tracer) &&
-                  nmt_tracer_step(session->tracer, session->signals);
-        uint64_t elapsed = nmt_clock_now() - started;
-
-        while (read(session->signals, &signal, sizeof(signal)) == sizeof(signal)) {
-            if (sigismember(&session->ending_signals, (int)signal.ssi_signo))
-                return signal;
-            if (signal.ssi_signo == SIGUSR1)
-                nmt_service_save_snapshot(session->service, session->tracer);
+    while (!progress->ending_signal.ssi_signo &&
+           read(session->signals, &signal, sizeof(signal)) == sizeof(signal)) {
+        if (signal.ssi_signo == SIGUSR1)
+            nmt_service_save_snapshot(session->service, session->tracer);
+        if (sigismember(&session->ending_signals, (int)signal.ssi_signo))
+            progress->ending_signal = signal;
+        else
             nmt_session_pass_on(session, &signal);
-        }
-        if (session->shows_status && elapsed >= shown.elapsed + STATUS_INTERVAL) {
-            struct nmt_tracer_status status = nmt_tracer_status(session->tracer);
-
-            show_status(&status, &shown);
-            shown = status;
-        }
     }
-    return (struct signalfd_siginfo){0};
+    return !progress->ending_signal.ssi_signo;
+}
+
+static bool tend(void *data, struct nmt_tracer *tracer)
+{
+    struct progress *progress = data;
+
+    if (progress->session->shows_status && nmt_clock_now() >= progress->next_status) {
+        struct nmt_tracer_status status = nmt_tracer_status(tracer);
+
+        show_status(&status, &progress->shown);
+        progress->shown = status;
+        progress->next_status = nmt_clock_now() + STATUS_INTERVAL;
+    }
+    return take_signals(progress) && nmt_service_tend(progress->session->service, tracer);
 }
 
 static void *unload(void *tracer)
@@ -188,13 +195,14 @@ static void *unload(void *tracer)
 
 bool nmt_session_finish(struct nmt_session *session, FILE *usual)
 {
-    struct signalfd_siginfo signal = trace(session);
+    struct progress progress = {.session = session,
+                                .next_status = nmt_clock_now() + STATUS_INTERVAL};
 
+    nmt_driver_run(session->tracer, (struct nmt_driver_client){tend, &progress}, session->signals);
     /* The child hears of the signal last, so that the report shows it before it cleans up. */
-    nmt_tracer_stop(session->tracer);
-    nmt_session_pass_on(session, &signal);
+    take_signals(&progress);
+    nmt_session_pass_on(session, &progress.ending_signal);
     nmt_say_status(NULL);
-    setpriority(PRIO_PROCESS, 0, 0);
 
     bool served = nmt_service_finish(session->service, session->tracer);
     struct nmt_snapshot *snapshot = nmt_tracer_query(session->tracer, 0, NMT_QUERY_ALL);

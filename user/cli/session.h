@@ -1,5 +1,4 @@
-/* What attach, run and system share: signals, the loop with its status line, and the report at the
- * end. */
+/* What attach, run and system share: signals, the status line, and the report at the end. */
 #pragma once
 
 #include <sys/signalfd.h>

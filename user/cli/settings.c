@@ -10,12 +10,11 @@
 #include "cli/options.h"
 #include "proc/filter.h"
 #include "service/listen.h"
+#include "session/defaults.h"
 #include "snapshot/moment.h"
 #include "snapshot/recording.h"
 
 #define MIN_INTERVAL (10 * NMT_MILLISECOND)
-/* Without allocator probes there are far fewer events. */
-#define SYSTEM_PAGES_RING_BYTES (16 * NMT_MIB)
 
 struct parse {
     struct nmt_settings *settings;
@@ -42,18 +41,31 @@ static bool parse_size_within(const char *text, uint64_t least, uint64_t most, u
                      nmt_size_label(least).text, nmt_size_label(most).text));
 }
 
+static bool parse_level(const char *text, enum nmt_level *level, GError **error)
+{
+    const char *names[NMT_LEVEL_COUNT + 1] = {0};
+    enum nmt_level levels[NMT_LEVEL_COUNT] = {0};
+    unsigned index = 0;
+
+    for (unsigned next = 0, count = 0; next < NMT_LEVEL_COUNT; next++) {
+        if (nmt_level_is_traced(next)) {
+            names[count] = nmt_level_names[next];
+            levels[count++] = next;
+        }
+    }
+    bool valid = nmt_parse_choice(text, names, &index, error);
+    *level = levels[index];
+    return valid;
+}
+
 static bool apply_trace_option(struct nmt_trace_options *trace, int key, const char *text,
                                GError **error)
 {
-    unsigned index = 0;
     bool valid = true;
 
     switch (key) {
     case KEY_LEVEL:
-        valid = nmt_parse_choice(text, (const char *const[]){"detail", "summary", "pages", NULL},
-                                 &index, error);
-        trace->level = index;
-        return valid;
+        return parse_level(text, &trace->level, error);
     case KEY_RING_SIZE:
         valid = parse_size_within(text, 64 * NMT_KIB, NMT_GIB, &trace->ring_bytes, error);
         trace->ring_bytes = valid ? UINT64_C(1) << g_bit_storage(trace->ring_bytes - 1) : 0;
@@ -210,21 +222,6 @@ static error_t on_option(int key, char *text, struct argp_state *state)
     return 0;
 }
 
-/* What was not given is still zero, or NMT_LEVEL_COUNT. */
-static void choose_defaults(struct nmt_settings *settings, const struct nmt_syntax *syntax)
-{
-    struct nmt_trace_options *trace = &settings->trace;
-    bool is_system = syntax->groups & NMT_OPTIONS_FILTER && !settings->operands[0];
-
-    if (trace->level == NMT_LEVEL_COUNT)
-        trace->level = is_system ? NMT_LEVEL_PAGES : NMT_DEFAULT_TRACE_OPTIONS.level;
-    if (!trace->ring_bytes)
-        trace->ring_bytes = is_system && trace->level == NMT_LEVEL_PAGES
-                                ? SYSTEM_PAGES_RING_BYTES
-                                : NMT_DEFAULT_TRACE_OPTIONS.ring_bytes;
-    settings->service.final_snapshot_path = settings->snapshot_path;
-}
-
 void nmt_settings_parse(struct nmt_settings *settings, const struct nmt_syntax *syntax, int argc,
                         char **argv)
 {
@@ -235,16 +232,16 @@ void nmt_settings_parse(struct nmt_settings *settings, const struct nmt_syntax *
                         .doc = syntax->summary};
     struct parse parse = {settings, syntax};
 
-    *settings = (struct nmt_settings){.trace = NMT_DEFAULT_TRACE_OPTIONS,
+    *settings = (struct nmt_settings){.trace = nmt_defaults_begin(),
                                       .service = {.record_max_bytes = 256 * NMT_MIB},
                                       .format = nmt_format_find("text", NULL),
                                       .report = {.scale = NMT_KIB, .grouping = NMT_BY_NOTHING}};
-    settings->trace.level = NMT_LEVEL_COUNT;
-    settings->trace.ring_bytes = 0;
     argp_err_exit_status = syntax->usage_status;
     argp_parse(&argp, argc, argv, syntax->operand_count == NMT_OPERANDS_COMMAND ? ARGP_IN_ORDER : 0,
                NULL, &parse);
-    choose_defaults(settings, syntax);
+    nmt_defaults_complete(&settings->trace,
+                          syntax->groups & NMT_OPTIONS_FILTER && !settings->operands[0]);
+    settings->service.final_snapshot_path = settings->snapshot_path;
     if (settings->format->binary && !settings->report_path &&
         isatty(syntax->groups & NMT_OPTIONS_LAUNCH ? STDERR_FILENO : STDOUT_FILENO)) {
         nmt_say("%s is a binary format and would garble the terminal; add --report-file FILE",

@@ -1,6 +1,7 @@
 /* The command line. */
 #pragma once
 
+#include "cli/options.h"
 #include "export/report.h"
 #include "proc/launch.h"
 #include "service/service.h"
@@ -19,18 +20,6 @@ struct nmt_settings {
     bool has_user;
     struct nmt_user user;
     char **operands; /* NULL-terminated */
-};
-
-enum nmt_option_group {
-    NMT_OPTIONS_NONE = 0,
-    NMT_OPTIONS_REPORT = 1 << 0,
-    NMT_OPTIONS_VIEWS = 1 << 1,
-    NMT_OPTIONS_TARGET = 1 << 2,
-    NMT_OPTIONS_TRACE = 1 << 3,
-    NMT_OPTIONS_LAUNCH = 1 << 4,
-    NMT_OPTIONS_FILTER = 1 << 5, /* with no operand, the command traces a system */
-    NMT_OPTIONS_SERVICE = 1 << 6,
-    NMT_OPTIONS_REPLAY = 1 << 7
 };
 
 enum {

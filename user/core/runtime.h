@@ -54,6 +54,11 @@ struct nmt_runtime {
     /* Adds its section and warnings to a snapshot whose other tables are filled in. */
     void (*freeze)(struct nmt_process *process, const struct nmt_ledger *ledger,
                    struct nmt_process_info *info);
+
+    /* For snapshots, which may come from files: its section's name, and who reads that. */
+    const char *section;
+    const struct nmt_presenter *presenter; /* export/presenter.h */
+    const struct nmt_adviser *adviser;     /* diagnose/adviser.h */
 };
 
 /* All of runtime/list.h, NULL-terminated. */

@@ -3,11 +3,12 @@
 #include <string.h>
 
 #include "export/html_data.h"
+#include "export/presenter.h"
 
 #define PART(name) ".incbin \"user/export/page/" name "\"\n"
 
 /* The scripts become one module, so each sees what the others declare. main.js starts it. */
-extern const char page_style[], page_script[];
+extern const char page_style[], page_script[], page_main[];
 /* clang-format off */
 __asm__(".pushsection .rodata\n"
         "page_style:\n"
@@ -16,11 +17,23 @@ __asm__(".pushsection .rodata\n"
         "page_script:\n"
         PART("data.js") PART("words.js") PART("widgets.js") PART("table.js") PART("stack.js")
         PART("summary.js") PART("processes.js") PART("ledger.js") PART("timeline.js")
-        PART("call_tree.js") PART("flame.js") PART("sites.js") PART("map.js") PART("jvm.js")
+        PART("call_tree.js") PART("flame.js") PART("sites.js") PART("map.js") PART("runtimes.js")
+        ".byte 0\n"
+        "page_main:\n"
         PART("main.js")
         ".byte 0\n"
         ".popsection");
 /* clang-format on */
+
+static char *whole_script(void)
+{
+    GString *script = g_string_new(page_script);
+    const struct nmt_presenter *presenter;
+
+    for (size_t place = 0; (presenter = nmt_presenter_next(&place));)
+        g_string_append(script, presenter->script ? presenter->script : "");
+    return g_string_free(g_string_append(script, page_main), FALSE);
+}
 
 static char *digest_of(const char *text)
 {
@@ -37,7 +50,8 @@ static char *digest_of(const char *text)
 static void begin_page(FILE *stream)
 {
     g_autofree char *style = digest_of(page_style);
-    g_autofree char *script = digest_of(page_script);
+    g_autofree char *source = whole_script();
+    g_autofree char *script = digest_of(source);
 
     fprintf(stream,
             "<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
@@ -53,8 +67,9 @@ static void begin_page(FILE *stream)
 
 static void end_page(FILE *stream)
 {
-    fprintf(stream, "</script>\n<script type=\"module\">%s</script>\n</body>\n</html>\n",
-            page_script);
+    g_autofree char *source = whole_script();
+
+    fprintf(stream, "</script>\n<script type=\"module\">%s</script>\n</body>\n</html>\n", source);
 }
 
 void nmt_html_report(FILE *stream, const struct nmt_snapshot *snapshot,

@@ -77,7 +77,21 @@ static void put_stack(struct nmt_html_table *row, const struct nmt_process_info 
                       const struct nmt_site_info *site)
 {
     nmt_html_indices(row, "stack", process->stack_frames, site->first_frame, site->frame_count);
-    nmt_html_text(row, "stackEnd", nmt_stack_end_names[site->end]);
+}
+
+static void put_site_fields(struct nmt_html_table *row, const struct nmt_site_info *site,
+                            bool of_identity)
+{
+    NMT_FOR_FIELDS (field, &nmt_site_schema) {
+        if (!field->shown_as || field->is_identity != of_identity)
+            continue;
+        if (field->type == NMT_FIELD_I64)
+            nmt_html_signed(row, field->shown_as, (int64_t)nmt_field_number(field, site));
+        else if (nmt_field_is_number(field) && !field->words)
+            nmt_html_number(row, field->shown_as, nmt_field_number(field, site));
+        else
+            nmt_html_text(row, field->shown_as, nmt_field_text(field, site));
+    }
 }
 
 static void put_site(struct nmt_html_table *row, const struct nmt_process_info *process,
@@ -85,9 +99,8 @@ static void put_site(struct nmt_html_table *row, const struct nmt_process_info *
 {
     const struct nmt_module_info *owner = nmt_process_module(process, site->owner_ref);
 
-    nmt_html_text(row, "kind", nmt_site_kind_names[site->kind]);
+    put_site_fields(row, site, true);
     nmt_html_text(row, "category", nmt_process_category(process, site->category)->name);
-    nmt_html_text(row, "origin", nmt_origin_names[site->origin]);
     nmt_html_text(row, "owner", owner ? owner->name : NULL);
     put_stack(row, process, site);
 }
@@ -102,12 +115,7 @@ static void put_sites(struct nmt_html_table *row, const struct nmt_process_info 
         nmt_html_row(&table);
         put_site(&table, process, site);
         put_usage(&table, &site->usage);
-        nmt_html_text(&table, "trend", nmt_trend_names[site->trend]);
-        nmt_html_signed(&table, "growth", site->growth);
-        nmt_html_number(&table, "oldestAge", site->oldest_age);
-        nmt_html_number(&table, "meanAge", site->mean_age);
-        nmt_html_number(&table, "samples", site->samples);
-        nmt_html_number(&table, "residentError", site->resident_error);
+        put_site_fields(&table, site, false);
     }
     nmt_html_close(&table);
 }
@@ -222,6 +230,7 @@ static void put_events(struct nmt_html_table *row, const struct nmt_process_info
         nmt_html_text(&table, "thread", event->thread);
         nmt_html_text(&table, "category", event->category);
         put_stack(&table, process, &stack);
+        nmt_html_text(&table, "stackEnd", nmt_stack_end_names[event->end]);
     }
     nmt_html_close(&table);
 }
@@ -234,6 +243,7 @@ static void put_readings(struct nmt_html_table *row, const struct nmt_process_in
     nmt_html_number(row, "readingAge", kernel->age);
     nmt_html_number(row, "rss", kernel->rss);
     nmt_html_number(row, "pss", kernel->pss);
+    nmt_html_number(row, "repeated", process->repeated);
     nmt_html_number(row, "swap", kernel->swap);
     nmt_html_number(row, "transparentHuge", kernel->transparent_huge);
     nmt_html_number(row, "hugetlb", kernel->hugetlb);
@@ -247,12 +257,29 @@ static void put_readings(struct nmt_html_table *row, const struct nmt_process_in
     nmt_html_number(row, "heapFreeResident", heap->free_resident);
 }
 
-static void put_jvm(struct nmt_html_table *row, const struct nmt_process_info *process)
+static void put_sections(struct nmt_html_table *row, const struct nmt_process_info *process)
 {
-    nmt_html_text(row, "jvmVersion", process->jvm.version);
-    nmt_html_number(row, "undecided", process->jvm.undecided);
-    nmt_html_number(row, "repeated", process->jvm.repeated);
-    put_groups(row, "outsideNmt", process->outside_nmt);
+    struct nmt_html_table sections = nmt_html_open(row, "sections");
+
+    for (guint i = 0; i < process->sections->len; i++) {
+        const struct nmt_section_info *section =
+            &g_array_index(process->sections, struct nmt_section_info, i);
+
+        nmt_html_row(&sections);
+        nmt_html_text(&sections, "runtime", section->runtime);
+        nmt_html_text(&sections, "version", section->version);
+        struct nmt_html_table tables = nmt_html_open(&sections, "tables");
+        for (guint j = 0; j < section->tables->len; j++) {
+            const struct nmt_table_info *table =
+                &g_array_index(section->tables, struct nmt_table_info, j);
+
+            nmt_html_row(&tables);
+            nmt_html_text(&tables, "name", table->name);
+            put_groups(&tables, "rows", table->rows);
+        }
+        nmt_html_close(&tables);
+    }
+    nmt_html_close(&sections);
 }
 
 static void put_identity(struct nmt_html_table *row, const struct nmt_process_info *process)
@@ -283,7 +310,7 @@ static void put_process(struct nmt_html_table *row, const struct nmt_snapshot *s
     put_sentences(row, "findings", nmt_findings(snapshot, process, scale));
     put_total(row, &process->total);
     put_readings(row, process);
-    put_jvm(row, process);
+    put_sections(row, process);
     put_categories(row, process);
     put_frames(row, "frames", process);
     put_sites(row, process);

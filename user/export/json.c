@@ -3,6 +3,7 @@
 #include "export/exports.h"
 #include "export/json_system.h"
 #include "export/json_timeline.h"
+#include "export/presenter.h"
 #include "snapshot/staleness.h"
 
 static json_t *kernel_figures(const struct nmt_kernel_info *kernel)
@@ -50,12 +51,7 @@ static json_t *categories(const struct nmt_process_info *process)
         const struct nmt_category_info *category = nmt_process_category(process, i);
         json_t *object =
             nmt_json_with_usage(json_pack("{ss}", "name", category->name), &category->usage);
-        const struct nmt_malloc_usage *arenas = nmt_process_arenas(process, category->name);
 
-        if (arenas)
-            json_object_set_new(
-                object, "arenas",
-                json_pack("{sI sI}", "bytes", arenas->bytes, "count", arenas->count));
         json_object_set_new(object, "resident_at_start",
                             process->has_start
                                 ? json_integer((json_int_t)category->resident_at_start)
@@ -65,47 +61,12 @@ static json_t *categories(const struct nmt_process_info *process)
     return array;
 }
 
-static json_t *without_peaks(json_t *object, const struct nmt_usage *usage)
-{
-    nmt_json_with_usage(object, usage);
-    json_object_update_new(
-        json_object_get(object, "malloc"),
-        json_pack("{sn sn sn sn}", "peak_bytes", "peak_count", "allocations", "allocated_bytes"));
-    json_object_set_new(json_object_get(object, "mmap"), "peak_committed", json_null());
-    return object;
-}
-
-static json_t *group_rows(const GArray *rows)
-{
-    json_t *array = json_array();
-
-    for (guint i = 0; i < rows->len; i++) {
-        const struct nmt_group_info *group = &g_array_index(rows, struct nmt_group_info, i);
-
-        json_array_append_new(array,
-                              without_peaks(json_pack("{ss}", "name", group->name), &group->usage));
-    }
-    return array;
-}
-
 static json_t *groups(const struct nmt_process_info *process, enum nmt_grouping grouping)
 {
     g_autoptr(GArray) rows = nmt_view_groups(process, grouping);
 
-    return json_pack("{ss so}", "by", nmt_grouping_names[grouping], "groups", group_rows(rows));
-}
-
-static json_t *jvm_figures(const struct nmt_process_info *process)
-{
-    struct nmt_usage outside = nmt_process_outside_nmt(process);
-
-    if (!process->jvm.version)
-        return json_null();
-    return json_pack(
-        "{ss? so sI sI}", "version", *process->jvm.version ? process->jvm.version : NULL,
-        "not_visible_to_nmt",
-        without_peaks(json_pack("{so}", "parts", group_rows(process->outside_nmt)), &outside),
-        "undecided_resident", process->jvm.undecided, "repeated_resident", process->jvm.repeated);
+    return json_pack("{ss so}", "by", nmt_grouping_names[grouping], "groups",
+                     nmt_json_groups((const void *)rows->data, rows->len));
 }
 
 static json_t *summary(const struct nmt_snapshot *snapshot, const struct nmt_process_info *process,
@@ -132,7 +93,7 @@ static json_t *summary(const struct nmt_snapshot *snapshot, const struct nmt_pro
     json_object_set_new(object, "malloc_measured",
                         json_boolean(nmt_export_has_malloc(snapshot, process)));
     json_object_set_new(object, "resident_stale", json_boolean(nmt_process_is_stale(process)));
-    json_object_set_new(object, "jvm", jvm_figures(process));
+    NMT_PRESENT(json, object, process);
     if (options->grouping != NMT_BY_NOTHING)
         json_object_update_new(object, groups(process, options->grouping));
     return object;
@@ -142,18 +103,9 @@ static json_t *site_members(const struct nmt_process_info *process,
                             const struct nmt_site_info *site)
 {
     json_t *object = nmt_json_with_usage(nmt_json_site(process, site), &site->usage);
-    json_t *age = site->usage.malloc.count
-                      ? json_pack("{sf sf}", "oldest", nmt_clock_seconds(site->oldest_age), "mean",
-                                  nmt_clock_seconds(site->mean_age))
-                      : NULL;
 
-    json_object_update_new(object, json_pack("{sI ss sI so?}", "id",
-                                             (json_int_t)(site - nmt_process_site(process, 1)) + 1,
-                                             "trend", nmt_trend_names[site->trend], "growth",
-                                             site->growth, "age", age));
-    if (site->kind == NMT_SITE_FAULT)
-        json_object_update_new(object, json_pack("{sI sI}", "samples", site->samples,
-                                                 "resident_error", site->resident_error));
+    json_object_set_new(object, "id", json_integer(site - nmt_process_site(process, 1) + 1));
+    nmt_json_add_site_fields(object, site, false);
     return object;
 }
 

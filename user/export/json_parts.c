@@ -1,6 +1,9 @@
 #include "export/json_parts.h"
 
 #include <inttypes.h>
+#include <string.h>
+
+#include "base/clock.h"
 
 /* ASCII only, so that no name can steer a terminal that the JSON is printed on. */
 #define DUMP_FLAGS (JSON_ENSURE_ASCII | JSON_REAL_PRECISION(12))
@@ -31,6 +34,27 @@ json_t *nmt_json_with_usage(json_t *object, const struct nmt_usage *usage)
                   usage->mmap.reserved, "committed", usage->mmap.committed, "peak_committed",
                   usage->mmap.peak_committed));
     return object;
+}
+
+json_t *nmt_json_without_peaks(json_t *object, const struct nmt_usage *usage)
+{
+    nmt_json_with_usage(object, usage);
+    json_object_update_new(
+        json_object_get(object, "malloc"),
+        json_pack("{sn sn sn sn}", "peak_bytes", "peak_count", "allocations", "allocated_bytes"));
+    json_object_set_new(json_object_get(object, "mmap"), "peak_committed", json_null());
+    return object;
+}
+
+json_t *nmt_json_groups(const struct nmt_group_info *groups, guint count)
+{
+    json_t *array = json_array();
+
+    for (guint i = 0; i < count; i++)
+        json_array_append_new(
+            array,
+            nmt_json_without_peaks(json_pack("{ss}", "name", groups[i].name), &groups[i].usage));
+    return array;
 }
 
 json_t *nmt_json_address(uint64_t address)
@@ -75,12 +99,50 @@ json_t *nmt_json_process(const struct nmt_process_info *process)
                      process->lost_events, "stacks", process->lost_stacks);
 }
 
+static json_t *field_value(const struct nmt_field *field, const void *object)
+{
+    if (field->words || !nmt_field_is_number(field))
+        return json_pack("s?", nmt_field_text(field, object));
+
+    uint64_t number = nmt_field_number(field, object);
+    if (field->type == NMT_FIELD_DURATION)
+        return json_real(nmt_clock_seconds(number));
+    return field->type == NMT_FIELD_BOOL ? json_boolean(number) : json_integer((json_int_t)number);
+}
+
+/* A field that does not apply is left out, and a group with none left is null. */
+static void add_field(json_t *object, const struct nmt_field *field, const void *site)
+{
+    const char *dot = strchr(field->shown_as, '.');
+    bool applies = nmt_field_applies(field, site);
+
+    if (dot) {
+        size_t length = (size_t)(dot - field->shown_as);
+
+        if (!json_is_object(json_object_getn(object, field->shown_as, length)))
+            json_object_setn_new(object, field->shown_as, length,
+                                 applies ? json_object() : json_null());
+        object = json_object_getn(object, field->shown_as, length);
+    }
+    if (applies)
+        json_object_set_new(object, dot ? dot + 1 : field->shown_as, field_value(field, site));
+}
+
+void nmt_json_add_site_fields(json_t *object, const struct nmt_site_info *site, bool of_identity)
+{
+    NMT_FOR_FIELDS (field, &nmt_site_schema)
+        if (field->shown_as && field->is_identity == of_identity)
+            add_field(object, field, site);
+}
+
 json_t *nmt_json_site(const struct nmt_process_info *process, const struct nmt_site_info *site)
 {
-    return json_pack("{ss ss ss sb ss}", "kind", nmt_site_kind_names[site->kind], "category",
-                     nmt_process_category(process, site->category)->name, "origin",
-                     nmt_origin_names[site->origin], "truncated", site->end != NMT_END_ENTRY,
-                     "stack_end", nmt_stack_end_names[site->end]);
+    json_t *object =
+        json_pack("{ss sb}", "category", nmt_process_category(process, site->category)->name,
+                  "truncated", site->end != NMT_END_ENTRY);
+
+    nmt_json_add_site_fields(object, site, true);
+    return object;
 }
 
 static char *render_frame(const struct nmt_process_info *process,

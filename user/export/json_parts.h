@@ -16,6 +16,12 @@ void nmt_json_separate(FILE *stream, size_t index);
 
 /* Adds USAGE to `object`, and returns it. Sizes are signed, for the sake of diffs. */
 json_t *nmt_json_with_usage(json_t *object, const struct nmt_usage *usage);
+/* The same, with null for the figures that do not add up. */
+json_t *nmt_json_without_peaks(json_t *object, const struct nmt_usage *usage);
+json_t *nmt_json_groups(const struct nmt_group_info *groups, guint count);
+
+/* Those of snapshot/site.h: either the ones that identify the site, or the rest. */
+void nmt_json_add_site_fields(json_t *object, const struct nmt_site_info *site, bool of_identity);
 
 json_t *nmt_json_address(uint64_t address);
 json_t *nmt_json_document(const struct nmt_snapshot *snapshot);

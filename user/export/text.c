@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "diagnose/findings.h"
 #include "export/exports.h"
-#include "export/text_jvm.h"
+#include "export/presenter.h"
 #include "export/text_system.h"
 #include "export/text_timeline.h"
 #include "snapshot/staleness.h"
@@ -76,7 +76,7 @@ static void put_categories(const struct nmt_text *text, const struct nmt_process
         if (!nmt_text_shows(text, &category->usage) && category->resident_at_start < text->scale)
             continue;
         nmt_text_category(text, category->name, process->kernel.threads, &category->usage, NULL);
-        nmt_text_arenas(text, process, category->name);
+        NMT_PRESENT(text_category, text, process, category->name);
         if (process->has_start && nmt_scaled(category->resident_at_start, text->scale) !=
                                       nmt_scaled(category->usage.resident, text->scale))
             fprintf(text->stream, NMT_CATEGORY_INDENT "(at the start: %s resident)\n",
@@ -248,13 +248,13 @@ void nmt_text_report(FILE *stream, const struct nmt_snapshot *snapshot,
         nmt_text_total(&text, &process->total, NULL);
         put_kernel_figures(&text, &process->kernel);
         put_heap_figures(&text, &process->heap);
-        nmt_text_jvm_figures(&text, process);
+        NMT_PRESENT(text_summary, &text, process);
         fputc('\n', stream);
         if (options->grouping == NMT_BY_NOTHING)
             put_categories(&text, process);
         else
             put_groups(&text, process, options->grouping);
-        nmt_text_outside_nmt(&text, process);
+        NMT_PRESENT(text_tables, &text, process);
         if (options->detail)
             put_map(&text, process);
         if (options->detail || options->leaks)

@@ -10,11 +10,11 @@
 #include <unistd.h>
 
 #include "base/units.h"
+#include "session/baselines.h"
 #include "snapshot/storage.h"
 
 #define MAX_CLIENTS 64
 #define MAX_REQUEST_BYTES 64
-#define MAX_BASELINES 64
 #define PATIENCE_SECONDS 10
 
 const char *const nmt_verb_names[] = {"knows",      "snapshot", "baseline", "diff",
@@ -25,8 +25,8 @@ struct nmt_control {
     bool is_system;
     char *path;
     struct evconnlistener *listener;
-    GQueue clients;   /* oldest first */
-    GQueue baselines; /* the same */
+    GQueue clients; /* oldest first */
+    struct nmt_baselines baselines;
 };
 
 struct client {
@@ -36,20 +36,9 @@ struct client {
     bool has_asked;
 };
 
-struct baseline {
-    pid_t pid;
-    struct nmt_snapshot *snapshot;
-};
-
 char *nmt_control_directory(uid_t owner)
 {
     return owner ? g_strdup_printf("/run/user/%u/nmtrace", owner) : g_strdup("/run/nmtrace");
-}
-
-static void free_baseline(void *data)
-{
-    nmt_snapshot_free(((struct baseline *)data)->snapshot);
-    g_free(data);
 }
 
 static void dismiss(struct client *client)
@@ -99,98 +88,52 @@ static void reply_snapshots(struct client *client, const struct nmt_snapshot *ol
         reply_part(client, g_bytes_get_data(second, NULL), g_bytes_get_size(second));
 }
 
-static void take_baseline(struct nmt_control *control, const struct nmt_letter *letter)
+static void reply_diff(struct client *client, const struct nmt_request *request)
 {
-    struct baseline baseline = {letter->pid, nmt_snapshot_ref(letter->snapshot)};
+    struct nmt_snapshot *whole = nmt_baselines_find(&client->control->baselines, request->pid);
+    struct nmt_snapshot *baseline =
+        whole ? nmt_baseline_narrow(whole, request->pid, request->snapshot) : NULL;
 
-    for (GList *link = control->baselines.head, *next; link; link = next) {
-        next = link->next;
-        if (!letter->pid || ((struct baseline *)link->data)->pid == letter->pid ||
-            control->baselines.length == MAX_BASELINES) {
-            free_baseline(link->data);
-            g_queue_delete_link(&control->baselines, link);
-        }
-    }
-    g_queue_push_tail(&control->baselines, g_memdup2(&baseline, sizeof(baseline)));
-}
-
-static struct nmt_snapshot *only_process(const struct nmt_snapshot *whole, pid_t pid)
-{
-    for (guint i = 0; i < whole->processes->len; i++) {
-        struct nmt_process_info *process = whole->processes->pdata[i];
-        if (process->pid != (uint32_t)pid || process->exited)
-            continue;
-
-        struct nmt_snapshot *part = nmt_snapshot_new();
-        part->level = whole->level;
-        part->started = whole->started;
-        part->time = whole->time;
-        part->duration = whole->duration;
-        part->host = nmt_snapshot_string(part->strings, whole->host);
-        part->kernel = nmt_snapshot_string(part->strings, whole->kernel);
-        g_ptr_array_add(part->processes, nmt_process_info_ref(process));
-        return part;
-    }
-    return NULL;
-}
-
-/* A new reference to the latest that covers `pid`, or NULL. */
-static struct nmt_snapshot *baseline_for(const struct nmt_control *control, pid_t pid)
-{
-    for (const GList *link = control->baselines.tail; link; link = link->prev) {
-        const struct baseline *baseline = link->data;
-
-        if (baseline->pid == pid)
-            return nmt_snapshot_ref(baseline->snapshot);
-        if (!baseline->pid)
-            return only_process(baseline->snapshot, pid);
-    }
-    return NULL;
-}
-
-static void reply_diff(struct client *client, const struct nmt_letter *letter)
-{
-    struct nmt_snapshot *baseline = baseline_for(client->control, letter->pid);
-
-    if (baseline)
-        reply_snapshots(client, baseline, letter->snapshot);
+    if (baseline && (baseline->processes->len || !request->pid))
+        reply_snapshots(client, baseline, request->snapshot);
     else
         reply(client, "No baseline for comparison; take one with the word baseline");
     nmt_snapshot_free(baseline);
+    nmt_snapshot_free(whole);
 }
 
-static void on_answer(const struct nmt_letter *letter)
+static void on_answer(const struct nmt_request *request)
 {
-    struct client *client = letter->data;
+    struct client *client = request->data;
     const char *scope = client->control->is_system ? "system" : "process";
-    g_autofree char *statistics = letter->statistics ? json_dumps(letter->statistics, 0) : NULL;
+    g_autofree char *statistics = request->statistics ? json_dumps(request->statistics, 0) : NULL;
 
-    if (!letter->is_known)
+    if (!request->is_known)
         reply(client, "no");
     else if (client->verb == NMT_VERB_SNAPSHOT)
-        reply_snapshots(client, NULL, letter->snapshot);
+        reply_snapshots(client, NULL, request->snapshot);
     else if (client->verb == NMT_VERB_DIFF)
-        reply_diff(client, letter);
+        reply_diff(client, request);
     else
         reply(client, "ok");
-    if (letter->is_known && client->verb == NMT_VERB_BASELINE)
-        take_baseline(client->control, letter);
-    if (letter->is_known && client->verb == NMT_VERB_KNOWS)
+    if (request->is_known && client->verb == NMT_VERB_BASELINE)
+        nmt_baselines_add(&client->control->baselines, request->pid, request->snapshot);
+    if (request->is_known && client->verb == NMT_VERB_KNOWS)
         reply_part(client, scope, strlen(scope));
     if (statistics)
         reply_part(client, statistics, strlen(statistics));
 }
 
-static void ask(struct client *client, const char *request)
+static void ask(struct client *client, const char *line)
 {
     static const enum nmt_question questions[] = {NMT_ASK_KNOWS,      NMT_ASK_SNAPSHOT,
                                                   NMT_ASK_SNAPSHOT,   NMT_ASK_SNAPSHOT,
                                                   NMT_ASK_STATISTICS, NMT_ASK_SHUTDOWN};
-    g_auto(GStrv) words = g_strsplit(request, " ", 2);
+    g_auto(GStrv) words = g_strsplit(line, " ", 2);
     unsigned verb;
     uint64_t pid;
 
-    /* Nothing may dismiss the client while a letter refers to it. */
+    /* Nothing may dismiss the client while a request refers to it. */
     client->has_asked = true;
     bufferevent_disable(client->connection, EV_READ);
     if (g_strv_length(words) != 2 || !nmt_parse_choice(words[0], nmt_verb_names, &verb, NULL) ||
@@ -200,13 +143,12 @@ static void ask(struct client *client, const char *request)
     }
     client->verb = verb;
     nmt_mailbox_post(client->control->mailbox,
-                     (struct nmt_letter){.question = questions[verb],
-                                         .pid = (pid_t)pid == getpid() ? 0 : (pid_t)pid,
-                                         .parts = verb == NMT_VERB_SNAPSHOT
-                                                      ? NMT_QUERY_ALL
-                                                      : NMT_QUERY_READING | NMT_QUERY_SITES,
-                                         .answered = on_answer,
-                                         .data = client});
+                     (struct nmt_request){.question = questions[verb],
+                                          .pid = (pid_t)pid == getpid() ? 0 : (pid_t)pid,
+                                          .parts = verb == NMT_VERB_SNAPSHOT ? NMT_QUERY_ALL
+                                                                             : NMT_QUERY_BASELINE,
+                                          .answered = on_answer,
+                                          .data = client});
 }
 
 static void on_readable(struct bufferevent *connection, void *client)
@@ -283,7 +225,7 @@ void nmt_control_close(struct nmt_control *control)
     evconnlistener_free(control->listener);
     while (control->clients.length)
         dismiss(g_queue_peek_head(&control->clients));
-    g_queue_clear_full(&control->baselines, free_baseline);
+    nmt_baselines_clear(&control->baselines);
     g_free(control->path);
     g_free(control);
 }

@@ -100,13 +100,13 @@ static void on_expiry(G_GNUC_UNUSED evutil_socket_t fd, G_GNUC_UNUSED short what
     g_clear_pointer(&((struct page *)data)->body, g_bytes_unref);
 }
 
-static void on_answer(const struct nmt_letter *letter)
+static void on_answer(const struct nmt_request *answered)
 {
-    struct page *page = letter->data;
+    struct page *page = answered->data;
     uint64_t started = nmt_clock_now();
 
-    page->body = render(page->format, letter->snapshot);
-    uint64_t microseconds = (letter->cost + nmt_clock_now() - started) * REUSE_FACTOR / 1000;
+    page->body = render(page->format, answered->snapshot);
+    uint64_t microseconds = (answered->cost + nmt_clock_now() - started) * REUSE_FACTOR / 1000;
     evtimer_add(page->expiry, (&(struct timeval){(time_t)(microseconds / G_USEC_PER_SEC),
                                                  (suseconds_t)(microseconds % G_USEC_PER_SEC)}));
     while (page->waiting.length)
@@ -142,10 +142,10 @@ static void on_request(struct evhttp_request *request, void *data)
     } else {
         g_queue_push_tail(&page->waiting, request);
         if (page->waiting.length == 1)
-            nmt_mailbox_post(page->http->mailbox, (struct nmt_letter){.question = NMT_ASK_SNAPSHOT,
-                                                                      .parts = page->parts,
-                                                                      .answered = on_answer,
-                                                                      .data = page});
+            nmt_mailbox_post(page->http->mailbox, (struct nmt_request){.question = NMT_ASK_SNAPSHOT,
+                                                                       .parts = page->parts,
+                                                                       .answered = on_answer,
+                                                                       .data = page});
     }
 }
 

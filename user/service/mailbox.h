@@ -1,4 +1,4 @@
-/* Questions from the servers' thread to the tracer's, which answers them between its steps. */
+/* Requests from the servers' thread to the tracer's, which answers them between its steps. */
 #pragma once
 
 #include <event2/event.h>
@@ -13,11 +13,11 @@ enum nmt_question {
     NMT_ASK_SHUTDOWN
 };
 
-struct nmt_letter {
+struct nmt_request {
     enum nmt_question question;
     pid_t pid; /* 0 for all */
     unsigned parts;
-    void (*answered)(const struct nmt_letter *letter); /* on the servers' thread */
+    void (*answered)(const struct nmt_request *request); /* on the servers' thread */
     void *data;
 
     bool is_known;
@@ -34,11 +34,11 @@ struct nmt_mailbox {
 };
 
 void nmt_mailbox_init(struct nmt_mailbox *mailbox);
-/* Drops the letters that are left. */
+/* Drops the requests that are left. */
 void nmt_mailbox_clear(struct nmt_mailbox *mailbox);
 
-void nmt_mailbox_post(struct nmt_mailbox *mailbox, struct nmt_letter letter);
+void nmt_mailbox_post(struct nmt_mailbox *mailbox, struct nmt_request request);
 
-/* Answers one letter at most, so that tracing goes on in between. Returns false for a shutdown. */
+/* Answers one request at most, so that tracing goes on in between. Returns false for a shutdown. */
 bool nmt_mailbox_answer(struct nmt_mailbox *mailbox, struct nmt_tracer *tracer,
                         const struct nmt_trace_options *options);

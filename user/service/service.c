@@ -118,7 +118,7 @@ static void answer_alarms(struct nmt_service *service, struct nmt_tracer *tracer
                                           [NMT_ALARM_EXIT] = "exit"};
 
     for (struct nmt_alarm alarm; nmt_tracer_take_alarm(tracer, &alarm);)
-        if (wants_dump(service, alarm.cause))
+        if (!service->options->never_dumps && wants_dump(service, alarm.cause))
             nmt_dumps_save(service->dumps, tracer, alarm.pid, reasons[alarm.cause]);
 }
 

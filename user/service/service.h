@@ -10,6 +10,7 @@ struct nmt_service_options {
     const char *snapshot_directory;
     const char *final_snapshot_path; /* which someone else saves */
     uint64_t record_max_bytes;
+    bool never_dumps;                 /* not even after an OOM kill */
     void (*say)(const char *message); /* from any thread */
 };
 

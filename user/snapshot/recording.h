@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "snapshot/snapshot.h"
 
-#define NMT_RECORDING_VERSION 1
+#define NMT_RECORDING_VERSION 2
 #define NMT_RECORDING_HEADER_BYTES 12
 #define NMT_MAX_RECORDING_BYTES (UINT64_C(1) << 30)
 

@@ -6,9 +6,8 @@ struct nmt_snapshot *nmt_snapshot_new(void)
 {
     struct nmt_snapshot *snapshot = g_atomic_rc_box_new0(struct nmt_snapshot);
 
-    snapshot->host = snapshot->kernel = "";
+    nmt_schema_init(&nmt_snapshot_schema, snapshot);
     snapshot->processes = g_ptr_array_new_with_free_func((GDestroyNotify)nmt_process_info_unref);
-    snapshot->exits = g_array_new(FALSE, TRUE, sizeof(struct nmt_exits_info));
     snapshot->strings = g_string_chunk_new(STRING_CHUNK_BYTES);
     return snapshot;
 }
@@ -23,7 +22,7 @@ static void clear_snapshot(void *data)
     struct nmt_snapshot *snapshot = data;
 
     g_ptr_array_unref(snapshot->processes);
-    g_array_unref(snapshot->exits);
+    nmt_schema_clear(&nmt_snapshot_schema, snapshot);
     g_string_chunk_free(snapshot->strings);
 }
 
@@ -64,21 +63,7 @@ struct nmt_process_info *nmt_process_info_new(void)
 {
     struct nmt_process_info *process = g_atomic_rc_box_new0(struct nmt_process_info);
 
-    process->comm = process->cmdline = "";
-    process->warnings = g_array_new(FALSE, TRUE, sizeof(const char *));
-    process->allocators = g_array_new(FALSE, TRUE, sizeof(const char *));
-    process->modules = g_array_new(FALSE, TRUE, sizeof(struct nmt_module_info));
-    process->frames = g_array_new(FALSE, TRUE, sizeof(struct nmt_frame_info));
-    process->stack_frames = g_array_new(FALSE, TRUE, sizeof(uint32_t));
-    process->categories = g_array_new(FALSE, TRUE, sizeof(struct nmt_category_info));
-    process->sites = g_array_new(FALSE, TRUE, sizeof(struct nmt_site_info));
-    process->parts = g_array_new(FALSE, TRUE, sizeof(struct nmt_part_info));
-    process->regions = g_array_new(FALSE, TRUE, sizeof(struct nmt_region_info));
-    process->threads = g_array_new(FALSE, TRUE, sizeof(struct nmt_group_info));
-    process->sizes = g_array_new(FALSE, TRUE, sizeof(struct nmt_group_info));
-    process->arenas = g_array_new(FALSE, TRUE, sizeof(struct nmt_group_info));
-    process->outside_nmt = g_array_new(FALSE, TRUE, sizeof(struct nmt_group_info));
-    process->timeline = nmt_timeline_new();
+    nmt_schema_init(&nmt_process_schema, process);
     process->strings = g_string_chunk_new(STRING_CHUNK_BYTES);
     return process;
 }
@@ -91,28 +76,14 @@ struct nmt_process_info *nmt_process_info_ref(struct nmt_process_info *process)
 static void clear_process(void *data)
 {
     struct nmt_process_info *process = data;
-    GArray *tables[] = {process->warnings,   process->allocators,   process->modules,
-                        process->frames,     process->stack_frames, process->categories,
-                        process->sites,      process->parts,        process->regions,
-                        process->threads,    process->sizes,        process->arenas,
-                        process->outside_nmt};
 
-    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
-        g_array_unref(tables[i]);
-    nmt_timeline_clear(&process->timeline);
+    nmt_schema_clear(&nmt_process_schema, process);
     g_string_chunk_free(process->strings);
 }
 
 void nmt_process_info_unref(struct nmt_process_info *process)
 {
     g_atomic_rc_box_release_full(process, clear_process);
-}
-
-const char *nmt_snapshot_string(GStringChunk *strings, const char *text)
-{
-    g_autofree char *valid = text ? g_utf8_make_valid(text, -1) : NULL;
-
-    return valid ? g_string_chunk_insert_const(strings, valid) : NULL;
 }
 
 const struct nmt_usage *nmt_process_fixed_usage(const struct nmt_process_info *process,
@@ -143,40 +114,41 @@ struct nmt_usage nmt_process_stack_usage(const struct nmt_process_info *process)
     return usage;
 }
 
-struct nmt_usage nmt_process_outside_nmt(const struct nmt_process_info *process)
+const struct nmt_section_info *nmt_process_section(const struct nmt_process_info *process,
+                                                   const char *runtime)
 {
-    struct nmt_usage sum = {0};
+    const struct nmt_section_info *sections = (const void *)process->sections->data;
 
-    for (guint i = 0; i < process->outside_nmt->len; i++)
-        nmt_usage_add(&sum, &g_array_index(process->outside_nmt, struct nmt_group_info, i).usage,
-                      +1);
-    return sum;
-}
-
-const struct nmt_malloc_usage *nmt_process_arenas(const struct nmt_process_info *process,
-                                                  const char *category)
-{
-    for (guint i = 0; i < process->arenas->len; i++) {
-        const struct nmt_group_info *row =
-            &g_array_index(process->arenas, struct nmt_group_info, i);
-
-        if (g_str_equal(row->name, category))
-            return &row->usage.malloc;
-    }
+    for (guint i = 0; i < process->sections->len; i++)
+        if (g_str_equal(sections[i].runtime, runtime))
+            return &sections[i];
     return NULL;
 }
 
-void nmt_usage_add(struct nmt_usage *sum, const struct nmt_usage *part, int sign)
+const GArray *nmt_section_table(const struct nmt_section_info *section, const char *name)
 {
-    uint64_t factor = (uint64_t)(int64_t)sign;
+    for (guint i = 0; section && i < section->tables->len; i++)
+        if (g_str_equal(g_array_index(section->tables, struct nmt_table_info, i).name, name))
+            return g_array_index(section->tables, struct nmt_table_info, i).rows;
+    return NULL;
+}
 
-    sum->resident += factor * part->resident;
-    sum->malloc.bytes += factor * part->malloc.bytes;
-    sum->malloc.count += factor * part->malloc.count;
-    sum->malloc.allocations += factor * part->malloc.allocations;
-    sum->malloc.allocated_bytes += factor * part->malloc.allocated_bytes;
-    sum->mmap.reserved += factor * part->mmap.reserved;
-    sum->mmap.committed += factor * part->mmap.committed;
+struct nmt_section_info *nmt_process_add_section(struct nmt_process_info *process,
+                                                 const char *runtime, const char *version)
+{
+    struct nmt_section_info *section = nmt_schema_append(&nmt_section_schema, process->sections);
+
+    section->runtime = runtime;
+    section->version = nmt_snapshot_string(process->strings, version ? version : "");
+    return section;
+}
+
+GArray *nmt_section_add_table(struct nmt_section_info *section, const char *name)
+{
+    struct nmt_table_info *table = nmt_schema_append(&nmt_table_schema, section->tables);
+
+    table->name = name;
+    return table->rows;
 }
 
 void nmt_process_info_warn(struct nmt_process_info *process, const char *format, ...)

@@ -10,10 +10,9 @@
 #include <sys/types.h>
 
 #include "base/usage.h"
+#include "snapshot/site.h"
+#include "snapshot/strings.h"
 #include "snapshot/timeline.h"
-
-/* The module of Java frames, whose offset is a bytecode index, and of the JVM's stubs. */
-#define NMT_JAVA_MODULE "[java]"
 
 struct nmt_module_info {
     const char *path;
@@ -36,23 +35,6 @@ struct nmt_category_info {
     const char *name;
     struct nmt_usage usage;
     uint64_t resident_at_start;
-};
-
-struct nmt_site_info {
-    uint8_t kind;
-    uint8_t origin;
-    uint8_t end;
-    uint8_t trend;
-    uint32_t category;
-    uint32_t owner_ref;   /* the first module above the allocator's wrappers */
-    uint32_t first_frame; /* into `stack_frames` */
-    uint32_t frame_count;
-    struct nmt_usage usage;
-    uint64_t oldest_age; /* of its live blocks */
-    uint64_t mean_age;
-    int64_t growth; /* bytes a second */
-    uint64_t samples;
-    uint64_t resident_error; /* of a fault site: two standard errors */
 };
 
 struct nmt_part_info {
@@ -102,11 +84,16 @@ struct nmt_heap_info {
     const char *allocator; /* optional: whose heap this is */
 };
 
-/* The rest means nothing unless the process has a `version`. */
-struct nmt_jvm_info {
-    const char *version; /* optional; empty if it could not be read */
-    uint64_t undecided;  /* resident bytes that NMT may or may not count, such as Before Attach */
-    uint64_t repeated;   /* what RSS counts for further views of heap pages, and no category does */
+struct nmt_table_info {
+    const char *name;
+    GArray *rows; /* struct nmt_group_info */
+};
+
+/* What one runtime adds. Only its own folder knows what the tables mean. */
+struct nmt_section_info {
+    const char *runtime;
+    const char *version; /* empty if it could not be read */
+    GArray *tables;      /* struct nmt_table_info */
 };
 
 struct nmt_process_info {
@@ -124,7 +111,7 @@ struct nmt_process_info {
     struct nmt_usage total;
     struct nmt_kernel_info kernel;
     struct nmt_heap_info heap;
-    struct nmt_jvm_info jvm;
+    uint64_t repeated;    /* what RSS counts for further views of pages, and no category does */
     GArray *warnings;     /* const char * */
     GArray *allocators;   /* const char *: those that were probed */
     GArray *modules;      /* struct nmt_module_info */
@@ -136,9 +123,7 @@ struct nmt_process_info {
     GArray *regions;      /* struct nmt_region_info, by address */
     GArray *threads;      /* struct nmt_group_info */
     GArray *sizes;        /* struct nmt_group_info */
-    /* For a JVM, and both of struct nmt_group_info. */
-    GArray *arenas;      /* by category: the malloc bytes that its arenas hold, and their count */
-    GArray *outside_nmt; /* what NMT cannot see, largest first */
+    GArray *sections;     /* struct nmt_section_info */
     struct nmt_timeline timeline;
     GStringChunk *strings;
 };
@@ -197,9 +182,6 @@ void nmt_process_info_unref(struct nmt_process_info *process);
 void nmt_process_info_warn(struct nmt_process_info *process, const char *format, ...)
     G_GNUC_PRINTF(2, 3);
 
-/* A valid UTF-8 copy that lives as long as `strings`. NULL stays NULL. */
-const char *nmt_snapshot_string(GStringChunk *strings, const char *text);
-
 static inline const struct nmt_category_info *
 nmt_process_category(const struct nmt_process_info *process, uint32_t index)
 {
@@ -246,12 +228,12 @@ const struct nmt_usage *nmt_process_fixed_usage(const struct nmt_process_info *p
 /* The reserved, committed and resident bytes of all thread stacks. */
 struct nmt_usage nmt_process_stack_usage(const struct nmt_process_info *process);
 
-/* The sum of a JVM's `outside_nmt`, without peaks. */
-struct nmt_usage nmt_process_outside_nmt(const struct nmt_process_info *process);
+/* NULL if the process has no such section, or the section, which may be NULL, no such table. */
+const struct nmt_section_info *nmt_process_section(const struct nmt_process_info *process,
+                                                   const char *runtime);
+const GArray *nmt_section_table(const struct nmt_section_info *section, const char *name);
 
-/* A category's row in a JVM's `arenas`, or NULL. */
-const struct nmt_malloc_usage *nmt_process_arenas(const struct nmt_process_info *process,
-                                                  const char *category);
-
-/* Adds or takes away all but the peaks, which do not add up. */
-void nmt_usage_add(struct nmt_usage *sum, const struct nmt_usage *part, int sign);
+/* `runtime` and `name` are static. A section moves when another is added; a table never does. */
+struct nmt_section_info *nmt_process_add_section(struct nmt_process_info *process,
+                                                 const char *runtime, const char *version);
+GArray *nmt_section_add_table(struct nmt_section_info *section, const char *name);

@@ -15,7 +15,7 @@ static uint64_t gap_row(const struct nmt_process_info *process)
 uint64_t nmt_process_unread_growth(const struct nmt_process_info *process)
 {
     return gap_row(process) +
-           nmt_excess(process->kernel.rss, process->total.resident + process->jvm.repeated);
+           nmt_excess(process->kernel.rss, process->total.resident + process->repeated);
 }
 
 static uint64_t lost(const struct nmt_process_info *process)

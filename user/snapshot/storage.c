@@ -1,21 +1,19 @@
 #include "snapshot/storage.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
 #include <zlib.h>
 
 #include "base/arithmetic.h"
-#include "base/files.h"
 #include "base/output.h"
 #include "base/units.h"
 #include "snapshot/allowance.h"
-#include "snapshot/layout.h"
-#include "snapshot/replay.h"
+#include "snapshot/references.h"
+#include "snapshot/tagged.h"
+#include "snapshot/version_1.h"
 
 #define MAGIC "NMTRACE\n"
 #define MAGIC_BYTES 8
-#define MAX_FILE_BYTES (256 * NMT_MIB)
 #define MAX_PAYLOAD_BYTES NMT_GIB
 /* At the level that we write with, not even zeros shrink by half as much. */
 #define MAX_COMPRESSION 512
@@ -30,19 +28,17 @@ struct header {
 
 GBytes *nmt_snapshot_encode(const struct nmt_snapshot *snapshot, GError **error)
 {
-    g_autoptr(GByteArray) payload = g_byte_array_new();
-    struct nmt_codec codec = {.output = payload};
-
-    nmt_layout_code(&codec, (struct nmt_snapshot *)snapshot);
+    g_autoptr(GString) payload = nmt_tagged_write(snapshot);
     uLongf size = compressBound(payload->len);
     g_autofree uint8_t *file = g_malloc(sizeof(struct header) + size);
-    if (codec.failed || payload->len > MAX_PAYLOAD_BYTES ||
-        compress2(file + sizeof(struct header), &size, payload->data, payload->len, 3) != Z_OK ||
-        sizeof(struct header) + size > MAX_FILE_BYTES) {
+    if (nmt_references_check(snapshot, &(uint64_t){0}) || payload->len > MAX_PAYLOAD_BYTES ||
+        compress2(file + sizeof(struct header), &size, (const Bytef *)payload->str, payload->len,
+                  3) != Z_OK ||
+        sizeof(struct header) + size > NMT_MAX_SNAPSHOT_BYTES) {
         nmt_fail(error, EFBIG, "the snapshot is past the limits of its format; lower --max-sites");
         return NULL;
     }
-    struct header header = {MAGIC, NMT_SNAPSHOT_VERSION, payload->len, (uint32_t)size};
+    struct header header = {MAGIC, NMT_SNAPSHOT_VERSION, (uint32_t)payload->len, (uint32_t)size};
     memcpy(file, &header, sizeof(header));
     return g_bytes_new_take(g_steal_pointer(&file), sizeof(header) + size);
 }
@@ -105,17 +101,28 @@ struct nmt_snapshot *nmt_snapshot_decode_within(const uint8_t *bytes, size_t siz
     available = nmt_allowance_available();
     uint64_t granted = MIN(*allowance, available);
     struct nmt_snapshot *snapshot = nmt_snapshot_new();
-    struct nmt_codec codec = {.next = payload, .end = payload + length, .allowance = granted};
-    nmt_layout_code(&codec, snapshot);
-    if (!codec.failed && codec.next == codec.end) {
-        *allowance -= granted - codec.allowance;
+    struct nmt_cursor cursor = {.next = payload, .end = payload + length, .allowance = granted};
+    (header.version == 1 ? nmt_version_1_read : nmt_tagged_read)(&cursor, snapshot);
+
+    uint64_t overlap = 0;
+    const char *bad_table =
+        nmt_cursor_require(&cursor, cursor.next == cursor.end, NMT_CURSOR_MALFORMED)
+            ? nmt_references_check(snapshot, &overlap)
+            : NULL;
+    if (!bad_table && nmt_cursor_claim(&cursor, overlap)) {
+        *allowance -= granted - cursor.allowance;
         return snapshot;
     }
-    if (codec.too_large)
+    if (bad_table)
+        nmt_fail(error, EBADMSG, "is corrupt: its %s do not fit its other tables", bad_table);
+    else if (cursor.fault == NMT_CURSOR_TOO_LARGE)
         refuse_as_too_large(*allowance, available, error);
+    else if (cursor.fault == NMT_CURSOR_UNKNOWN_WORD)
+        nmt_fail(error, ENOTSUP,
+                 "has a kind of row that is newer than this nmtrace; upgrade nmtrace");
     else
         nmt_fail(error, EBADMSG, "is corrupt: its contents are malformed at byte %td",
-                 codec.next - payload);
+                 cursor.next - payload);
     nmt_snapshot_free(snapshot);
     return NULL;
 }
@@ -139,25 +146,4 @@ bool nmt_snapshot_save(const struct nmt_snapshot *snapshot, const char *path, GE
     g_autoptr(GBytes) bytes = nmt_snapshot_encode(snapshot, error);
 
     return bytes && nmt_output_write(path, write_bytes, bytes, error);
-}
-
-struct nmt_snapshot *nmt_snapshot_load_at(const char *path, const char *at, GError **error)
-{
-    size_t size;
-    g_autofree char *bytes =
-        nmt_file_read(AT_FDCWD, path, NMT_MAX_RECORDING_BYTES + MAX_FILE_BYTES, &size, error);
-    if (!bytes)
-        return NULL;
-
-    struct nmt_snapshot *snapshot = at || nmt_recording_has_magic((const uint8_t *)bytes, size)
-                                        ? nmt_replay((const uint8_t *)bytes, size, at, error)
-                                        : nmt_snapshot_decode((const uint8_t *)bytes, size, error);
-    if (!snapshot)
-        g_prefix_error(error, "%s ", path);
-    return snapshot;
-}
-
-struct nmt_snapshot *nmt_snapshot_load(const char *path, GError **error)
-{
-    return nmt_snapshot_load_at(path, NULL, error);
 }

@@ -1,6 +1,6 @@
 #include "snapshot/timeline.h"
 
-#include "snapshot/snapshot.h"
+#include "snapshot/strings.h"
 
 struct nmt_timeline nmt_timeline_new(void)
 {

@@ -1,5 +1,5 @@
 #include "exported.h"
-#include "snapshot/layout.h"
+#include "snapshot/tagged.h"
 
 static const char *const exports[] = {"pprof", "folded", "jfr", "perfetto", "openmetrics"};
 

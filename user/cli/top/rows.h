@@ -1,7 +1,7 @@
 /* The rows of each of `top`'s screens, in no order. */
 #pragma once
 
-#include "cli/top/table.h"
+#include "cli/top/state.h"
 
 /* Replaces the table's rows with those of its views that mention `filter`, which may be NULL. */
 void nmt_top_rows_make(struct nmt_top_table *table, const char *filter);

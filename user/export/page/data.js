@@ -4,6 +4,11 @@
 const USAGE_COLUMNS =
     ['malloc', 'count', 'peak', 'allocations', 'allocated', 'reserved', 'committed', 'resident'];
 
+// A site's columns are named as in JSON: "age.oldest" is ageOldest here.
+function camelCase(name) {
+    return name.replace(/[._](.)/g, (_, letter) => letter.toUpperCase());
+}
+
 function readTable({rows, columns}, strings) {
     const readers = {
         plain: cell => cell,
@@ -12,7 +17,7 @@ function readTable({rows, columns}, strings) {
         table: cell => readTable(cell, strings),
     };
     const fields = columns.map(column => column.split(':'))
-        .map(([name, type]) => ({name, read: readers[type]}));
+        .map(([name, type]) => ({name: camelCase(name), read: readers[type]}));
 
     return rows.map(cells => {
         const row = {};

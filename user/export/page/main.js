@@ -27,12 +27,12 @@ class ProcessView {
     }
 
     sections() {
-        const {isDiff, events, jvmVersion} = this.process;
+        const {isDiff, events} = this.process;
 
         return [
             summarySection(this),
             ledgerSection(this),
-            !isDiff && jvmVersion !== null && jvmSection(this),
+            ...askRuntimes(this.process, 'section'),
             !isDiff && timelineSection(this),
             flameSection(this),
             sitesSection(this),

@@ -42,8 +42,8 @@ function siteDetails(process, site) {
         ...measuredColumns(process, USAGE_COLUMNS).map(figure),
         site.samples > 0 && ['Sampling error', `±${sizeText(site.residentError)}, from ` +
                                                    counted(site.samples, 'fault')],
-        site.oldestAge > 0 && ['Oldest block', durationText(site.oldestAge)],
-        site.meanAge > 0 && ['Mean age', durationText(site.meanAge)],
+        site.ageOldest > 0 && ['Oldest block', durationText(site.ageOldest)],
+        site.ageMean > 0 && ['Mean age', durationText(site.ageMean)],
         site.owner && ['Module', site.owner],
         ['Category from', ORIGINS[site.origin]],
     ]));

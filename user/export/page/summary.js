@@ -80,8 +80,7 @@ function readings(process) {
         size('Swap', process.swap),
         size('Transparent huge pages', process.transparentHuge),
         size('Hugetlb, outside RSS', process.hugetlb),
-        process.jvmVersion !== null && ['HotSpot', process.jvmVersion || 'of an unknown release'],
-        size('Further views of the Java heap, in RSS but in no row', process.repeated),
+        ...askRuntimes(process, 'readings'),
         process.allocators.length > 0 && ['Allocators', process.allocators.join(', ')],
         process.hasHeap && ['glibc heap', `${sizeText(process.heapInUse)} in use, ` +
             `${sizeText(process.heapFreeResident)} free but resident, ${counted(process.arenas, 'arena')}`],

@@ -17,8 +17,8 @@ void nmt_jvm_arenas_handle(struct nmt_process *process, const struct nmt_event *
         g_hash_table_add(arenas, GSIZE_TO_POINTER(event->address));
 }
 
-static void lend(struct nmt_process *process, const struct nmt_block *block, uint16_t owner,
-                 uint64_t bytes)
+static void reassign(struct nmt_process *process, const struct nmt_block *block, uint16_t owner,
+                     uint64_t bytes)
 {
     struct nmt_site_key key = nmt_account_site(process->account, block->site)->key;
 
@@ -37,8 +37,8 @@ void nmt_jvm_arenas_note_block(struct nmt_process *process, const struct nmt_eve
     guint tag =
         GPOINTER_TO_UINT(g_hash_table_lookup(jvm->arena_tags, GUINT_TO_POINTER(event->tid)));
     if (block)
-        lend(process, block, jvm->category_of_tag[tag],
-             nmt_excess(block->size, jvm->chunk_header_bytes));
+        reassign(process, block, jvm->category_of_tag[tag],
+                 nmt_excess(block->size, jvm->chunk_header_bytes));
 }
 
 /* NULL for a chunk from before the attach. */
@@ -71,7 +71,7 @@ static void read_arena(struct nmt_process *process, uint64_t arena, GArray *chun
 
         if (block && g_hash_table_add(held, GSIZE_TO_POINTER(block->address))) {
             jvm->chunk_header_bytes = block->size - chunk->length;
-            lend(process, block, owner, chunk->length);
+            reassign(process, block, owner, chunk->length);
         }
     }
 }

@@ -2,6 +2,7 @@
 
 #include "runtime/hotspot/code.h"
 #include "runtime/hotspot/jvm.h"
+#include "runtime/hotspot/section.h"
 
 #define OLDEST_KNOWN_RELEASE 17
 #define NEWEST_KNOWN_RELEASE 25
@@ -26,7 +27,8 @@ static void add_to_group(struct nmt_process_info *info, GArray *groups, const ch
     nmt_usage_add(&g_array_index(groups, struct nmt_group_info, index).usage, usage, +1);
 }
 
-static void copy_arenas(const struct nmt_process *process, struct nmt_process_info *info)
+static void copy_arenas(const struct nmt_process *process, struct nmt_process_info *info,
+                        GArray *arenas)
 {
     const struct nmt_account *account = process->account;
     const GArray *counts = nmt_jvm_of(process)->arena_counts;
@@ -37,7 +39,7 @@ static void copy_arenas(const struct nmt_process *process, struct nmt_process_in
                        .count = id < counts->len ? g_array_index(counts, uint64_t, id) : 0}};
 
         if (usage.malloc.bytes)
-            add_to_group(info, info->arenas, category_name(process, (uint16_t)id), &usage);
+            add_to_group(info, arenas, category_name(process, (uint16_t)id), &usage);
     }
 }
 
@@ -73,13 +75,14 @@ static int compare_resident(const void *a, const void *b)
                        ((const struct nmt_group_info *)a)->usage.resident);
 }
 
-static void copy_outside_nmt(const struct nmt_process *process, const struct nmt_ledger *ledger,
-                             struct nmt_process_info *info)
+/* Returns the resident bytes that are undecided. */
+static uint64_t copy_outside_nmt(const struct nmt_process *process, const struct nmt_ledger *ledger,
+                                 struct nmt_process_info *info, GArray *parts)
 {
     const struct nmt_usage *rows = (const void *)ledger->categories->data;
     const struct nmt_usage *allocator = &rows[NMT_CATEGORY_ALLOCATOR];
+    uint64_t undecided = rows[NMT_CATEGORY_UNEXPLAINED].resident;
 
-    info->jvm.undecided = rows[NMT_CATEGORY_UNEXPLAINED].resident;
     for (uint32_t id = 1; id < ledger->sites->len; id++) {
         struct nmt_site_key key = nmt_account_site(process->account, id)->key;
         const struct nmt_usage *usage =
@@ -90,17 +93,17 @@ static void copy_outside_nmt(const struct nmt_process *process, const struct nmt
             !(usage->resident || nmt_usage_reserved(usage)))
             continue;
         if (is_undecided(process, key))
-            info->jvm.undecided += usage->resident;
+            undecided += usage->resident;
         else
-            add_to_group(info, info->outside_nmt, library_of(process, key), usage);
+            add_to_group(info, parts, library_of(process, key), usage);
     }
     /* Without the allocator's probes, that row also holds live blocks. */
     if (nmt_context_measures(process->context, NMT_FIGURE_TOUCHES))
-        info->jvm.undecided += allocator->resident;
+        undecided += allocator->resident;
     else if (nmt_usage_reserved(allocator))
-        add_to_group(info, info->outside_nmt, nmt_category_names[NMT_CATEGORY_ALLOCATOR],
-                     allocator);
-    g_array_sort(info->outside_nmt, compare_resident);
+        add_to_group(info, parts, nmt_category_names[NMT_CATEGORY_ALLOCATOR], allocator);
+    g_array_sort(parts, compare_resident);
+    return undecided;
 }
 
 /* Takes over `text`. */
@@ -157,12 +160,15 @@ void nmt_jvm_freeze(struct nmt_process *process, const struct nmt_ledger *ledger
                     struct nmt_process_info *info)
 {
     const struct nmt_jvm *jvm = nmt_jvm_of(process);
+    struct nmt_section_info *section =
+        nmt_process_add_section(info, NMT_JVM_SECTION, jvm->vm->release);
 
-    info->jvm.version =
-        nmt_snapshot_string(info->strings, jvm->vm->release ? jvm->vm->release : "");
-    info->jvm.repeated = jvm->repeated;
-    copy_arenas(process, info);
-    copy_outside_nmt(process, ledger, info);
-    info->jvm.undecided += nmt_process_fixed_usage(info, NMT_CATEGORY_SINCE_READING)->resident;
+    info->repeated = jvm->repeated;
+    copy_arenas(process, info, nmt_section_add_table(section, NMT_JVM_ARENAS));
+    uint64_t undecided = copy_outside_nmt(process, ledger, info,
+                                          nmt_section_add_table(section, NMT_JVM_OUTSIDE_NMT)) +
+                         nmt_process_fixed_usage(info, NMT_CATEGORY_SINCE_READING)->resident;
+    add_to_group(info, nmt_section_add_table(section, NMT_JVM_UNDECIDED), "",
+                 &(struct nmt_usage){.resident = undecided});
     add_warnings(jvm, info);
 }

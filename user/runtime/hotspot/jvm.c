@@ -5,6 +5,7 @@
 
 #include "base/spans.h"
 #include "runtime/hotspot/rules.h"
+#include "runtime/hotspot/section.h"
 #include "snapshot/snapshot.h"
 
 #define MAX_HEADER_BYTES 64

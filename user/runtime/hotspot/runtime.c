@@ -2,6 +2,7 @@
 #include "runtime/hotspot/arenas.h"
 #include "runtime/hotspot/claims.h"
 #include "runtime/hotspot/freeze.h"
+#include "runtime/hotspot/section.h"
 
 static const GArray *entry_points(struct nmt_image *image)
 {
@@ -79,4 +80,7 @@ const struct nmt_runtime nmt_hotspot_runtime = {.prepare = prepare,
                                                 .commits_stacks = true,
                                                 .probes_changed = probes_changed,
                                                 .read = read_structures,
-                                                .freeze = nmt_jvm_freeze};
+                                                .freeze = nmt_jvm_freeze,
+                                                .section = NMT_JVM_SECTION,
+                                                .presenter = &nmt_jvm_presenter,
+                                                .adviser = &nmt_jvm_adviser};

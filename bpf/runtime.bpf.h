@@ -1,5 +1,5 @@
 /*
- * Probes in HotSpot. All are on entry: a return probe would leave its trampoline in the stacks of
+ * Probes in runtimes. All are on entry: a return probe would leave its trampoline in the stacks of
  * the calls below it. So a function that is given a tag only notes it, and the malloc or mmap that
  * it goes on to make carries the note.
  */
@@ -45,7 +45,7 @@ static __always_inline void report_freed(struct thread *thread)
     send_event(thread);
 }
 
-__noinline int enter_hotspot(struct thread *thread)
+__noinline int enter_runtime(struct thread *thread)
 {
     if (!thread)
         return 0;

@@ -28,7 +28,7 @@ static uint64_t address_of(uint64_t block)
 struct model {
     bool live[BLOCKS];
     unsigned owner[BLOCKS];
-    uint64_t lent[BLOCKS];
+    uint64_t reassigned[BLOCKS];
 };
 
 static void act(struct nmt_account *account, struct model *model)
@@ -41,11 +41,11 @@ static void act(struct nmt_account *account, struct model *model)
                                                                .size = BLOCK_BYTES,
                                                                .site = site_in(account, POOL, 0)});
         model->live[block] = true;
-        model->lent[block] = 0;
+        model->reassigned[block] = 0;
     } else if (choice == 2) {
         nmt_account_release(account, address_of(block));
         model->live[block] = false;
-        model->lent[block] = 0;
+        model->reassigned[block] = 0;
     } else if (choice == 3) {
         g_autoptr(GHashTable) kept = g_hash_table_new(NULL, NULL);
 
@@ -53,13 +53,13 @@ static void act(struct nmt_account *account, struct model *model)
             if (random_below(2))
                 g_hash_table_add(kept, GSIZE_TO_POINTER(address_of(other)));
             else
-                model->lent[other] = 0;
+                model->reassigned[other] = 0;
         nmt_account_end_reassignments(account, kept);
     } else if (model->live[block]) {
         uint64_t asked = random_below(2 * (uint64_t)BLOCK_BYTES);
 
         model->owner[block] = 1 + (unsigned)random_below(OWNERS);
-        model->lent[block] = MIN(asked, BLOCK_BYTES);
+        model->reassigned[block] = MIN(asked, BLOCK_BYTES);
         nmt_account_reassign(account, nmt_blocks_find(account->blocks, address_of(block)),
                              site_in(account, POOL + model->owner[block], 0), asked);
     }
@@ -73,8 +73,8 @@ static void check(const struct nmt_account *account, const struct model *model)
 
     for (unsigned block = 0; block < BLOCKS; block++) {
         count += model->live[block];
-        bytes[0] += model->live[block] ? BLOCK_BYTES - model->lent[block] : 0;
-        bytes[model->owner[block]] += model->lent[block];
+        bytes[0] += model->live[block] ? BLOCK_BYTES - model->reassigned[block] : 0;
+        bytes[model->owner[block]] += model->reassigned[block];
     }
     nmt_spans_add(resident, BASE, address_of(BLOCKS));
     nmt_spans_seal(resident);
@@ -95,7 +95,7 @@ static void check(const struct nmt_account *account, const struct model *model)
     nmt_ledger_free(ledger);
 }
 
-static void loans_move_bytes_and_leave_counts(void)
+static void reassignments_move_bytes_and_leave_counts(void)
 {
     FOR_ROUNDS (50) {
         struct nmt_account *account = nmt_account_new(0, BLOCKS);
@@ -142,6 +142,6 @@ static void a_diverted_category_takes_its_past_and_its_builtin_sites(void)
 
 int main(void)
 {
-    return RUN_TESTS(loans_move_bytes_and_leave_counts,
+    return RUN_TESTS(reassignments_move_bytes_and_leave_counts,
                      a_diverted_category_takes_its_past_and_its_builtin_sites);
 }
