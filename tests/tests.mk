@@ -7,7 +7,7 @@ JEMALLOC_NAMES := malloc calloc realloc free posix_memalign aligned_alloc memali
 	malloc_usable_size mallocx rallocx xallocx sallocx dallocx sdallocx nallocx mallctl
 WORKLOAD_PROGRAMS := $(addprefix $(WORKLOADS)/,heap heap-static heap-musl heap-musl-static stacks \
 	stacks-fp stacks-musl crowd maps growth growth-static life harm harm-interposed prefixed objects leaky-go \
-	plugin-one.so plugin-two.so nested-pairs empty-probes)
+	plugin-one.so plugin-two.so nested-pairs empty-probes write-proto)
 
 # Workloads with rules of their own.
 include $(wildcard tests/workloads/*.mk)
@@ -18,9 +18,9 @@ UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/sanitized/%.o,$(wildcard tests/unit/*.c)
 UNIT_SOURCES := $(wildcard tests/unit/*/*.c tests/unit/*/*/*.c)
 UNIT_TESTS := $(UNIT_SOURCES:tests/unit/%.c=$(BUILD)/unit/%)
 
-.PHONY: workloads unit-tests bench soak tidy
+.PHONY: workloads unit-tests bench soak tidy proto
 
-workloads: $(WORKLOAD_PROGRAMS)
+workloads: $(WORKLOAD_PROGRAMS) $(BUILD)/threads/nmtrace
 unit-tests: $(UNIT_TESTS) $(WORKLOADS)/stacks $(WORKLOADS)/prefixed
 
 bench: all workloads
@@ -28,6 +28,20 @@ bench: all workloads
 
 soak: all workloads
 	NMT_TEST_ROUNDS=1000 /usr/bin/python3 -B -m pytest -n 2 tests/live/test_rounds.py
+
+proto: $(WORKLOADS)/write-proto
+	$< >docs/snapshot.proto
+
+# nmtrace under ThreadSanitizer, for the service's tests.
+THREAD_CHECKED := $(CLI_SOURCES) $(LIBRARY_SOURCES) tests/tools/glib_for_tsan.c
+WRAPPED := $(shell sed -n 's/^.*\bWRAP(\(g_[a-z_]*\)).*/\1/p' tests/tools/glib_for_tsan.c)
+
+$(BUILD)/threads/%.o: %.c | $(SKELETON)
+	@mkdir -p $(@D)
+	$(CC) $(SOURCE_FLAGS) -O1 -g1 -fsanitize=thread -MD -MP -c -o $@ $<
+
+$(BUILD)/threads/nmtrace: $(THREAD_CHECKED:%.c=$(BUILD)/threads/%.o)
+	$(CC) -fsanitize=thread -o $@ $^ $(LIBS) $(WRAPPED:%=-Wl,--wrap=%)
 
 $(BUILD)/sanitized/tests/%.o: SOURCE_FLAGS += $(TEST_FLAGS)
 
@@ -78,6 +92,9 @@ $(WORKLOADS)/nested-pairs: tests/bench/nested_pairs.c
 	$(CC) $(WORKLOAD_FLAGS) -Itests/workloads -o $@ $<
 
 $(WORKLOADS)/empty-probes: tests/bench/empty_probes.c $(LIBRARY_SOURCES:%.c=$(BUILD)/%.o)
+	$(CC) $(SOURCE_FLAGS) $(WARNINGS) $(CFLAGS) -o $@ $(filter-out %.h,$^) $(LIBS)
+
+$(WORKLOADS)/write-proto: tests/tools/write_proto.c $(BUILD)/user/snapshot/fields.o $(BUILD)/user/base/usage.o
 	$(CC) $(SOURCE_FLAGS) $(WARNINGS) $(CFLAGS) -o $@ $(filter-out %.h,$^) $(LIBS)
 
 # clang-tidy, a file at a time, so that only what changed is checked again.

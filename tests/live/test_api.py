@@ -26,6 +26,7 @@ from harness import (
 
 RESIDENCY, THREAD_STACKS, SITES, ALL, MALLOC, OLD = 1, 2, 4, 15, 1 << 16, 1 << 17
 HEADER = ROOT / "include/nmtrace/nmtrace.h"
+RELEASED_HEADER = ROOT / "tests/fixtures/api-1/nmtrace/nmtrace.h"
 STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"]
 
 
@@ -76,7 +77,9 @@ class Client:
 def test_the_library_exports_its_header_and_nothing_else():
     declared = set(re.findall(r"\b(nmtrace_\w+)\(", HEADER.read_text()))
     symbols = output("nm", "-D", "--defined-only", "-j", ROOT / "build/libnmtrace.so").split()
-    assert set(symbols) == {"NMTRACE_1"} | {f"{name}@@NMTRACE_1" for name in declared}
+    released = set(re.findall(r"\b(nmtrace_\w+)\(", RELEASED_HEADER.read_text()))
+    versioned = {f"{name}@@NMTRACE_{1 if name in released else 2}" for name in declared}
+    assert released <= declared and set(symbols) == {"NMTRACE_1", "NMTRACE_2"} | versioned
     assert "[libnmtrace.so.1]" in output("readelf", "-d", ROOT / "build/libnmtrace.so")
 
 
@@ -99,6 +102,19 @@ def test_the_example(compile_with_pkg_config):
     assert example.returncode == 0
     assert printed.startswith("malloc: 300 bytes in 2 blocks\nthreads: 1, ")
     assert re.search(r"\+200 bytes from\n +\w+ wrapper\n +\w+ second_caller\n", printed)
+
+
+def test_a_program_compiled_against_the_first_header(compile_with_pkg_config, tmp_path):
+    source = shutil.copy(ROOT / "tests/live/api_client.c", tmp_path / "released_client.c")
+    program = compile_with_pkg_config(source, "-fsanitize=address", "-I", RELEASED_HEADER.parents[1])
+    target = Target(workload("stacks", "two_callers"))
+    client = Client(program, target.pid)
+    assert client.ask("baseline") == 0
+    target.advance()
+    for view in client.ask("query", 0, ALL), client.ask("diff", 0, ALL):
+        assert view["exact"] and view["total"]["bytes"] == 300
+        assert view["sites"][0]["stack"].startswith("wrapper second_caller ")
+    client.finish()
 
 
 def test_a_query_and_its_mask(client_program, tmp_path):

@@ -129,6 +129,20 @@ def test_a_baseline_a_saved_snapshot_and_an_exit(terminal, tmp_path):
     terminal.expect(r"It has exited(.*\n)+.* 67108864 ")
 
 
+def test_ctl_reaches_top_also_after_the_exit(terminal):
+    target = Target(workload("stacks", "two_callers"))
+    terminal.start(target.pid)
+    top = terminal.pid()
+    assert nmtrace("ctl", target.pid, "baseline").stdout == "Baseline taken\n"
+    target.advance()
+    assert "second_caller" in nmtrace("ctl", target.pid, "detail.diff", "scale=b").stdout
+    target.finish()
+    terminal.expect("It has exited")
+    assert "It has exited" in nmtrace("ctl", top, "summary").stdout
+    assert nmtrace("ctl", top, "shutdown").returncode == 0
+    terminal.expect_restored()
+
+
 def test_scrolling_and_resizing(terminal):
     target = Target(workload("stacks", "paths", 500, 9))
     terminal.start(target.pid)

@@ -4,8 +4,8 @@ $(PPROF_CODE).c $(PPROF_CODE).h &: user/export/pprof.proto
 	@mkdir -p $(@D)
 	protoc-c --proto_path=$(<D) --c_out=$(@D) $<
 
-$(foreach source,$(wildcard user/export/pprof*.c),$(BUILD)/$(source:.c=.o) \
-	$(BUILD)/sanitized/$(source:.c=.o) $(BUILD)/tidy/$(source).passed): $(PPROF_CODE).h
+$(foreach source,$(wildcard user/export/pprof*.c),$(call objects_of,$(source:.c=)) \
+	$(BUILD)/tidy/$(source).passed): $(PPROF_CODE).h
 
 # The input of tests/bench/exports.py.
 $(BUILD)/exports-snapshot: $(BUILD)/tests/bench/exports_snapshot.o $(LIBRARY_SOURCES:%.c=$(BUILD)/%.o)

@@ -1,2 +1,2 @@
 # html.c embeds the page's sources, which the compiler's own list of prerequisites leaves out.
-$(BUILD)/user/export/html.o $(BUILD)/sanitized/user/export/html.o: $(wildcard user/export/page/*)
+$(call objects_of,user/export/html): $(wildcard user/export/page/*)

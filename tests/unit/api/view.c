@@ -147,11 +147,29 @@ static void sites_that_one_side_skipped_have_not_vanished(void)
     nmtrace_view_release(&view);
 }
 
+static void a_site_lists_the_fields_that_apply_to_it(void)
+{
+    struct nmtrace_view view = view_of(sample_snapshot(NULL), NMTRACE_ALL);
+    g_autoptr(GString) listed = g_string_new(NULL);
+    NMTRACE_INIT(nmtrace_site, site);
+    NMTRACE_INIT(nmtrace_field, field);
+
+    assert_int_equal(nmtrace_site_field(&site, 0, &field), -EINVAL);
+    assert_int_equal(nmtrace_view_site(&view, 1, &site), 0);
+    for (size_t i = 0; nmtrace_site_field(&site, i, &field) == 0; i++)
+        g_string_append_printf(listed, "%s=%s ", field.name,
+                               field.text ? field.text : formatted("%d", (int)field.number));
+    assert_string_equal(listed->str, "kind=malloc origin=builtin stack_end=entry trend=growing "
+                                     "age.oldest=0 age.mean=0 growth=2048 ");
+    nmtrace_view_release(&view);
+}
+
 int main(void)
 {
     return RUN_TESTS(a_view_has_every_figure_and_outlives_its_snapshot,
                      what_is_skipped_or_unmeasured_is_flagged_and_zero,
                      sites_come_by_kind_and_size_with_their_frames,
                      a_diff_has_both_sides_and_the_frames_of_a_vanished_site,
-                     sites_that_one_side_skipped_have_not_vanished);
+                     sites_that_one_side_skipped_have_not_vanished,
+                     a_site_lists_the_fields_that_apply_to_it);
 }

@@ -1,4 +1,5 @@
 #include "exported.h"
+#include "snapshot/references.h"
 #include "snapshot/tagged.h"
 
 static const char *const exports[] = {"pprof", "folded", "jfr", "perfetto", "openmetrics"};
@@ -36,21 +37,20 @@ static void check_exports(const struct nmt_snapshot *sample, const struct nmt_sn
 static void whatever_a_forged_snapshot_holds_is_exported_soundly(void)
 {
     AUTO_SNAPSHOT *sample = sample_snapshot(NULL);
-    g_autoptr(GByteArray) payload = g_byte_array_new();
     unsigned accepted = 0;
 
     add_intervals(sample_process(sample), 3, "Cache");
     add_timed_events(sample_process(sample), "worker");
     add_sample_process(sample, 7, "child")->exited = true;
-    nmt_layout_code(&(struct nmt_codec){.output = payload}, sample);
+    g_autoptr(GString) payload = nmt_tagged_write(sample);
     FOR_ROUNDS (1500) {
-        g_autoptr(GByteArray) damaged = mutated_copy(payload->data, payload->len);
+        g_autoptr(GByteArray) damaged = mutated_copy(payload->str, payload->len);
         AUTO_SNAPSHOT *forged = nmt_snapshot_new();
-        struct nmt_codec reader = {
+        struct nmt_cursor reader = {
             .next = damaged->data, .end = damaged->data + damaged->len, .allowance = UINT64_MAX};
 
-        nmt_layout_code(&reader, forged);
-        if (!reader.failed) {
+        nmt_tagged_read(&reader, forged);
+        if (!reader.fault && !nmt_references_check(forged, &(uint64_t){0})) {
             check_exports(sample, forged);
             accepted++;
         }

@@ -1,3 +1,4 @@
+#include "runtime/hotspot/section.h"
 #include "sample.h"
 
 static void add_row(struct nmt_process_info *process, GArray *table, const char *name,
@@ -13,14 +14,17 @@ static const char *report_of_jvm(enum report_format format, const char *text)
     AUTO_SNAPSHOT *sample = sample_snapshot(NULL);
     struct nmt_process_info *process = sample_process(sample);
 
-    process->jvm = (struct nmt_jvm_info){nmt_snapshot_string(process->strings, text), KB(70), 0};
-    add_row(process, process->arenas, "Cache", (struct nmt_usage){.malloc = {KB(20), 3}});
-    add_row(process, process->outside_nmt, text,
+    struct nmt_section_info *section = nmt_process_add_section(process, NMT_JVM_SECTION, text);
+    GArray *outside = nmt_section_add_table(section, NMT_JVM_OUTSIDE_NMT);
+    add_row(process, nmt_section_add_table(section, NMT_JVM_UNDECIDED), "",
+            (struct nmt_usage){.resident = KB(70)});
+    add_row(process, nmt_section_add_table(section, NMT_JVM_ARENAS), "Cache",
+            (struct nmt_usage){.malloc = {KB(20), 3}});
+    add_row(process, outside, text,
             (struct nmt_usage){.resident = KB(4096), .malloc = {KB(5000), 7}});
-    add_row(process, process->outside_nmt, "Mapped File",
+    add_row(process, outside, "Mapped File",
             (struct nmt_usage){.resident = KB(8), .mmap = {KB(64), KB(64)}});
-    add_row(process, process->outside_nmt, "libtiny.so",
-            (struct nmt_usage){.resident = 16, .malloc = {16, 1}});
+    add_row(process, outside, "libtiny.so", (struct nmt_usage){.resident = 16, .malloc = {16, 1}});
     return freed_later(render(format, NULL, sample, DETAIL_AT(NMT_KIB)));
 }
 

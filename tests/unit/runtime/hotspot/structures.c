@@ -15,6 +15,7 @@
 #define HEAP_BYTES (96 * NMT_MIB)
 #define CODE_BYTES (3 * NMT_MIB)
 #define CODE_STEP 509
+#define FRAME_WORDS 16
 
 static struct {
     GPid pid;
@@ -143,42 +144,78 @@ static void spaces_are_as_the_flags_say(void)
     nmt_hotspot_vm_unref(vm);
 }
 
-static struct nmt_traced_process witness(void *state, G_GNUC_UNUSED pid_t pid)
+static struct nmt_traced_process kernel_state(void *state, G_GNUC_UNUSED pid_t pid)
 {
     return *(const struct nmt_traced_process *)state;
 }
 
 struct reader {
     struct nmt_traced_process state;
+    struct nmt_memo *memo;
     struct nmt_frames *frames;
     struct nmt_java_frames *java;
+    struct nmt_stepper *stepper;
     struct nmt_span code;
+    struct nmt_step step;
 };
 
 static void begin_reading(struct reader *reader, struct nmt_hotspot_vm *vm)
 {
     *reader = (struct reader){.frames = nmt_frames_new(false)};
-    reader->java = nmt_java_frames_new(reader->frames, vm, "[java]",
-                                       (struct nmt_java_witness){witness, &reader->state, 0});
+    reader->memo = nmt_memo_new(
+        (struct nmt_memo_store){.data = &reader->state, .process_state = kernel_state}, 1);
+    reader->java = nmt_java_frames_new(reader->frames, vm, "[java]", reader->memo, 0);
+    reader->stepper = nmt_java_frames_stepper(reader->java);
     vm->failed = false;
     reader->code.start = nmt_hotspot_get(vm, 0, "CodeCache::_low_bound");
     reader->code.end = reader->code.start + CODE_BYTES;
     nmt_java_frames_probed(reader->java, 50);
-    nmt_java_frames_begin(reader->java, 100);
+    reader->stepper->begin(reader->stepper, 100);
+}
+
+/* NULL if it is too late to tell. The stack has only the slots of one interpreted frame. */
+static const struct nmt_step *step_with(struct reader *reader, uint64_t ip, uint64_t method,
+                                        uint64_t bytecode)
+{
+    static struct nmt_unwinder unwinder;
+    struct {
+        struct nmt_stack_copy copy;
+        uint64_t words[FRAME_WORDS];
+    } stack = {.copy = {.base = NMT_PAGE_SIZE, .length = sizeof(stack.words)}};
+
+    stack.words[FRAME_WORDS + NMT_HOTSPOT_METHOD_OFFSET / 8] = method;
+    stack.words[FRAME_WORDS + NMT_HOTSPOT_BYTECODE_OFFSET / 8] = bytecode;
+    stack.copy.registers[NMT_REG_SP] = stack.copy.base;
+    stack.copy.registers[NMT_REG_BP] = stack.copy.base + sizeof(stack.words);
+    g_autoptr(GArray) no_code = nmt_code_map_new();
+    nmt_unwinder_start(&unwinder, reader->frames, NULL, no_code, &stack.copy, true);
+    reader->step = (struct nmt_step){0};
+    return reader->stepper->step(reader->stepper, &unwinder, ip, true, &reader->step) ||
+                   unwinder.end != NMT_END_LOST
+               ? &reader->step
+               : NULL;
+}
+
+static const struct nmt_step *step_at(struct reader *reader, uint64_t ip)
+{
+    return step_with(reader, ip, 0, 0);
 }
 
 static void end_reading(struct reader *reader)
 {
-    nmt_java_frames_free(reader->java);
+    reader->stepper->free(reader->stepper);
+    nmt_memo_free(reader->memo);
     nmt_frames_free(reader->frames);
 }
 
-static uint64_t find_compiled(struct reader *reader, uint64_t from)
+static uint64_t find_code(struct reader *reader, struct nmt_hotspot_vm *vm,
+                          enum nmt_hotspot_code_kind kind)
 {
-    for (uint64_t ip = from; ip < reader->code.end; ip += CODE_STEP) {
-        const struct nmt_java_step *step = nmt_java_frames_at(reader->java, ip, true);
+    for (uint64_t ip = reader->code.start; ip < reader->code.end; ip += CODE_STEP) {
+        struct nmt_hotspot_code code;
 
-        if (step && step->kind == NMT_HOTSPOT_COMPILED && step->count)
+        nmt_hotspot_code_at(vm, ip, true, &code);
+        if (code.kind == kind && (kind != NMT_HOTSPOT_COMPILED || step_at(reader, ip)->count))
             return ip;
     }
     return 0;
@@ -191,36 +228,37 @@ static void what_is_read_after_a_free_is_not_believed(void)
     struct reader reader;
 
     begin_reading(&reader, vm);
-    uint64_t ip = find_compiled(&reader, reader.code.start);
+    uint64_t ip = find_code(&reader, vm, NMT_HOTSPOT_COMPILED);
     assert_int_not_equal(ip, 0);
-    const struct nmt_frame *frame = nmt_java_frames_at(reader.java, ip, true)->frames[0];
+    const struct nmt_frame *frame = step_at(&reader, ip)->frames[0];
     assert_true(g_regex_match_simple("^(java|jdk|sun|com)\\.[\\w.$+]+\\.[\\w$<>]+$",
                                      frame->managed->function, 0, 0));
 
     /* Before the probes were live, anything may have been freed unseen. */
-    nmt_java_frames_begin(reader.java, 40);
-    assert_null(nmt_java_frames_at(reader.java, ip, true));
-    nmt_java_frames_begin(reader.java, 100);
+    reader.stepper->begin(reader.stepper, 40);
+    assert_null(step_at(&reader, ip));
+    reader.stepper->begin(reader.stepper, 100);
 
     /* The free is still to come in the ring: what was read before it holds, until it is handled. */
     reader.state.code_freed_at = 200;
-    assert_ptr_equal(nmt_java_frames_at(reader.java, ip, true)->frames[0], frame);
+    assert_ptr_equal(step_at(&reader, ip)->frames[0], frame);
     nmt_hotspot_code_at(vm, ip, true, &code);
     nmt_java_frames_forget(reader.java, code.blob);
-    assert_null(nmt_java_frames_at(reader.java, ip, true));
-    nmt_java_frames_begin(reader.java, 300);
-    assert_ptr_equal(nmt_java_frames_at(reader.java, ip, true)->frames[0], frame);
+    assert_null(step_at(&reader, ip));
+    reader.stepper->begin(reader.stepper, 300);
+    assert_ptr_equal(step_at(&reader, ip)->frames[0], frame);
 
     reader.state = (struct nmt_traced_process){.lost_events = 1, .methods_freed_at = 500};
-    nmt_java_frames_begin(reader.java, 400);
-    assert_null(nmt_java_frames_at(reader.java, ip, true));
-    assert_null(nmt_java_frames_interpreted(reader.java, code.scopes[0].method, frame->address));
+    reader.stepper->begin(reader.stepper, 400);
+    assert_null(step_at(&reader, ip));
+    assert_null(step_with(&reader, find_code(&reader, vm, NMT_HOTSPOT_INTERPRETER),
+                          code.scopes[0].method, frame->address));
 
     /* Without probes only a recent event is named. */
     nmt_java_frames_probed(reader.java, 0);
-    nmt_java_frames_begin(reader.java, nmt_clock_now() - 10 * NMT_SECOND);
-    assert_null(nmt_java_frames_at(reader.java, ip, true));
-    assert_false(nmt_java_frames_are_repeatable(reader.java));
+    reader.stepper->begin(reader.stepper, nmt_clock_now() - 10 * NMT_SECOND);
+    assert_null(step_at(&reader, ip));
+    assert_false(reader.stepper->may_be_remembered(reader.stepper));
     end_reading(&reader);
     nmt_hotspot_vm_unref(vm);
 }
@@ -233,15 +271,23 @@ static void an_interpreted_frame_must_point_into_its_method(void)
     struct reader reader;
 
     begin_reading(&reader, vm);
-    nmt_hotspot_code_at(vm, find_compiled(&reader, reader.code.start), false, &code);
+    nmt_hotspot_code_at(vm, find_code(&reader, vm, NMT_HOTSPOT_COMPILED), false, &code);
     uint64_t method = code.scopes[0].method;
     assert_true(nmt_hotspot_position_at(vm, method, 0, &position));
-    assert_int_equal(nmt_java_frames_interpreted(reader.java, method, position.address)->count, 1);
-    assert_int_equal(nmt_java_frames_interpreted(reader.java, method, position.address - 1)->count,
+    assert_int_equal(step_with(&reader, find_code(&reader, vm, NMT_HOTSPOT_INTERPRETER), method,
+                               position.address)
+                         ->count,
+                     1);
+    assert_int_equal(step_with(&reader, find_code(&reader, vm, NMT_HOTSPOT_INTERPRETER), method,
+                               position.address - 1)
+                         ->count,
                      0);
-    assert_int_equal(nmt_java_frames_interpreted(reader.java, method + 8, position.address)->count,
+    assert_int_equal(step_with(&reader, find_code(&reader, vm, NMT_HOTSPOT_INTERPRETER), method + 8,
+                               position.address)
+                         ->count,
                      0);
-    assert_int_equal(nmt_java_frames_interpreted(reader.java, 0, 0)->count, 0);
+    assert_int_equal(
+        step_with(&reader, find_code(&reader, vm, NMT_HOTSPOT_INTERPRETER), 0, 0)->count, 0);
     nmt_managed_position_clear(&position);
     end_reading(&reader);
     nmt_hotspot_vm_unref(vm);
@@ -264,7 +310,7 @@ static void read_everything(struct nmt_hotspot_vm *vm)
     begin_reading(&reader, vm);
     for (int i = 0; i < 200; i++) {
         uint64_t ip = reader.code.start + random_below(CODE_BYTES);
-        const struct nmt_java_step *step = nmt_java_frames_at(reader.java, ip, true);
+        const struct nmt_step *step = step_at(&reader, ip);
 
         for (unsigned depth = 0; depth < step->count; depth++)
             assert_true(*step->frames[depth]->managed->function);
