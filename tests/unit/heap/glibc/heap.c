@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/spans.h"
+#include "proc/maps.h"
 #include "unit.h"
 
 #define BLOCK_COUNT 300

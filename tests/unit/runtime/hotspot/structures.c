@@ -9,6 +9,7 @@
 #include "base/spans.h"
 #include "proc/maps.h"
 #include "runtime/hotspot/java_frames.h"
+#include "runtime/hotspot/methods.h"
 #include "runtime/hotspot/spaces.h"
 #include "unit.h"
 
@@ -105,8 +106,8 @@ static void the_file_gives_tags_and_their_places(void)
     assert_string_equal(binary->tag_names->pdata[0], "Java Heap");
     assert_string_equal(binary->tag_names->pdata[binary->tag_names->len - 1], "Unknown");
     for (guint i = 0; i < binary->hooks->len; i++) {
-        const struct nmt_hotspot_hook *hook =
-            &g_array_index(binary->hooks, struct nmt_hotspot_hook, i);
+        const struct nmt_entry_point *hook =
+            &g_array_index(binary->hooks, struct nmt_entry_point, i);
 
         assert_lacks(hook->symbol->name, ".");
         if (hook->meaning.action == NMT_PROBE_TAG_BLOCK) {
