@@ -95,7 +95,7 @@ __noinline int enter_allocation(struct thread *thread)
         park_call(thread);
 
     __builtin_memcpy(call->registers, thread->stack.registers, sizeof(call->registers));
-    /* Reading is dear, and a return probe is told its caller for nothing. */
+    /* The read is slow, and a return probe finds the caller in its registers anyway. */
     call->registers[NMT_REG_IP] = 0;
     if (thread->probe.flags & NMT_PROBE_BY_INSTRUCTION) {
         find_return_address(thread, sp);

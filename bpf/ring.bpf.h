@@ -57,7 +57,7 @@ __noinline int begin_event(struct thread *thread, __u32 type)
     return 0;
 }
 
-/* The consumer's core owns the ring's position, so one that was nearly empty is not asked again. */
+/* Reading the consumer's position is a cache miss, so a ring that was nearly empty is trusted. */
 static __always_inline __u64 ring_used_lately(struct thread *thread)
 {
     if (thread->ring_credit) {

@@ -16,6 +16,7 @@ struct nmt_classifier {
     uint16_t runtime_categories[RUNTIME_GROUPS];
     GPtrArray *names; /* of the categories that follow the rulebook's */
     GHashTable *ids;
+    guint runtime_names; /* how many of `names` a runtime added; modules have their own limit */
 };
 
 static const char *const clone_marks[] = {".part.",      ".cold",      ".isra.",
@@ -67,8 +68,10 @@ const char *nmt_classifier_category_name(const struct nmt_classifier *classifier
 
 uint16_t nmt_classifier_runtime_category(struct nmt_classifier *classifier, const char *name)
 {
+    guint before = classifier->names->len;
     uint16_t id = category_id(classifier, name, MAX_CATEGORIES);
 
+    classifier->runtime_names += classifier->names->len - before;
     return id < NMT_CATEGORY_FIXED_COUNT && id != NMT_CATEGORY_THREAD ? NMT_CATEGORY_UNKNOWN_CODE
                                                                       : id;
 }
@@ -134,7 +137,8 @@ static void find_owner(struct nmt_classifier *classifier, const struct nmt_frame
         class->owner_origin = NMT_ORIGIN_BUILTIN;
     } else {
         uint16_t named = frame->module_name
-                             ? category_id(classifier, frame->module_name, MAX_MODULE_CATEGORIES)
+                             ? category_id(classifier, frame->module_name,
+                                           MAX_MODULE_CATEGORIES + classifier->runtime_names)
                              : 0;
 
         /* A file that is named "Allocator" must not pass for that row. */

@@ -2,16 +2,17 @@
 
 #include <glib.h>
 
+#include "base/levels.h"
+
+#define LEVEL_HELP(constant, name, help) help
+
 static const struct {
     unsigned groups;
     struct argp_option option;
 } all_options[] = {
     {NMT_OPTIONS_TRACE,
      {"duration", KEY_DURATION, "TIME", 0, "Stop tracing after 30, 500ms, 5m, 1h30m, 1d...", 1}},
-    {NMT_OPTIONS_TRACE,
-     {"level", KEY_LEVEL, "LEVEL", 0,
-      "detail (default), summary, or pages (default for a system), which has no allocator probes",
-      1}},
+    {NMT_OPTIONS_TRACE, {"level", KEY_LEVEL, "LEVEL", 0, NMT_EACH_LEVEL(LEVEL_HELP), 1}},
     {NMT_OPTIONS_TRACE, {"follow", KEY_FOLLOW, NULL, 0, "Trace child processes too", 1}},
     {NMT_OPTIONS_TRACE,
      {"max-overhead", KEY_MAX_OVERHEAD, "PCT", 0,

@@ -17,7 +17,7 @@ struct ending {
 
     struct nmt_ledger *ledger;
     struct nmt_unnamed tables;
-    struct nmt_unnamed interval; /* without an info if none is wanted */
+    struct nmt_unnamed interval; /* its `info` is NULL if the tables are not kept */
 };
 
 static void clear_unnamed(struct nmt_unnamed *unnamed)

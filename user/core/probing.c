@@ -94,7 +94,7 @@ static GPtrArray *new_images(void)
     return g_ptr_array_new_with_free_func((GDestroyNotify)nmt_image_unref);
 }
 
-/* It must be submitted. `target` may be NULL. */
+/* The caller must submit the job. `target` may be NULL. */
 static struct probe_job *new_job(struct nmt_targets *targets, struct nmt_target *target,
                                  enum nmt_probe_task task, pid_t pid, uint64_t caused_at)
 {

@@ -1,7 +1,7 @@
 #include "core/meter.h"
 
-#define DECLARE(constant, name) extern const struct nmt_meter nmt_##name##_meter;
-#define ADDRESS(constant, name) &nmt_##name##_meter,
+#define DECLARE(constant, name, help) extern const struct nmt_meter nmt_##name##_meter;
+#define ADDRESS(constant, name, help) &nmt_##name##_meter,
 
 NMT_EACH_LEVEL(DECLARE)
 

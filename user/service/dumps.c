@@ -11,7 +11,7 @@ struct nmt_dumps {
     char *directory;
     void (*say)(const char *message);
     GThreadPool *writer;
-    GQueue paths; /* these two are the writer's */
+    GQueue paths; /* only the writing thread uses these two */
     bool failed;
 };
 

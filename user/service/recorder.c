@@ -6,7 +6,7 @@
 #include "service/record_file.h"
 
 #define MAX_WAITING_FRAMES 600
-/* Tables are written every so many intervals, or less often if they are dear or large. */
+/* Tables are written every so many intervals, or less often if they are slow or large. */
 #define INTERVALS_PER_TABLES 10
 #define TABLES_PAUSE_FACTOR 200
 #define TABLES_BYTES_PER_SECOND 4096

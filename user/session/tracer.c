@@ -95,7 +95,7 @@ bool nmt_tracer_step(struct nmt_tracer *tracer, int fd)
         nmt_throttle_tend(tracer, now);
         nmt_refresh_tend(tracer, now);
     }
-    /* Nothing is late yet, so empty the ring before sleeping on it. */
+    /* No timer is due yet, so empty the ring before sleeping on it. */
     now = nmt_clock_now();
     tracer->drain_until = MIN(now + POLL_MILLISECONDS * NMT_MILLISECOND, tracer->next_tick);
     if (has_work(tracer) && !tracer->targets.untraced_execs->len)

@@ -8,7 +8,7 @@
 #include "base/threads.h"
 
 #define MAX_FILE_WORKERS 4
-/* Of a longer time between two looks, the tracer itself may have been stopped. */
+/* The most that one check adds to a job's age, as the tracer itself may have been stopped. */
 #define LONGEST_LOOK (100 * NMT_MILLISECOND)
 
 struct worker {
@@ -31,7 +31,7 @@ struct queue {
     GPtrArray *workers;
     unsigned idle_workers;
     GHashTable *stuck_pids; /* that abandoned workers are still busy with */
-    GHashTable *pending;    /* the owner's alone: the set of jobs that it is waiting for */
+    GHashTable *pending;    /* jobs not yet finished; only the thread with the tables uses it */
 };
 
 /* Each worker has a reference, as an abandoned one may outlive the trace. */

@@ -170,7 +170,7 @@ static void a_newer_version_is_refused(void)
 
     file->data[NMT_RECORDING_HEADER_BYTES - 4]++;
     assert_null(nmt_replay(file->data, file->len, NULL, &error));
-    assert_contains(error->message, "version 2, newer");
+    assert_contains(error->message, "version 3, newer");
 }
 
 int main(void)

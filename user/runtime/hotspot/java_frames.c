@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "runtime/hotspot/methods.h"
 
-/* Without probes nothing dates the reuse of compiled code, so it has to be read in haste. */
+/* Without probes nothing dates the reuse of compiled code, so only recent events are named. */
 #define UNWATCHED_LIFETIME (250 * NMT_MILLISECOND)
 #define MAX_STEPS 500000
 

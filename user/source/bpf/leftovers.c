@@ -7,7 +7,7 @@
 /* Far more than any plan has. */
 #define MAX_BREAKPOINTS_IN_FILE 4096
 
-/* The review comes with the removal of any uprobe at that offset, so one is added for a moment. */
+/* Removing any uprobe at an offset makes the kernel drop unclaimed breakpoints there. */
 static void review(struct nmt_uprobe_programs programs, struct nmt_probe_scope scope, int view,
                    const struct nmt_vma *vma, const GArray *patches)
 {

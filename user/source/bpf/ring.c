@@ -92,7 +92,7 @@ static void *spool(void *data)
 void nmt_ring_spool_begin(struct nmt_ring *ring)
 {
     ring->spooling = ring->is_diverted = true;
-    /* Without it the ring may fill, and what is lost then is counted. */
+    /* If the thread cannot start, the ring may fill, and what is lost then is counted. */
     ring->spooler = nmt_thread_start("spool", spool, ring, NULL);
 }
 

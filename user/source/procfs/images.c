@@ -12,7 +12,7 @@
 /* For the image's debug files, and for reading /proc and writing the report afterwards. */
 #define SPARE_DESCRIPTORS 10
 
-/* It has a count of its own, since images can outlive the rest. */
+/* The index has its own reference count, since images can outlive the cache. */
 struct index {
     GMutex lock;
     GHashTable *by_identity; /* every image that anyone holds */
