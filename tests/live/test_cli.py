@@ -316,7 +316,7 @@ def test_damaged_snapshots(tmp_path):
         "is empty": b"",
         "is truncated": whole[:-20],
         "is corrupt": whole[:100] + bytes([whole[100] ^ 1]) + whole[101:],
-        "newer than this nmtrace": whole[:8] + b"\x02" + whole[9:],
+        "newer than this nmtrace": whole[:8] + b"\x03" + whole[9:],
         "is not an nmtrace snapshot": b'{"format": "nmtrace"}',
     }
     for message, contents in damaged.items():
