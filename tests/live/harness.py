@@ -205,15 +205,36 @@ class Tracer:
             self.said += line
         return line
 
+    def threads(self, *names):
+        """The status files of its threads that have one of these names."""
+        found = []
+        for thread in Path(f"/proc/{self.process.pid}/task").iterdir():
+            with contextlib.suppress(OSError):
+                status = (thread / "status").read_text()
+                found += [status] if status.split("\n")[0].split("\t")[1] in names else []
+        return found
+
     def catch_up(self):
-        """Waits until the tracer sleeps in poll(), as it does only with the ring empty, twice over."""
+        """Waits until the tracer has slept in poll() twice over, and no job has run meanwhile."""
 
-        def naps():
-            return int(re.search(r"\nvoluntary_ctxt_switches:\s+(\d+)", self.proc("status"))[1])
+        def naps(status):
+            return int(re.search(r"\nvoluntary_ctxt_switches:\s+(\d+)", status)[1])
 
-        for _ in range(2):
-            before = naps()
-            wait_until(lambda: naps() > before and self.proc("syscall").startswith(POLL))
+        def workers():
+            statuses = self.threads("files", "probes", "exits")
+            return [naps(status) if "(sleeping)" in status else None for status in statuses]
+
+        def is_idle():
+            jobs = workers()
+            for _ in range(2):
+                before = naps(self.proc("status"))
+                wait_until(
+                    lambda: naps(self.proc("status")) > before
+                    and self.proc("syscall").startswith(POLL)
+                )
+            return None not in jobs and workers() == jobs
+
+        wait_until(is_idle)
 
     def proc(self, name):
         return Path(f"/proc/{self.process.pid}/{name}").read_text()

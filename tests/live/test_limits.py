@@ -61,7 +61,9 @@ def test_unloaded_modules_give_up_their_files_and_keep_their_names(tmp_path):
 
 @pytest.mark.parametrize("limit, has_malloc", [(64, False), (120, True)])
 def test_too_few_descriptors_are_named_as_the_cause(tmp_path, limit, has_malloc):
-    tables = run(plugins(tmp_path, 100, "keep"), prefix=["prlimit", f"--nofile={limit}"])
+    inherited = ["bash", "-c", 'exec "$@" 60<&0 61<&0 62<&0 63<&0', "-"]
+    prefix = ["prlimit", f"--nofile={limit}", *inherited]
+    tables = run(plugins(tmp_path, 100, "keep"), prefix=prefix)
     assert tables.warns(f"too many open files (ulimit -n is {limit})") and not tables["exact"]
     assert not tables.warns("was replaced") and not tables.warns("no malloc was found")
     assert len(tables["warnings"]) < 20 and bool(tables.sites("plugin_run")) == has_malloc

@@ -1,3 +1,4 @@
+#include <malloc.h>
 #include <stdio.h>
 
 #include "cli/commands.h"
@@ -33,6 +34,8 @@ static void print_usage(FILE *stream)
 
 int main(int argc, char **argv)
 {
+    /* Jobs allocate on one thread and free on another, which would fragment an arena for each. */
+    mallopt(M_ARENA_MAX, 1);
     if (argc < 2) {
         print_usage(stderr);
         return NMT_EXIT_USAGE;
