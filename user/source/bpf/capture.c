@@ -180,7 +180,7 @@ bool nmt_capture_add_process(struct nmt_capture *capture, pid_t pid, bool held, 
         .dormant = held};
 
     if (held)
-        capture->bpf->bss->guard.own_child = (uint32_t)pid;
+        __atomic_store_n(&capture->bpf->bss->guard.own_child, (uint32_t)pid, __ATOMIC_SEQ_CST);
     return bpf_map_update_elem(bpf_map__fd(capture->bpf->maps.processes), &pid, &process,
                                BPF_ANY) == 0 ||
            nmt_fail_errno(error, "cannot start tracing process %d", pid);
