@@ -18,7 +18,7 @@ SOURCES := $(wildcard user/*/*.c user/arch/$(ARCH)/*.c) $(filter-out user/arch/%
 CLI_SOURCES := $(filter user/cli/%,$(SOURCES))
 # Only the unit tests have a use for the scripted source.
 LIBRARY_SOURCES := $(filter-out user/cli/% user/source/scripted/%,$(SOURCES))
-SKELETON := $(BUILD)/generated/nmtrace.skel.h
+SKELETON := $(BUILD)/generated/nmtrace.skel.h $(BUILD)/generated/threads.skel.h
 # Each build of one source file.
 objects_of = $(foreach kind,/ /sanitized/ /threads/,$(BUILD)$(kind)$(1).o)
 
@@ -45,18 +45,18 @@ $(BUILD)/sanitized/%.o: %.c | $(SKELETON)
 $(call objects_of,user/classify/builtin): user/classify/builtin.rules
 
 # An object with a frame over the limit is deleted here, so that it can never be loaded.
-$(BUILD)/nmtrace.bpf.o: $(wildcard bpf/*.[ch] include/*.h $(addsuffix /$(ARCH)/*.h,bpf/arch include/arch vmlinux))
+$(BUILD)/%.bpf.o: bpf/%.bpf.c $(wildcard bpf/*.[ch] include/*.h $(addsuffix /$(ARCH)/*.h,bpf/arch include/arch vmlinux))
 	@mkdir -p $(@D)
-	$(CLANG) $(BPF_FLAGS) -O2 -g -Wframe-larger-than=$(BPF_FRAME_LIMIT) -c -o $@ bpf/nmtrace.bpf.c
+	$(CLANG) $(BPF_FLAGS) -O2 -g -Wframe-larger-than=$(BPF_FRAME_LIMIT) -c -o $@ $<
 	scripts/check-bpf-frames $@ $(BPF_FRAME_LIMIT)
 	llvm-strip -g $@
 
-$(SKELETON): $(BUILD)/nmtrace.bpf.o
+$(SKELETON): $(BUILD)/generated/%.skel.h: $(BUILD)/%.bpf.o
 	@mkdir -p $(@D)
-	$(BPFTOOL) gen skeleton $< name nmtrace_bpf > $@
+	$(BPFTOOL) gen skeleton $< name $*_bpf > $@
 
 clean:
 	rm -rf $(BUILD)
 
 -include tests/tests.mk
--include $(shell find $(BUILD) -name '*.d' 2>/dev/null)
+-include $(shell find $(BUILD) -name allocators -prune -o -name '*.d' -print 2>/dev/null)

@@ -1,5 +1,5 @@
 /*
- * All programs, as one object so that they share their maps.
+ * All programs of a trace, as one object so that they share their maps.
  *
  * No function may have a frame over 48 bytes: from 64 up, some kernels move it to a per-CPU stack
  * that preempted uprobe programs overwrite. Scratch therefore lives in task storage, and the build

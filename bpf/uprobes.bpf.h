@@ -60,7 +60,10 @@ __noinline int leave_function(struct thread *thread, __u64 sp, __u64 result)
 static __always_inline void report_and_hold(struct thread *thread, __u32 type)
 {
     begin_event(thread, type);
-    hold_if_harmless(thread);
+    if (type == NMT_EVENT_EXITING && guard.holds_at_exit && thread->pid == guard.own_child)
+        hold_for_event(thread);
+    else
+        hold_if_harmless(thread);
     send_event(thread);
 }
 

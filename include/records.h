@@ -190,6 +190,7 @@ struct nmt_hold {
 struct nmt_guard_state {
     __u32 guarded;        /* a guard runs, so every hold will end; none begins otherwise */
     __u32 own_child;      /* the pid that NMT_HOLD_PLACING is for, or 0 */
+    __u32 holds_at_exit;  /* even a child that could notice, for the census */
     __u32 tracer_is_late; /* it let a hold expire, so its child is not held until it is back */
     __u32 holds_begun;
     __u32 holds_ended;

@@ -46,12 +46,18 @@ enum nmtrace_part {
     NMTRACE_TIMELINE = 1 << 3, /* for saving and writing; a view does not show it */
     NMTRACE_ALL = (1 << 4) - 1,
 
+    /* A census of the heap, which takes seconds and so is not part of NMTRACE_ALL. */
+    NMTRACE_HEAP = 1 << 4,
+
     /* Only in a mask: use the tracer's last reading of /proc, and do not wait for a new one. */
     NMTRACE_LAST_READING = 1 << 8,
+    /* Only in a mask: NMTRACE_HEAP, with samples of the target's own text. */
+    NMTRACE_PEEK = 1 << 9,
 
     /* Only in a view. */
     NMTRACE_MALLOC = 1 << 16, /* the allocator was probed */
-    NMTRACE_OLD = 1 << 17     /* it shows a diff, so the members named old_ are filled */
+    NMTRACE_OLD = 1 << 17,    /* it shows a diff, so the members named old_ are filled */
+    NMTRACE_LOST = 1 << 18    /* its census could tell which blocks are lost */
 };
 
 enum nmtrace_level {
@@ -169,6 +175,29 @@ struct nmtrace_frame {
     uint64_t offset; /* into the function, or if that is unknown into the module */
 };
 
+/* One allocator's heap, as read from outside. It borrows from its view. */
+struct nmtrace_allocator {
+    size_t size;
+    const char *name;
+    const char *state; /* only "read" and "changing" have the figures */
+    uint64_t in_use;
+    uint64_t blocks; /* 0 if they were not counted */
+    uint64_t free_resident;
+};
+
+/* The live blocks of one type under one holder. It borrows from its view. */
+struct nmtrace_group {
+    size_t size;
+    const char *type;
+    const char *holder; /* NULL if they are lost, or if the census gave up holders */
+    const char *sample; /* NULL unless it was asked for */
+    bool lost;
+    uint64_t bytes;
+    uint64_t count;
+    uint64_t old_bytes;
+    uint64_t old_count;
+};
+
 /* Zero means the default, which is that of the command line. */
 struct nmtrace_options {
     size_t size;
@@ -184,8 +213,11 @@ struct nmtrace_options {
 };
 
 enum nmtrace_flag {
-    NMTRACE_FOLLOW = 1 << 0,        /* trace children too */
-    NMTRACE_FRAME_POINTERS = 1 << 1 /* unwind by frame pointers */
+    NMTRACE_FOLLOW = 1 << 0,         /* trace children too */
+    NMTRACE_FRAME_POINTERS = 1 << 1, /* unwind by frame pointers */
+    /* For nmtrace_inspect and nmtrace_inspect_core: as NMTRACE_HEAP and NMTRACE_PEEK. */
+    NMTRACE_WITH_HEAP = 1 << 2,
+    NMTRACE_WITH_PEEK = 1 << 3
 };
 
 struct nmtrace_report_options {
@@ -227,6 +259,8 @@ int nmtrace_tracer_baseline(struct nmtrace_tracer *tracer);
 /* The ledger at once, with no probes. Needs only the right to read the process. */
 int nmtrace_inspect(pid_t pid, const struct nmtrace_options *options,
                     struct nmtrace_snapshot **snapshot, struct nmtrace_error *error);
+int nmtrace_inspect_core(const char *path, const struct nmtrace_options *options,
+                         struct nmtrace_snapshot **snapshot, struct nmtrace_error *error);
 /* A recording is read as it stood at its end, or at a `moment` written as for --at. */
 int nmtrace_snapshot_load(const char *path, struct nmtrace_snapshot **snapshot,
                           struct nmtrace_error *error);
@@ -263,6 +297,11 @@ int nmtrace_view_site(const struct nmtrace_view *view, size_t index, struct nmtr
 int nmtrace_site_frame(const struct nmtrace_site *site, size_t depth, struct nmtrace_frame *frame);
 /* Those that the site has, in no promised order. */
 int nmtrace_site_field(const struct nmtrace_site *site, size_t index, struct nmtrace_field *field);
+/* The largest come first. */
+int nmtrace_view_allocator(const struct nmtrace_view *view, size_t index,
+                           struct nmtrace_allocator *allocator);
+/* With NMTRACE_HEAP: the largest first; in a diff those that changed, by growth. */
+int nmtrace_view_group(const struct nmtrace_view *view, size_t index, struct nmtrace_group *group);
 
 #pragma GCC visibility pop
 

@@ -71,6 +71,7 @@ def test_target_is_not_stopped_when_the_tracer_has_had_time():
     tracer = attach(target.pid)
     target.advance("installed")
     tracer.await_line(SWITCHED)
+    tracer.catch_up()
     wait_until(lambda: not tracer.threads("close links"))
     with tracer.suspended():
         target.advance("counts")

@@ -87,8 +87,9 @@ struct nmt_snapshot *sample_snapshot(const char *name)
     process->exact = true;
     process->lost_stacks = 5;
     process->kernel = (struct nmt_kernel_info){.known = true, .threads = 2, .cgroup = OWN("/app")};
-    process->heap =
-        (struct nmt_heap_info){NMT_HEAP_READ, 1, KB(6200), KB(300), KB(200), 0, "glibc"};
+    struct nmt_heap_info *heap = nmt_schema_append(&nmt_heap_schema, process->heaps);
+    *heap = (struct nmt_heap_info){NMT_HEAP_READ, 1, KB(6200), KB(300),
+                                   KB(200),       0, "glibc",  .classes = heap->classes};
     process->total.malloc.peak_bytes = KB(9120);
     process->total.malloc.peak_count = 80112;
     process->total.mmap.peak_committed = KB(8192);

@@ -52,8 +52,8 @@ static void note_chunk(const struct closing *closing, struct nmt_ledger_region *
 {
     struct nmt_span chunk = {.start = block->address, .end = block->address + block->size};
 
-    if (closing->facts->chunks)
-        chunk = closing->facts->chunks(block->address, block->size);
+    if (closing->facts->chunk_of)
+        chunk = closing->facts->chunk_of(closing->facts->heaps, block->address, block->size);
     uint64_t start = MAX(chunk.start, row->region.start);
     uint64_t end = MIN(chunk.end, row->region.end);
 
@@ -282,7 +282,6 @@ struct nmt_ledger *nmt_ledger_new(const struct nmt_account *account,
     ledger->sites = new_rows(sizeof(struct nmt_ledger_site), account->sites->len);
     ledger->regions = new_rows(sizeof(struct nmt_ledger_region), 0);
     ledger->thread_resident = new_rows(sizeof(uint64_t), account->threads->len);
-    ledger->arena_free_resident = measure(free_resident, 0, UINT64_MAX);
     list_regions(&closing);
     nmt_blocks_each(account->blocks, place_block, &closing);
     place_samples(&closing);

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "account/account.h"
-#include "base/chunks.h"
+#include "base/spans.h"
 
 #define NMT_SIZE_CLASSES (NMT_BLOCK_SIZE_BITS + 1)
 
@@ -17,7 +17,9 @@ struct nmt_ledger_facts {
     const GArray *arenas;       /* the allocator's heaps, and the parts of them not in use */
     const GArray *arena_free;
     const GArray *resident_before; /* when page sampling began, and not given back since */
-    nmt_chunk_model *chunks;       /* of the blocks in `arenas`; NULL if they have no padding */
+    /* Of a block in `arenas`, with its header and padding. NULL if there are none. */
+    struct nmt_span (*chunk_of)(const void *heaps, uint64_t address, uint64_t size);
+    const void *heaps;
 };
 
 struct nmt_ledger_site {
@@ -49,8 +51,7 @@ struct nmt_ledger {
     /* Class n holds the live blocks of up to 2^n bytes. */
     struct nmt_usage sizes[NMT_SIZE_CLASSES];
     GArray *thread_resident; /* uint64_t, by thread row */
-    uint64_t arena_free_resident;
-    uint64_t touched; /* the resident bytes of all fault sites */
+    uint64_t touched;        /* the resident bytes of all fault sites */
 };
 
 /* The ledger borrows the regions' paths, so free it before the account changes. */

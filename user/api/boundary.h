@@ -11,6 +11,8 @@
 #define NMT_SITE_SIZE NMT_SIZE_THROUGH(nmtrace_site, frame_count)
 #define NMT_FRAME_SIZE NMT_SIZE_THROUGH(nmtrace_frame, offset)
 #define NMT_FIELD_SIZE NMT_SIZE_THROUGH(nmtrace_field, number)
+#define NMT_ALLOCATOR_SIZE NMT_SIZE_THROUGH(nmtrace_allocator, free_resident)
+#define NMT_GROUP_SIZE NMT_SIZE_THROUGH(nmtrace_group, old_count)
 #define NMT_OPTIONS_SIZE NMT_SIZE_THROUGH(nmtrace_options, users)
 #define NMT_REPORT_OPTIONS_SIZE NMT_SIZE_THROUGH(nmtrace_report_options, detail)
 

@@ -26,12 +26,6 @@ static inline const struct nmt_snapshot *nmt_api_frozen(const struct nmtrace_sna
     return snapshot->frozen;
 }
 
-/* A rules handle is the array of classify/rules.h. */
-static inline const struct nmtrace_rules *nmt_api_rules(const GArray *rules)
-{
-    return (const struct nmtrace_rules *)rules;
-}
-
 /* nmtrace_attach with every option of the command line. Pid 0 is the system. Takes the filter. */
 struct nmtrace_tracer *nmt_api_attach(pid_t pid, struct nmt_trace_options *options,
                                       struct nmt_driver_client client, GError **error);

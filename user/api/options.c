@@ -31,7 +31,8 @@ static bool check(const struct nmtrace_options *options, bool is_system, GError 
         return nmt_fail(error, EINVAL, "%u is not a level to trace at", options->level);
     if (options->depth > NMT_MAX_DEPTH)
         return nmt_fail(error, ERANGE, "depth %u is over %d", options->depth, NMT_MAX_DEPTH);
-    if (options->flags & ~(uint32_t)(NMTRACE_FOLLOW | NMTRACE_FRAME_POINTERS))
+    if (options->flags & ~(uint32_t)(NMTRACE_FOLLOW | NMTRACE_FRAME_POINTERS | NMTRACE_WITH_HEAP |
+                                     NMTRACE_WITH_PEEK))
         return nmt_fail(error, EINVAL, "flags %#x are not all known", options->flags);
     if (!is_system && (options->comms || options->cgroups || options->users))
         return nmt_fail(error, EINVAL, "only nmtrace_attach_system takes filters");
@@ -54,6 +55,8 @@ bool nmt_api_options(const struct nmtrace_options *given, bool is_system,
         trace->depth = options.depth;
     trace->rules = (GArray *)options.rules;
     trace->max_overhead = options.max_overhead;
+    trace->census.is_wanted = options.flags & (NMTRACE_WITH_HEAP | NMTRACE_WITH_PEEK);
+    trace->census.peeks = options.flags & NMTRACE_WITH_PEEK;
     trace->follow = options.flags & NMTRACE_FOLLOW;
     trace->frame_pointers = options.flags & NMTRACE_FRAME_POINTERS;
     return (!options.comms || nmt_filter_add_comms(&trace->filter, options.comms, error)) &&

@@ -41,6 +41,21 @@ int nmtrace_inspect(pid_t pid, const struct nmtrace_options *options,
     return nmt_api_result(cause, error);
 }
 
+int nmtrace_inspect_core(const char *path, const struct nmtrace_options *options,
+                         struct nmtrace_snapshot **snapshot, struct nmtrace_error *error)
+{
+    g_autoptr(GError) cause = NULL;
+    struct nmt_snapshot *frozen = NULL;
+    struct nmt_trace_options trace;
+
+    if (NMT_REQUIRE(path, &cause) && NMT_REQUIRE(snapshot, &cause) &&
+        nmt_api_options(options, false, &trace, &cause))
+        frozen = nmt_inspect_core(path, &trace, &cause);
+    if (frozen)
+        *snapshot = nmt_api_wrap(frozen, NMTRACE_ALL);
+    return nmt_api_result(cause, error);
+}
+
 int nmtrace_snapshot_load_at(const char *path, const char *moment,
                              struct nmtrace_snapshot **snapshot, struct nmtrace_error *error)
 {

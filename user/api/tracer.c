@@ -94,6 +94,8 @@ static unsigned query_parts(uint32_t parts)
 
     return (is_resident ? NMT_QUERY_RESIDENCY : 0) |
            (is_resident && !(parts & NMTRACE_LAST_READING) ? NMT_QUERY_READING : 0) |
+           (parts & (NMTRACE_HEAP | NMTRACE_PEEK) ? NMT_QUERY_CENSUS : 0) |
+           (parts & NMTRACE_PEEK ? NMT_QUERY_PEEK : 0) |
            (parts & NMTRACE_SITES ? NMT_QUERY_SITES : 0) |
            (parts & NMTRACE_TIMELINE ? NMT_QUERY_TIMELINE : 0);
 }
@@ -101,7 +103,8 @@ static unsigned query_parts(uint32_t parts)
 int nmtrace_tracer_snapshot(struct nmtrace_tracer *tracer, pid_t pid, uint32_t parts,
                             struct nmtrace_snapshot **snapshot)
 {
-    if (!tracer || !snapshot || pid < 0 || parts & ~(uint32_t)(NMTRACE_ALL | NMTRACE_LAST_READING))
+    if (!tracer || !snapshot || pid < 0 ||
+        parts & ~(uint32_t)(NMTRACE_ALL | NMTRACE_LAST_READING | NMTRACE_HEAP | NMTRACE_PEEK))
         return -EINVAL;
     struct nmt_snapshot *frozen =
         nmt_tracer_query(nmt_driver_lock(tracer->driver), pid, query_parts(parts));

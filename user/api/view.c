@@ -1,25 +1,14 @@
 /* One process of a snapshot or a diff, in the public structs. */
+#include "api/view.h"
+
 #include <errno.h>
 
 #include "api/boundary.h"
-#include "api/bridge.h"
 #include "export/exports.h"
 
 G_STATIC_ASSERT(NMTRACE_LEVEL_DETAIL + NMT_LEVEL_INSPECT == NMTRACE_LEVEL_INSPECT);
 G_STATIC_ASSERT((int)NMTRACE_SITE_FAULT == NMT_SITE_FAULT && NMT_SITE_KIND_COUNT == 3);
 G_STATIC_ASSERT((int)NMTRACE_TREND_CHURN == NMT_TREND_CHURN && NMT_TREND_COUNT == 3);
-
-struct nmtrace_view_storage {
-    const struct nmt_process_info *process;
-    GPtrArray *categories; /* struct nmtrace_category */
-    /* For a snapshot: */
-    struct nmtrace_snapshot *snapshot;
-    GPtrArray *sites; /* in order */
-    /* For a diff: */
-    struct nmtrace_diff *diff;
-    const GArray *changed_sites;
-    char **warnings;
-};
 
 static struct nmtrace_usage publish(const struct nmt_usage *usage, uint32_t present)
 {
@@ -45,6 +34,8 @@ static uint32_t parts_of(const struct nmtrace_snapshot *snapshot,
         parts &= ~(uint32_t)NMTRACE_SITES;
     if (!process->timeline.intervals->len)
         parts &= ~(uint32_t)NMTRACE_TIMELINE;
+    parts |= (process->census.is_taken ? NMTRACE_HEAP : 0) |
+             (process->census.knows_lost ? NMTRACE_LOST : 0);
     return parts | (nmt_export_has_malloc(snapshot->frozen, process) ? NMTRACE_MALLOC : 0);
 }
 
@@ -129,7 +120,8 @@ int nmtrace_diff_view(const struct nmtrace_diff *diff, size_t index, struct nmtr
 
     const struct nmt_process_diff *changes =
         &g_array_index(diff->changes->processes, struct nmt_process_diff, index);
-    uint32_t present = diff->parts | NMTRACE_MALLOC;
+    uint32_t present =
+        diff->parts | NMTRACE_MALLOC | (changes->groups ? NMTRACE_HEAP | NMTRACE_LOST : 0);
     bool exact = true;
     for (enum nmt_side side = NMT_OLD; side < NMT_SIDES; side++) {
         if (changes->sides[side]) {
@@ -153,6 +145,7 @@ int nmtrace_diff_view(const struct nmtrace_diff *diff, size_t index, struct nmtr
         ours.warnings = (const char *const *)ours.storage->warnings;
         ours.warning_count = g_strv_length(ours.storage->warnings);
     }
+    ours.storage->changed_groups = changes->groups;
     ours.storage->changed_sites = changes->sites;
     ours.site_count = present & NMTRACE_SITES ? changes->sites->len : 0;
     nmt_api_give(view, &ours, sizeof(ours));

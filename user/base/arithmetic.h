@@ -35,3 +35,9 @@ static inline uint64_t nmt_hash_word(uint64_t word)
     word *= UINT64_C(0xd6e8feb86659fd93);
     return word ^ word >> 32;
 }
+
+/* For sorting uint64_t, or structs by a first member of that type. */
+static inline int nmt_compare_words(const void *one, const void *other)
+{
+    return NMT_COMPARE(*(const uint64_t *)one, *(const uint64_t *)other);
+}

@@ -3,4 +3,4 @@
 
 #define NMT_EMBED_TEXT(name, path)                                                                 \
     __asm__(".pushsection .rodata\n" #name ": .incbin \"" path "\"\n.byte 0\n.popsection");        \
-    extern const char name[]
+    extern const char(name)[]

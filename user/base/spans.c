@@ -21,11 +21,6 @@ void nmt_spans_add(GArray *spans, uint64_t start, uint64_t end)
         g_array_append_val(spans, span);
 }
 
-static int compare_starts(const void *a, const void *b)
-{
-    return NMT_COMPARE(((const struct nmt_span *)a)->start, ((const struct nmt_span *)b)->start);
-}
-
 /* The largest sets come in order but for their end, so only that is sorted, and then merged in. */
 static void sort(struct nmt_span *all, guint count)
 {
@@ -36,7 +31,7 @@ static void sort(struct nmt_span *all, guint count)
     if (head >= count)
         return;
     guint tail = count - head;
-    qsort(all + head, tail, sizeof(*all), compare_starts);
+    qsort(all + head, tail, sizeof(*all), nmt_compare_words);
     g_autofree struct nmt_span *rest = g_memdup2(all + head, tail * sizeof(*all));
     while (tail)
         all[--count] =
@@ -124,4 +119,42 @@ GArray *nmt_spans_intersect(const GArray *one, const GArray *other)
     }
     nmt_spans_seal(shared);
     return shared;
+}
+
+GArray *nmt_spans_unite(const GArray *one, const GArray *other)
+{
+    GArray *all = g_array_append_vals(nmt_spans_new(), one->data, one->len);
+
+    nmt_spans_seal(g_array_append_vals(all, other->data, other->len));
+    return all;
+}
+
+GArray *nmt_spans_subtract(const GArray *one, const GArray *other)
+{
+    GArray *rest = nmt_spans_new();
+
+    for (guint i = 0; i < one->len; i++) {
+        const struct nmt_span *span = &g_array_index(one, struct nmt_span, i);
+        uint64_t at = span->start;
+
+        for (guint j = nmt_ranges_search(other, at); j < other->len && at < span->end; j++) {
+            const struct nmt_span *hole = &g_array_index(other, struct nmt_span, j);
+
+            nmt_spans_add(rest, at, MIN(hole->start, span->end));
+            at = hole->end;
+        }
+        nmt_spans_add(rest, at, span->end);
+    }
+    nmt_spans_seal(rest);
+    return rest;
+}
+
+uint64_t nmt_spans_overlap(const GArray *many, const GArray *few)
+{
+    uint64_t bytes = 0;
+
+    for (guint i = 0; i < few->len; i++)
+        bytes += nmt_spans_measure(many, g_array_index(few, struct nmt_span, i).start,
+                                   g_array_index(few, struct nmt_span, i).end);
+    return bytes;
 }

@@ -19,6 +19,11 @@ uint64_t nmt_spans_measure(const GArray *spans, uint64_t start, uint64_t end);
 
 /* A new sealed set of what two sealed sets share. */
 GArray *nmt_spans_intersect(const GArray *one, const GArray *other);
+/* The same for what either has, and for what only the first has. */
+GArray *nmt_spans_unite(const GArray *one, const GArray *other);
+GArray *nmt_spans_subtract(const GArray *one, const GArray *other);
+/* How many bytes they share. The time goes with the length of `few`. */
+uint64_t nmt_spans_overlap(const GArray *many, const GArray *few);
 
 /*
  * In an array of sorted, disjoint elements that begin with uint64_t start and end: the index of

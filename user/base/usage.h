@@ -148,6 +148,19 @@ enum nmt_heap_state {
     NMT_HEAP_STATE_COUNT
 };
 
+static inline bool nmt_heap_state_has_figures(enum nmt_heap_state state)
+{
+    return state == NMT_HEAP_READ || state == NMT_HEAP_CHANGING;
+}
+
+/* An allocator's blocks of one size, and the free memory that only that size can use. */
+struct nmt_size_class {
+    uint64_t size;
+    uint64_t blocks;
+    uint64_t free_resident;
+    bool is_range; /* free chunks from half the size up to it; `blocks` is unknown */
+};
+
 /* The words for each enum, NULL-terminated. */
 extern const char *const nmt_size_band_names[];
 extern const char *const nmt_timed_kind_names[];

@@ -131,3 +131,14 @@ unsigned nmt_debug_info_source_at(struct nmt_debug_info *info, uint64_t address,
 
     return info->lines ? nmt_lines_at(info->lines, address, positions) : 0;
 }
+
+Dwarf *nmt_debug_info_lock(struct nmt_debug_info *info)
+{
+    g_mutex_lock(&info->lock);
+    return load(info);
+}
+
+void nmt_debug_info_unlock(struct nmt_debug_info *info)
+{
+    g_mutex_unlock(&info->lock);
+}

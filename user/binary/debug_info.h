@@ -22,3 +22,7 @@ void nmt_debug_info_load_lines(struct nmt_debug_info *info);
 /* As nmt_lines_at. */
 unsigned nmt_debug_info_source_at(struct nmt_debug_info *info, uint64_t address,
                                   struct nmt_source_position positions[NMT_MAX_INLINE_DEPTH]);
+
+/* NULL if there is none. Unlock it either way. */
+Dwarf *nmt_debug_info_lock(struct nmt_debug_info *info);
+void nmt_debug_info_unlock(struct nmt_debug_info *info);

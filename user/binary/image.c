@@ -249,6 +249,30 @@ unsigned nmt_image_source_at(struct nmt_image *image, uint64_t address,
     return nmt_debug_info_source_at(image->parts->debug_info, address, positions);
 }
 
+Dwarf *nmt_image_lock_dwarf(const struct nmt_image *image)
+{
+    return nmt_debug_info_lock(image->parts->debug_info);
+}
+
+void nmt_image_unlock_dwarf(const struct nmt_image *image)
+{
+    nmt_debug_info_unlock(image->parts->debug_info);
+}
+
+/* Its other sections together are about as large as this one. */
+uint64_t nmt_image_dwarf_bytes(const struct nmt_image *image)
+{
+    GElf_Shdr header = {0};
+    GElf_Chdr compression = {0};
+
+    nmt_image_lock(image);
+    Elf_Scn *section = nmt_elf_file_section(dwarf_file(image), ".debug_info");
+    if (gelf_getshdr(section, &header) && header.sh_flags & SHF_COMPRESSED)
+        gelf_getchdr(section, &compression);
+    nmt_image_unlock(image);
+    return 2 * MAX(header.sh_size, compression.ch_size);
+}
+
 static size_t read_code(const void *image, uint64_t address, void *buffer, size_t size)
 {
     return nmt_elf_file_read_code(((const struct nmt_image *)image)->file, address, buffer, size);

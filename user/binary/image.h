@@ -72,4 +72,11 @@ void nmt_image_load_lines(struct nmt_image *image);
 unsigned nmt_image_source_at(struct nmt_image *image, uint64_t address,
                              struct nmt_source_position positions[NMT_MAX_INLINE_DEPTH]);
 
+/* Loads the DWARF if need be, or returns NULL. Its entries may be used only until it is unlocked.
+ */
+Dwarf *nmt_image_lock_dwarf(const struct nmt_image *image);
+void nmt_image_unlock_dwarf(const struct nmt_image *image);
+/* About what loading it would take. */
+uint64_t nmt_image_dwarf_bytes(const struct nmt_image *image);
+
 struct nmt_decoder *nmt_image_decoder(struct nmt_image *image);

@@ -39,6 +39,15 @@ static uint16_t category_id(struct nmt_classifier *classifier, const char *name,
     return (uint16_t)next;
 }
 
+static uint16_t add_for_runtime(struct nmt_classifier *classifier, const char *name)
+{
+    guint before = classifier->names->len;
+    uint16_t id = category_id(classifier, name, MAX_CATEGORIES);
+
+    classifier->runtime_names += classifier->names->len - before;
+    return id;
+}
+
 struct nmt_classifier *nmt_classifier_new(struct nmt_rulebook *book)
 {
     struct nmt_classifier *classifier = g_new0(struct nmt_classifier, 1);
@@ -68,10 +77,8 @@ const char *nmt_classifier_category_name(const struct nmt_classifier *classifier
 
 uint16_t nmt_classifier_runtime_category(struct nmt_classifier *classifier, const char *name)
 {
-    guint before = classifier->names->len;
-    uint16_t id = category_id(classifier, name, MAX_CATEGORIES);
+    uint16_t id = add_for_runtime(classifier, name);
 
-    classifier->runtime_names += classifier->names->len - before;
     return id < NMT_CATEGORY_FIXED_COUNT && id != NMT_CATEGORY_THREAD ? NMT_CATEGORY_UNKNOWN_CODE
                                                                       : id;
 }
@@ -182,8 +189,8 @@ void nmt_classifier_adopt_runtime_rules(struct nmt_classifier *classifier, GArra
     set->rules = rules;
     set->categories = g_array_new(FALSE, FALSE, sizeof(uint16_t));
     for (guint i = 0; i < set->rules->len; i++) {
-        uint16_t id = category_id(
-            classifier, g_array_index(set->rules, struct nmt_rule, i).category, MAX_CATEGORIES);
+        uint16_t id =
+            add_for_runtime(classifier, g_array_index(set->rules, struct nmt_rule, i).category);
 
         group += id != classifier->runtime_categories[group];
         g_assert(group < RUNTIME_GROUPS);

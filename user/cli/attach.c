@@ -8,7 +8,7 @@ static const struct nmt_syntax syntax = {
     "PID", "Trace a running process until Ctrl-C, --duration or its exit, then report. Needs root.",
     1,
     NMT_OPTIONS_REPORT | NMT_OPTIONS_VIEWS | NMT_OPTIONS_TARGET | NMT_OPTIONS_TRACE |
-        NMT_OPTIONS_SERVICE,
+        NMT_OPTIONS_SERVICE | NMT_OPTIONS_CENSUS,
     NMT_EXIT_USAGE};
 
 static int attach(struct nmt_settings *settings, struct nmt_proc *proc)

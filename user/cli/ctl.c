@@ -14,7 +14,7 @@ static const struct nmt_syntax syntax = {
     "The words are jcmd's: summary (the default), detail, baseline, summary.diff, detail.diff, "
     "statistics and scale=MB; and snapshot FILE, and shutdown, which ends the trace with its "
     "report.",
-    NMT_OPERANDS_SOME, NMT_OPTIONS_REPORT | NMT_OPTIONS_VIEWS, NMT_EXIT_USAGE};
+    NMT_OPERANDS_SOME, NMT_OPTIONS_REPORT | NMT_OPTIONS_VIEWS | NMT_OPTIONS_CENSUS, NMT_EXIT_USAGE};
 
 static const struct word {
     const char *name;
@@ -101,7 +101,7 @@ static bool ask(const struct nmt_settings *settings, pid_t pid, enum nmt_verb ve
                         "process %d is watched by a trace of the system; to end all of that, give "
                         "its own PID, %d",
                         pid, tracer.pid);
-    g_autoptr(GPtrArray) parts = nmt_control_ask(path, verb, pid, error);
+    g_autoptr(GPtrArray) parts = nmt_control_ask(path, verb, pid, &settings->trace.census, error);
     if (!parts)
         return false;
     if (verb == NMT_VERB_STATISTICS)

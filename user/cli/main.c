@@ -16,7 +16,7 @@ static const struct {
     {"system", nmt_command_system, "system", "Trace every process, present and future"},
     {"ctl", nmt_command_ctl, "ctl PID WORDS", "Ask a running tracer, in jcmd's words"},
     {"inspect", nmt_command_inspect, "inspect PID",
-     "Account for a process's RSS at once, with no probes"},
+     "Account for the RSS and heap of a process or core file, with no probes"},
     {"report", nmt_command_report, "report FILE", "Print or convert a snapshot or a recording"},
     {"diff", nmt_command_diff, "diff OLD NEW", "Show the changes between two snapshots"},
     {"top", nmt_command_top, "top [PID]", "Watch a process or the system live"},

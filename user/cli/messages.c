@@ -41,7 +41,7 @@ static void emit(const char *text)
 {
     if (waiting && !writer)
         writer = nmt_thread_start("say", write_waiting, NULL, NULL);
-    if (!writer) {
+    if (!writer || !waiting) {
         fputs(text, stderr);
     } else if (waiting->len < MAX_WAITING_BYTES) {
         g_string_append(waiting, text);

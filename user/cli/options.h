@@ -12,7 +12,8 @@ enum nmt_option_group {
     NMT_OPTIONS_LAUNCH = 1 << 4,
     NMT_OPTIONS_FILTER = 1 << 5, /* with no operand, the command traces a system */
     NMT_OPTIONS_SERVICE = 1 << 6,
-    NMT_OPTIONS_REPLAY = 1 << 7
+    NMT_OPTIONS_REPLAY = 1 << 7,
+    NMT_OPTIONS_CENSUS = 1 << 8
 };
 
 enum nmt_key {
@@ -52,7 +53,10 @@ enum nmt_key {
     KEY_SNAPSHOT_AT_RSS,
     KEY_SNAPSHOT_DIR,
     KEY_AT,
-    KEY_TIMELINE
+    KEY_TIMELINE,
+    KEY_HEAP,
+    KEY_PEEK,
+    KEY_HEAP_MEMORY
 };
 
 /* A new array for argp. */

@@ -9,6 +9,7 @@
 #include "cli/deliver.h"
 #include "cli/job_control.h"
 #include "cli/messages.h"
+#include "proc/spare.h"
 #include "session/driver.h"
 
 #define STATUS_INTERVAL (250 * NMT_MILLISECOND)
@@ -78,6 +79,8 @@ bool nmt_session_start(struct nmt_session *session, struct nmt_proc *proc, GErro
         nmt_session_abandon(session);
         return false;
     }
+    /* Only now, or the command and the guard would inherit it. */
+    nmt_spare_others();
     nmt_service_start(session->service);
     return true;
 }

@@ -76,6 +76,13 @@ static bool apply_trace_option(struct nmt_trace_options *trace, int key, const c
     case KEY_NO_STACK_MEMO:
         trace->no_memo = true;
         return true;
+    case KEY_HEAP:
+    case KEY_PEEK:
+        trace->census.is_wanted = true;
+        trace->census.peeks |= key == KEY_PEEK;
+        return true;
+    case KEY_HEAP_MEMORY:
+        return parse_size_within(text, NMT_MIB, NMT_GIB * NMT_MIB, &trace->census.max_bytes, error);
     case KEY_COMM:
         return nmt_filter_add_comms(&trace->filter, text, error);
     case KEY_CGROUP:

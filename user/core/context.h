@@ -7,6 +7,7 @@
 #include "base/arithmetic.h"
 #include "base/clock.h"
 #include "base/filter.h"
+#include "census/census.h"
 #include "classify/classifier.h"
 #include "core/meter.h"
 #include "unwind/memo.h"
@@ -29,6 +30,7 @@ struct nmt_trace_options {
     const sigset_t *ending_signals; /* blocked in every thread, and left pending for the caller */
     bool may_fork_guard;            /* only a program that has no threads yet should allow it */
     bool hands_out_ticks;           /* see nmt_tracer_take_tick */
+    struct nmt_census_options census;
     bool frame_pointers;
     bool follow;
     bool libc_mappings;
@@ -76,6 +78,16 @@ void nmt_context_warn(struct nmt_context *context, const char *format, ...) G_GN
 static inline bool nmt_context_measures(const struct nmt_context *context, enum nmt_figure figure)
 {
     return context->meter->figures & figure;
+}
+
+/* Blocks that a trace has seen give the groups their sites. */
+static inline struct nmt_census_options
+nmt_context_census_options(const struct nmt_context *context)
+{
+    struct nmt_census_options options = context->options.census;
+
+    options.keeps_blocks = nmt_context_measures(context, NMT_FIGURE_BLOCKS);
+    return options;
 }
 
 /* Whether every process on the host is traced, and probes are placed in files for them all. */

@@ -4,6 +4,7 @@
 
 #include "base/units.h"
 #include "core/caveats.h"
+#include "core/freeze_heap.h"
 #include "core/freeze_journal.h"
 #include "core/reconcile.h"
 #include "core/runtimes.h"
@@ -230,17 +231,6 @@ static void copy_kernel_figures(struct nmt_process_info *info, const struct nmt_
     }
 }
 
-static void copy_heap(const struct freezer *freezer, const struct nmt_heap *heap)
-{
-    freezer->info->heap = (struct nmt_heap_info){heap->state,
-                                                 heap->arena_count,
-                                                 heap->in_use,
-                                                 heap->free_bytes,
-                                                 freezer->ledger->arena_free_resident,
-                                                 heap->mmapped,
-                                                 heap->allocator};
-}
-
 static struct nmt_process_info *identify(const struct nmt_process *process, uint64_t now)
 {
     struct nmt_process_info *info = nmt_process_info_new();
@@ -341,8 +331,7 @@ struct nmt_unnamed nmt_freeze_tables(struct nmt_process *process, struct nmt_led
             copy_site(&freezer, id);
     copy_regions(&freezer);
     copy_groups(&freezer);
-    if (process->reading)
-        copy_heap(&freezer, &process->reading->heap);
+    nmt_freeze_heap(process, site_ref, info);
     if (parts & NMT_FREEZE_TIMELINE)
         nmt_freeze_journal(process->journal, &freezer.symboliser, false);
     nmt_caveats_add(process, info);

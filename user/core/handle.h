@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/filter.h"
 #include "binary/image.h"
+#include "census/census.h"
 #include "core/reading.h"
 
 struct nmt_handle;
@@ -28,6 +29,9 @@ struct nmt_handle_type {
     /* A new descriptor that reads its memory, or -1. */
     int (*open_memory)(const struct nmt_handle *handle);
     void (*clear)(struct nmt_handle *handle);
+    /* This blocks too, for seconds. */
+    struct nmt_census *(*take_census)(const struct nmt_handle *handle,
+                                      const struct nmt_census_options *options, GError **error);
 };
 
 /* The first member of a g_atomic_rc_box. */

@@ -23,6 +23,9 @@ struct step {
     GError *error;
     char *comm; /* these two if there is no reading */
     char *cmdline;
+    struct nmt_census_options census_options;
+    struct nmt_census *census;
+    GError *census_error;
 
     bool with_lines;
     GArray *files;
@@ -56,6 +59,8 @@ static void free_step(struct nmt_job *job)
     nmt_filter_clear(&step->filter);
     nmt_reading_free(step->reading);
     g_clear_error(&step->error);
+    nmt_census_free(step->census);
+    g_clear_error(&step->census_error);
     g_free(step->comm);
     g_free(step->cmdline);
     g_clear_pointer(&step->files, g_array_unref);
@@ -144,6 +149,9 @@ static void read_process(struct nmt_job *job)
     step->reading = handle->type->read(handle, step->parts, &step->error);
     if (!step->reading)
         handle->type->read_names(handle, &step->comm, &step->cmdline);
+    else if (step->census_options.is_wanted)
+        step->census =
+            handle->type->take_census(handle, &step->census_options, &step->census_error);
 }
 
 static void take_reading(struct nmt_job *job)
@@ -159,6 +167,9 @@ static void take_reading(struct nmt_job *job)
         target->lookup->reading = g_steal_pointer(&step->reading);
         target->lookup->error = g_steal_pointer(&step->error);
         target->lookup->fails_filter = step->fails_filter;
+        if (step->census_options.is_wanted)
+            nmt_process_set_census(target->process, g_steal_pointer(&step->census),
+                                   g_steal_pointer(&step->census_error));
         nmt_process_take_names(process_of(target), &step->comm, &step->cmdline);
     }
     fetch_files(step->targets, target);
@@ -180,6 +191,8 @@ void nmt_lookup_begin(struct nmt_targets *targets, struct nmt_target *target,
     }
     struct step *step = new_step(targets, target, &type);
     step->parts = lookup->parts;
+    if (lookup->wants_census)
+        step->census_options = nmt_context_census_options(targets->context);
     if (lookup->checks_filter)
         step->filter = nmt_filter_copy(&targets->context->options.filter);
     nmt_targets_submit(targets, &step->job);

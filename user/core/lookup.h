@@ -15,6 +15,7 @@ struct nmt_lookup {
     bool wants_reading;
     unsigned parts;
     bool checks_filter;
+    bool wants_census; /* with the reading. It goes straight to the process. */
     struct nmt_vma
         file; /* to open if it has a path, which is a GRefString, and there is no reading */
 

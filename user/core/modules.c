@@ -44,7 +44,7 @@ static struct nmt_image *image_of(struct nmt_process *process, const struct nmt_
     }
     process->inexact |= error && error->code == ETIMEDOUT;
     /* A compiler at run time maps its output from memory files, which are no binaries. */
-    if (!image && !mapping->shared)
+    if (error && !mapping->shared)
         nmt_process_warn(process,
                          "%s: %s, so its frames stay addresses and no allocator in it is traced",
                          mapping->path, error->message);

@@ -117,6 +117,7 @@ void nmt_process_free(struct nmt_process *process)
     g_clear_pointer(&process->resident_at_start, g_array_unref);
     g_clear_pointer(&process->changed, g_array_unref);
     nmt_reading_free(process->reading);
+    nmt_process_set_census(process, NULL, NULL);
     free_runtimes(process->runtimes);
     g_ptr_array_unref(process->allocators);
     g_ptr_array_unref(process->new_images);
@@ -193,4 +194,12 @@ int nmt_process_open_memory(const struct nmt_process *process)
 {
 
     return process->handle ? process->handle->type->open_memory(process->handle) : -1;
+}
+
+void nmt_process_set_census(struct nmt_process *process, struct nmt_census *census, GError *error)
+{
+    nmt_census_free(process->census);
+    g_clear_error(&process->census_error);
+    process->census = census;
+    process->census_error = error;
 }

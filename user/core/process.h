@@ -53,6 +53,8 @@ struct nmt_process {
     GArray *resident_before;     /* pages that were in before faults were sampled */
     GArray *given_back;          /* those of them that have gone since */
     struct nmt_released *released;
+    struct nmt_census *census; /* for the next snapshot; or NULL */
+    GError *census_error;      /* why there is none, if one was tried */
 
     GPtrArray *warnings;
     bool quiet; /* warnings go only into the report */
@@ -80,6 +82,9 @@ uint32_t nmt_process_stack(struct nmt_process *process, const struct nmt_event *
 
 /* Takes over those that are neither NULL nor empty. */
 void nmt_process_take_names(struct nmt_process *process, char **comm, char **cmdline);
+
+/* Takes over both, either of which may be NULL. */
+void nmt_process_set_census(struct nmt_process *process, struct nmt_census *census, GError *error);
 
 /* Says it once, however often it happens. */
 void nmt_process_warn(struct nmt_process *process, const char *format, ...) G_GNUC_PRINTF(2, 3);

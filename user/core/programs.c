@@ -209,6 +209,7 @@ void nmt_programs_read_at_exit(struct nmt_targets *targets, struct nmt_target *t
         targets, target,
         &(struct nmt_lookup){.event = *event,
                              .then = finish_exit,
+                             .wants_census = targets->context->options.census.is_wanted,
                              .wants_reading = true,
                              .parts = nmt_reconcile_parts(target->process) | NMT_READ_PATCHES});
 }

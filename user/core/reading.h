@@ -15,7 +15,7 @@ struct nmt_reading {
     uint64_t patches_read; /* when */
     uint64_t threads;
     uint64_t repeated; /* resident bytes that are further views of pages, and not in `resident` */
-    struct nmt_heap heap;
+    GArray *heaps;     /* struct nmt_heap; NULL if not asked for */
     struct nmt_cgroup cgroup;
     char *comm;
     char *cmdline;
@@ -25,7 +25,8 @@ enum nmt_reading_part {
     NMT_READ_HEAP = 1 << 0,
     NMT_READ_STACKS = 1 << 1,
     NMT_READ_PATCHES = 1 << 2,
-    NMT_READ_ONLY_MAPS = 1 << 3 /* nothing but `vmas`, and those without their sizes */
+    NMT_READ_BLOCK_COUNTS = 1 << 3, /* even where that means reading a whole heap */
+    NMT_READ_ONLY_MAPS = 1 << 4     /* nothing but `vmas`, and those without their sizes */
 };
 
 void nmt_reading_free(struct nmt_reading *reading);

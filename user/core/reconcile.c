@@ -238,13 +238,16 @@ struct nmt_ledger *nmt_reconcile_ledger(struct nmt_process *process, uint64_t no
 {
     const struct nmt_reading *reading = process->reading;
     g_autoptr(GArray) before = still_resident_from_before(process);
+    g_autoptr(GArray) arenas = reading ? nmt_heaps_arenas(reading->heaps) : NULL;
+    g_autoptr(GArray) arena_free = reading ? nmt_heaps_free_spans(reading->heaps) : NULL;
     struct nmt_ledger_facts facts = {.now = now, .resident_before = before};
 
     if (reading) {
         facts.resident = reading->resident;
-        facts.arenas = reading->heap.arenas;
-        facts.arena_free = reading->heap.free_spans;
-        facts.chunks = reading->heap.chunks;
+        facts.arenas = arenas;
+        facts.arena_free = arena_free;
+        facts.chunk_of = nmt_heaps_chunk_of;
+        facts.heaps = reading->heaps;
         for (guint i = 0; i < reading->vmas->len; i++)
             facts.unplaced_resident += g_array_index(reading->vmas, struct nmt_vma, i).resident;
         facts.unplaced_resident -=

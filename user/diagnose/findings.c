@@ -5,6 +5,7 @@
 
 #include "base/arithmetic.h"
 #include "diagnose/adviser.h"
+#include "diagnose/heap.h"
 #include "diagnose/retention.h"
 #include "snapshot/staleness.h"
 #include "snapshot/views.h"
@@ -116,7 +117,7 @@ static void find_growing_category(const struct nmt_review *review)
                        nmt_review_amount(review, top->usage.resident).text);
 }
 
-static void find_retention(const struct nmt_review *review)
+static void find_in_heap(const struct nmt_review *review)
 {
     const struct nmt_process_info *process = review->process;
     struct nmt_retention split = nmt_retention_of(process);
@@ -124,14 +125,7 @@ static void find_retention(const struct nmt_review *review)
     bool saw_all = process->exact && process->allocators->len &&
                    nmt_snapshot_has(review->snapshot, NMT_FIGURE_HISTORY);
 
-    if (nmt_review_is_notable(review, process->heap.free_resident, 20))
-        nmt_review_add(review,
-                       "Retention: glibc holds %s that is free but resident, %.0f%% of RSS. Try "
-                       "malloc_trim(0)%s.",
-                       nmt_review_amount(review, process->heap.free_resident).text,
-                       nmt_percent(process->heap.free_resident, process->total.resident),
-                       process->heap.arenas > 2 ? ", or MALLOC_ARENA_MAX=2" : "");
-    else if (saw_all && nmt_review_is_notable(review, split.free, 20))
+    if (!nmt_review_heap(review) && saw_all && nmt_review_is_notable(review, split.free, 20))
         nmt_review_add(
             review,
             "Retention: the allocator holds %s resident that is in no live block, %.0f%% of RSS. "
@@ -156,10 +150,13 @@ static void find_large_rows(const struct nmt_review *review)
     uint64_t stacks = nmt_process_fixed_usage(process, NMT_CATEGORY_THREAD)->resident;
     uint64_t unexplained = nmt_process_fixed_usage(process, NMT_CATEGORY_UNEXPLAINED)->resident;
 
-    if (nmt_review_is_notable(review, old, 40))
+    if (nmt_review_is_notable(review, nmt_excess(old, process->census.bytes * 5 / 4), 40))
         nmt_review_add(
-            review, "Before Attach has %s resident, %.0f%% of RSS, with no call sites. %s.",
+            review, "Before Attach has %s resident, %.0f%% of RSS, with no call sites. %s%s.",
             nmt_review_amount(review, old).text, nmt_percent(old, process->total.resident),
+            process->census.is_taken
+                ? "Much of it is in no block of an allocator that can be read. "
+                : "--heap says what holds its blocks, and which are lost. ",
             !nmt_snapshot_has(review->snapshot, NMT_FIGURE_HISTORY)
                 ? "If it still grows, 'nmtrace attach --leaks' names the code"
                 : "Trace for longer, or from the start with 'nmtrace run'");
@@ -274,12 +271,13 @@ char **nmt_findings(const struct nmt_snapshot *snapshot, const struct nmt_proces
     if (review.is_stale) {
         find_late_change(&review);
         find_growing_sites(&review);
+        nmt_review_heap(&review);
         find_largest_holder(&review);
     } else {
         find_pressure(&review);
         find_growing_sites(&review);
         ask_runtimes(&review);
-        find_retention(&review);
+        find_in_heap(&review);
         find_growing_category(&review);
         find_large_rows(&review);
     }

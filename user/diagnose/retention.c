@@ -26,15 +26,15 @@ static uint64_t most_padding(const struct nmt_process_info *process, uint64_t by
 static uint64_t most_free(const struct nmt_process_info *process)
 {
     const struct nmt_malloc_usage *blocks = &process->total.malloc;
-    bool was_read =
-        process->heap.state == NMT_HEAP_READ || process->heap.state == NMT_HEAP_CHANGING;
+    const struct nmt_heap_info *glibc = nmt_process_heap_of(process, "glibc");
+    uint64_t measured = glibc ? glibc->free_resident : 0;
 
-    if (was_read && has_only_glibc(process))
-        return process->heap.free_resident;
+    if (glibc && nmt_heap_state_has_figures(glibc->state) && has_only_glibc(process))
+        return measured;
     /* A forked child frees blocks that it did not allocate, which only its peak shows. */
     uint64_t bytes = nmt_excess(MAX(blocks->allocated_bytes, blocks->peak_bytes), blocks->bytes);
     uint64_t count = nmt_excess(MAX(blocks->allocations, blocks->peak_count), blocks->count);
-    return process->heap.free_resident + bytes + most_padding(process, bytes, count);
+    return measured + bytes + most_padding(process, bytes, count);
 }
 
 struct nmt_retention nmt_retention_of(const struct nmt_process_info *process)
@@ -49,19 +49,26 @@ struct nmt_retention nmt_retention_of(const struct nmt_process_info *process)
                                   .padding = MIN(nmt_excess(held, freed), padding)};
 }
 
+const char *nmt_retention_advice_for(const char *allocator, uint64_t arenas)
+{
+    if (g_str_equal(allocator, "glibc"))
+        return arenas > 2 ? "Try malloc_trim(0), or MALLOC_ARENA_MAX=2" : "Try malloc_trim(0)";
+    if (g_str_equal(allocator, "jemalloc"))
+        return "Try MALLOC_CONF=background_thread:true with a lower dirty_decay_ms";
+    if (g_str_equal(allocator, "tcmalloc"))
+        return "Try a higher TCMALLOC_RELEASE_RATE, or MallocExtension's ReleaseFreeMemory";
+    if (g_str_equal(allocator, "mimalloc"))
+        return "Try mi_collect(true), or a lower MIMALLOC_PURGE_DELAY";
+    return "Try the allocator's own call or setting for giving memory back";
+}
+
 const char *nmt_retention_advice(const struct nmt_process_info *process)
 {
     for (guint i = 0; i < process->allocators->len; i++) {
         const char *allocator = allocator_at(process, i);
 
-        if (g_str_equal(allocator, "jemalloc"))
-            return "Try MALLOC_CONF=background_thread:true with a lower dirty_decay_ms";
-        if (g_str_equal(allocator, "tcmalloc"))
-            return "Try a higher TCMALLOC_RELEASE_RATE, or MallocExtension's ReleaseFreeMemory";
-        if (g_str_equal(allocator, "mimalloc"))
-            return "Try mi_collect(true), or a lower MIMALLOC_PURGE_DELAY";
         if (!g_str_equal(allocator, "glibc") && !g_str_equal(allocator, "musl"))
-            return "Try the allocator's own call or setting for giving memory back";
+            return nmt_retention_advice_for(allocator, 0);
     }
     return "With glibc, try malloc_trim(0) or MALLOC_ARENA_MAX=2";
 }

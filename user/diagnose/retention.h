@@ -17,3 +17,4 @@ struct nmt_retention nmt_retention_of(const struct nmt_process_info *process);
 
 /* The settings that make its allocator give free memory back. */
 const char *nmt_retention_advice(const struct nmt_process_info *process);
+const char *nmt_retention_advice_for(const char *allocator, uint64_t arenas);

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "export/exports.h"
+#include "export/holder_stacks.h"
 #include "export/stacks.h"
 #include "snapshot/staleness.h"
 
@@ -124,8 +125,8 @@ static void write_process(FILE *stream, const struct nmt_diff *diff,
     g_string_chunk_free(folder.names);
 }
 
-void nmt_folded_report(FILE *stream, const struct nmt_snapshot *snapshot,
-                       const struct nmt_report_options *options)
+static void write_report(FILE *stream, const struct nmt_snapshot *snapshot,
+                         const struct nmt_report_options *options)
 {
     for (guint i = 0; i < snapshot->processes->len; i++)
         write_process(stream, &(struct nmt_diff){.sides[NMT_NEW] = snapshot},
@@ -133,10 +134,22 @@ void nmt_folded_report(FILE *stream, const struct nmt_snapshot *snapshot,
                       nmt_weight_resolve(options->weight, snapshot));
 }
 
-void nmt_folded_diff(FILE *stream, const struct nmt_diff *diff,
-                     const struct nmt_report_options *options)
+static void write_diff(FILE *stream, const struct nmt_diff *diff,
+                       const struct nmt_report_options *options)
 {
     for (guint i = 0; i < diff->processes->len; i++)
         write_process(stream, diff, &g_array_index(diff->processes, struct nmt_process_diff, i),
                       nmt_weight_resolve_diff(options->weight, diff));
+}
+
+void nmt_folded_report(FILE *stream, const struct nmt_snapshot *snapshot,
+                       const struct nmt_report_options *options)
+{
+    nmt_holder_stacks_report(write_report, stream, snapshot, options);
+}
+
+void nmt_folded_diff(FILE *stream, const struct nmt_diff *diff,
+                     const struct nmt_report_options *options)
+{
+    nmt_holder_stacks_diff(write_diff, stream, diff, options);
 }

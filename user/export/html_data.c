@@ -238,7 +238,8 @@ static void put_events(struct nmt_html_table *row, const struct nmt_process_info
 static void put_readings(struct nmt_html_table *row, const struct nmt_process_info *process)
 {
     const struct nmt_kernel_info *kernel = &process->kernel;
-    const struct nmt_heap_info *heap = &process->heap;
+    size_t count;
+    const struct nmt_heap_info *heap = nmt_process_heaps(process, &count);
 
     nmt_html_number(row, "readingAge", kernel->age);
     nmt_html_number(row, "rss", kernel->rss);
@@ -251,9 +252,10 @@ static void put_readings(struct nmt_html_table *row, const struct nmt_process_in
     nmt_html_text(row, "cgroup", kernel->cgroup);
     nmt_html_number(row, "cgroupUsage", kernel->cgroup_usage);
     nmt_html_number(row, "cgroupLimit", kernel->cgroup_limit);
-    nmt_html_flag(row, "hasHeap", heap->state == NMT_HEAP_READ || heap->state == NMT_HEAP_CHANGING);
+    nmt_html_flag(row, "hasHeap", count && nmt_heap_state_has_figures(heap->state));
+    nmt_html_text(row, "heapAllocator", heap->allocator);
     nmt_html_number(row, "arenas", heap->arenas);
-    nmt_html_number(row, "heapInUse", heap->in_use);
+    nmt_html_number(row, "heapInUse", heap->arenas ? heap->in_use : nmt_heap_live_bytes(heap));
     nmt_html_number(row, "heapFreeResident", heap->free_resident);
 }
 

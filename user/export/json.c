@@ -1,6 +1,7 @@
 #include "base/clock.h"
 #include "diagnose/findings.h"
 #include "export/exports.h"
+#include "export/json_heap.h"
 #include "export/json_system.h"
 #include "export/json_timeline.h"
 #include "export/presenter.h"
@@ -20,18 +21,6 @@ static json_t *kernel_figures(const struct nmt_kernel_info *kernel)
                      kernel->vm_size, "rss", kernel->rss, "pss", kernel->pss, "swap", kernel->swap,
                      "transparent_huge_pages", kernel->transparent_huge, "hugetlb", kernel->hugetlb,
                      "cgroup", cgroup);
-}
-
-static json_t *heap_figures(const struct nmt_heap_info *heap)
-{
-    json_t *object = json_pack("{ss}", "state", nmt_heap_state_names[heap->state]);
-
-    if (heap->state == NMT_HEAP_READ || heap->state == NMT_HEAP_CHANGING)
-        json_object_update_new(object,
-                               json_pack("{sI sI sI sI sI}", "arenas", heap->arenas, "in_use",
-                                         heap->in_use, "free", heap->free_bytes, "free_resident",
-                                         heap->free_resident, "mmapped", heap->mmapped));
-    return object;
 }
 
 static json_t *thread_figures(const struct nmt_process_info *process)
@@ -78,21 +67,22 @@ static json_t *summary(const struct nmt_snapshot *snapshot, const struct nmt_pro
     json_object_update_new(
         object,
         json_pack(
-            "{so so so so so? so so so}", "warnings",
+            "{so so so so so? so so}", "warnings",
             nmt_json_strings((const char *const *)process->warnings->data, process->warnings->len),
             "findings", nmt_json_strings((const char *const *)findings, g_strv_length(findings)),
             "allocators",
             nmt_json_strings((const char *const *)process->allocators->data,
                              process->allocators->len),
             "total", nmt_json_with_usage(json_object(), &process->total), "reading",
-            kernel_figures(&process->kernel), "threads", thread_figures(process), "glibc_heap",
-            heap_figures(&process->heap), "categories", categories(process)));
+            kernel_figures(&process->kernel), "threads", thread_figures(process), "categories",
+            categories(process)));
     json_object_update_new(object,
                            json_pack("{sf sI sb}", "began", nmt_clock_seconds(process->began),
                                      "grown", process->grown, "oom_killed", process->oom_killed));
     json_object_set_new(object, "malloc_measured",
                         json_boolean(nmt_export_has_malloc(snapshot, process)));
     json_object_set_new(object, "resident_stale", json_boolean(nmt_process_is_stale(process)));
+    nmt_json_add_heap(object, process);
     NMT_PRESENT(json, object, process);
     if (options->grouping != NMT_BY_NOTHING)
         json_object_update_new(object, groups(process, options->grouping));

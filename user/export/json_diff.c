@@ -1,5 +1,5 @@
 #include "export/exports.h"
-#include "export/json_parts.h"
+#include "export/json_heap.h"
 
 /* USAGE holds the signed change, and "old" and "new" the figures that it lies between. */
 static json_t *with_change(json_t *object, const struct nmt_change *change)
@@ -38,6 +38,7 @@ static json_t *summary(const struct nmt_diff *diff, const struct nmt_process_dif
                   with_change(json_object(), &process->total), "categories", categories));
     json_object_set_new(object, "malloc_measured",
                         json_boolean(nmt_export_diff_has_malloc(diff, process)));
+    nmt_json_add_heap_diff(object, diff, process);
     return object;
 }
 

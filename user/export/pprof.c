@@ -1,4 +1,5 @@
 #include "export/exports.h"
+#include "export/holder_stacks.h"
 #include "export/pprof_profile.h"
 #include "export/stacks.h"
 #include "snapshot/staleness.h"
@@ -238,8 +239,8 @@ static void add_process(const struct writer *writer, const struct nmt_snapshot *
         add_warning(writer, process, "malloc was not measured");
 }
 
-void nmt_pprof_report(FILE *stream, const struct nmt_snapshot *snapshot,
-                      const struct nmt_report_options *options)
+static void write_report(FILE *stream, const struct nmt_snapshot *snapshot,
+                         const struct nmt_report_options *options)
 {
     struct writer writer =
         begin(snapshot, options->weight, nmt_weight_resolve(options->weight, snapshot));
@@ -258,8 +259,8 @@ void nmt_pprof_report(FILE *stream, const struct nmt_snapshot *snapshot,
 }
 
 /* Both sides whole, the old one negative. pprof adds them up by function. */
-void nmt_pprof_diff(FILE *stream, const struct nmt_diff *diff,
-                    const struct nmt_report_options *options)
+static void write_diff(FILE *stream, const struct nmt_diff *diff,
+                       const struct nmt_report_options *options)
 {
     struct writer writer = begin(diff->sides[NMT_NEW], options->weight,
                                  nmt_weight_resolve_diff(options->weight, diff));
@@ -277,4 +278,16 @@ void nmt_pprof_diff(FILE *stream, const struct nmt_diff *diff,
             add_warning(&writer, nmt_diff_process(process), *warning);
     }
     nmt_profile_finish(writer.profile, stream);
+}
+
+void nmt_pprof_report(FILE *stream, const struct nmt_snapshot *snapshot,
+                      const struct nmt_report_options *options)
+{
+    nmt_holder_stacks_report(write_report, stream, snapshot, options);
+}
+
+void nmt_pprof_diff(FILE *stream, const struct nmt_diff *diff,
+                    const struct nmt_report_options *options)
+{
+    nmt_holder_stacks_diff(write_diff, stream, diff, options);
 }

@@ -5,6 +5,7 @@
 #include "diagnose/findings.h"
 #include "export/exports.h"
 #include "export/presenter.h"
+#include "export/text_heap.h"
 #include "export/text_system.h"
 #include "export/text_timeline.h"
 #include "snapshot/staleness.h"
@@ -54,18 +55,6 @@ static void put_kernel_figures(const struct nmt_text *text, const struct nmt_ker
             kernel->cgroup_limit ? scaled(text, kernel->cgroup_limit).text : "none");
     nmt_text_untrusted(text, kernel->cgroup);
     fputc('\n', text->stream);
-}
-
-static void put_heap_figures(const struct nmt_text *text, const struct nmt_heap_info *heap)
-{
-    if (heap->state != NMT_HEAP_READ && heap->state != NMT_HEAP_CHANGING)
-        return;
-    fprintf(
-        text->stream,
-        "       glibc heap: in use=%s, free=%s, free but resident=%s, mmapped=%s, arenas #%" PRIu64
-        "\n",
-        scaled(text, heap->in_use).text, scaled(text, heap->free_bytes).text,
-        scaled(text, heap->free_resident).text, scaled(text, heap->mmapped).text, heap->arenas);
 }
 
 static void put_categories(const struct nmt_text *text, const struct nmt_process_info *process)
@@ -247,7 +236,7 @@ void nmt_text_report(FILE *stream, const struct nmt_snapshot *snapshot,
         }
         nmt_text_total(&text, &process->total, NULL);
         put_kernel_figures(&text, &process->kernel);
-        put_heap_figures(&text, &process->heap);
+        nmt_text_heaps(&text, process);
         NMT_PRESENT(text_summary, &text, process);
         fputc('\n', stream);
         if (options->grouping == NMT_BY_NOTHING)
@@ -255,6 +244,7 @@ void nmt_text_report(FILE *stream, const struct nmt_snapshot *snapshot,
         else
             put_groups(&text, process, options->grouping);
         NMT_PRESENT(text_tables, &text, process);
+        nmt_text_heap_tables(&text, process, options->detail);
         if (options->detail)
             put_map(&text, process);
         if (options->detail || options->leaks)

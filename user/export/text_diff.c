@@ -1,5 +1,5 @@
 #include "export/exports.h"
-#include "export/text_rows.h"
+#include "export/text_heap.h"
 
 static bool reaches_scale(const struct nmt_text *text, uint64_t now, uint64_t old)
 {
@@ -57,6 +57,8 @@ void nmt_text_diff(FILE *stream, const struct nmt_diff *diff,
                               &change->usage[NMT_OLD]);
             fputc('\n', stream);
         }
+        if (process->groups)
+            nmt_text_census_diff(&text, diff, process, options->detail);
         if (options->detail)
             put_sites(&text, process->sites);
     }

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "heap/heap.h"
+#include "heap/walk.h"
 #include "records.h"
 
 /* Functions that treat their arguments alike. A table of them ends with one that has no names. */
@@ -47,9 +47,8 @@ struct nmt_allocator {
     /* NULL-terminated, if it is part of a C library: how that library's file names begin. */
     const char *const *c_libraries;
 
-    /* Gives the state NMT_HEAP_UNKNOWN if the process has no such heap. Any thread may call it. */
-    struct nmt_heap (*read)(const struct nmt_target_memory *memory);
-    nmt_chunk_model *chunks;
+    /* Fills in the walk's heap, if the process has one of this kind. Any thread may call it. */
+    void (*read)(struct nmt_walk *walk);
 };
 
 /* All of heap/list.h, NULL-terminated. */

@@ -2,24 +2,36 @@
 
 #include "heap/allocator.h"
 
-struct nmt_heap nmt_allocators_read_heap(const struct nmt_target_memory *memory)
+GArray *nmt_allocators_read_heaps(const struct nmt_target_memory *memory,
+                                  struct nmt_block_list *blocks, bool counts_blocks)
 {
-    struct nmt_heap unknown = {0};
+    g_autoptr(GArray) statics = nmt_statics_load(memory);
+    GArray *heaps = nmt_heaps_new();
 
     for (const struct nmt_allocator *const *next = nmt_allocators; *next; next++) {
+        struct nmt_walk walk = {
+            .memory = memory, .statics = statics, .blocks = blocks, .counts_blocks = counts_blocks};
+
         if (!(*next)->read)
             continue;
-        struct nmt_heap heap = (*next)->read(memory);
-
+        nmt_walk_begin(&walk);
+        (*next)->read(&walk);
+        struct nmt_heap heap = nmt_walk_end(&walk);
         heap.allocator = (*next)->name;
-        heap.chunks = (*next)->chunks;
-        if (heap.state != NMT_HEAP_UNKNOWN)
-            return heap;
-        nmt_heap_clear(&heap);
-        if (!unknown.allocator)
-            unknown.allocator = heap.allocator;
+        if (heap.state == NMT_HEAP_UNKNOWN)
+            nmt_heap_clear(&heap);
+        else
+            g_array_append_val(heaps, heap);
     }
-    return unknown;
+    return heaps;
+}
+
+bool nmt_allocators_is_of_c_library(const char *name)
+{
+    for (const struct nmt_allocator *const *next = nmt_allocators; *next; next++)
+        if (g_str_equal((*next)->name, name))
+            return (*next)->c_libraries;
+    return false;
 }
 
 bool nmt_allocators_is_c_library(const char *name)

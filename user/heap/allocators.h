@@ -1,10 +1,19 @@
 /* What is asked of all allocators together. */
 #pragma once
 
+#include "heap/block_list.h"
 #include "heap/heap.h"
 
-/* The heap of the first allocator that finds its own in the process. */
-struct nmt_heap nmt_allocators_read_heap(const struct nmt_target_memory *memory);
+/*
+ * A new GArray of struct nmt_heap: one for each allocator that has a heap in the process. `blocks`
+ * is optional, and gets every live block. `counts_blocks` allows reading a whole heap to count
+ * them.
+ */
+GArray *nmt_allocators_read_heaps(const struct nmt_target_memory *memory,
+                                  struct nmt_block_list *blocks, bool counts_blocks);
+
+/* Whether the allocator of that name is part of a C library. */
+bool nmt_allocators_is_of_c_library(const char *name);
 
 /* Whether a file of that name is a C library. */
 bool nmt_allocators_is_c_library(const char *name);

@@ -1,29 +1,39 @@
-/* Reading a process's heap from outside, through a reader of its memory that is passed in. */
+/* What an allocator's reader finds. */
 #pragma once
 
-#include "base/chunks.h"
 #include "base/usage.h"
-#include "base/vmas.h"
+#include "heap/chunks.h"
+#include "heap/memory.h"
 
-struct nmt_target_memory {
-    bool (*read)(void *data, uint64_t address, void *buffer, size_t size);
-    void *data;
-    const GArray *vmas;
-    const GArray *resident; /* reading any other page would bring it in */
-};
-
-/* Only `state` and `allocator` mean anything unless the state is NMT_HEAP_READ or
- * NMT_HEAP_CHANGING. */
+/* The figures mean something only if nmt_heap_state_has_figures. */
 struct nmt_heap {
     enum nmt_heap_state state;
-    const char *allocator; /* static: whose reader found a heap, or else the first that was tried */
-    nmt_chunk_model *chunks;
-    uint64_t arena_count;
-    uint64_t in_use; /* thread caches count as in use */
+    const char *allocator;   /* static */
+    nmt_chunk_model *chunks; /* NULL if blocks are rounded up to `classes` */
+    uint64_t arena_count;    /* 0 for an allocator without a lock for each */
+    uint64_t in_use;         /* with `cached`, and without `mmapped` */
+    uint64_t cached;         /* free, in threads' caches */
+    uint64_t mmapped;        /* in blocks that lie outside the arenas, with a mapping each */
     uint64_t free_bytes;
-    uint64_t mmapped;   /* in blocks that have a mapping each */
+    uint64_t free_resident;
+    uint64_t unread; /* torn or damaged, and counted neither as in use nor as free */
+    bool has_blocks;
+    uint64_t blocks;
+    GArray *classes;    /* struct nmt_size_class, by size; or NULL */
     GArray *arenas;     /* sealed span sets, or NULL */
-    GArray *free_spans; /* free chunks, and the arenas' unused reserve */
+    GArray *free_spans; /* all in the arenas that is not in use */
+    GArray *own;        /* its blocks, its free memory and its tables: nothing of the program's */
 };
 
 void nmt_heap_clear(struct nmt_heap *heap);
+
+/* A GArray of struct nmt_heap. */
+GArray *nmt_heaps_new(void);
+
+/* A new sealed span set: the `arenas` or `free_spans` of all that have figures; NULL if none has.
+ */
+GArray *nmt_heaps_arenas(const GArray *heaps);
+GArray *nmt_heaps_free_spans(const GArray *heaps);
+
+/* The chunk of a block in any of them. */
+struct nmt_span nmt_heaps_chunk_of(const void *heaps, uint64_t address, uint64_t size);

@@ -129,26 +129,32 @@ static void ask(struct client *client, const char *line)
     static const enum nmt_question questions[] = {NMT_ASK_KNOWS,      NMT_ASK_SNAPSHOT,
                                                   NMT_ASK_SNAPSHOT,   NMT_ASK_SNAPSHOT,
                                                   NMT_ASK_STATISTICS, NMT_ASK_SHUTDOWN};
-    g_auto(GStrv) words = g_strsplit(line, " ", 2);
+    g_auto(GStrv) words = g_strsplit(line, " ", 3);
+    static const char *const extras[] = {"heap", "peek", NULL};
+    unsigned peeks = 0;
     unsigned verb;
     uint64_t pid;
 
     /* Nothing may dismiss the client while a request refers to it. */
     client->has_asked = true;
     bufferevent_disable(client->connection, EV_READ);
-    if (g_strv_length(words) != 2 || !nmt_parse_choice(words[0], nmt_verb_names, &verb, NULL) ||
+    if (g_strv_length(words) < 2 ||
+        (words[2] && !nmt_parse_choice(words[2], extras, &peeks, NULL)) ||
+        !nmt_parse_choice(words[0], nmt_verb_names, &verb, NULL) ||
         !nmt_parse_count(words[1], 1, INT32_MAX, &pid, NULL)) {
         reply(client, "the tracer does not understand the request; use its own nmtrace ctl");
         return;
     }
     client->verb = verb;
-    nmt_mailbox_post(client->control->mailbox,
-                     (struct nmt_request){.question = questions[verb],
-                                          .pid = (pid_t)pid == getpid() ? 0 : (pid_t)pid,
-                                          .parts = verb == NMT_VERB_SNAPSHOT ? NMT_QUERY_ALL
-                                                                             : NMT_QUERY_BASELINE,
-                                          .answered = on_answer,
-                                          .data = client});
+    unsigned census = (words[2] ? NMT_QUERY_CENSUS : 0) | (peeks ? NMT_QUERY_PEEK : 0);
+    nmt_mailbox_post(
+        client->control->mailbox,
+        (struct nmt_request){
+            .question = questions[verb],
+            .pid = (pid_t)pid == getpid() ? 0 : (pid_t)pid,
+            .parts = census | (verb == NMT_VERB_SNAPSHOT ? NMT_QUERY_ALL : NMT_QUERY_BASELINE),
+            .answered = on_answer,
+            .data = client});
 }
 
 static void on_readable(struct bufferevent *connection, void *client)

@@ -26,11 +26,12 @@ static int connect_to(const char *path, int seconds)
     return connect(fd, (struct sockaddr *)&address, sizeof(address)) == 0 ? g_steal_fd(&fd) : -1;
 }
 
-static GBytes *exchange(const char *path, enum nmt_verb verb, pid_t pid, GError **error)
+static GBytes *exchange(const char *path, enum nmt_verb verb, pid_t pid, const char *extra,
+                        GError **error)
 {
     NMT_AUTOCLOSE int fd =
         connect_to(path, verb == NMT_VERB_KNOWS ? KNOWS_PATIENCE_SECONDS : PATIENCE_SECONDS);
-    g_autofree char *request = g_strdup_printf("%s %d\n", nmt_verb_names[verb], pid);
+    g_autofree char *request = g_strdup_printf("%s %d%s\n", nmt_verb_names[verb], pid, extra);
     g_autoptr(GByteArray) reply = g_byte_array_new();
     uint8_t buffer[65536];
     ssize_t count = fd < 0 ? -1 : send(fd, request, strlen(request), MSG_NOSIGNAL);
@@ -47,9 +48,11 @@ static GBytes *exchange(const char *path, enum nmt_verb verb, pid_t pid, GError 
     return NULL;
 }
 
-GPtrArray *nmt_control_ask(const char *path, enum nmt_verb verb, pid_t pid, GError **error)
+GPtrArray *nmt_control_ask(const char *path, enum nmt_verb verb, pid_t pid,
+                           const struct nmt_census_options *census, GError **error)
 {
-    g_autoptr(GBytes) reply = exchange(path, verb, pid, error);
+    const char *extra = !census || !census->is_wanted ? "" : census->peeks ? " peek" : " heap";
+    g_autoptr(GBytes) reply = exchange(path, verb, pid, extra, error);
     if (!reply)
         return NULL;
 
@@ -121,7 +124,7 @@ static void find_in(const char *directories, pid_t pid, GArray *found, GError **
 
     for (char **path = paths; *path; path++) {
         g_autoptr(GError) error = NULL;
-        g_autoptr(GPtrArray) parts = nmt_control_ask(*path, NMT_VERB_KNOWS, pid, &error);
+        g_autoptr(GPtrArray) parts = nmt_control_ask(*path, NMT_VERB_KNOWS, pid, NULL, &error);
         g_autoptr(GBytes) system = g_bytes_new_static("system", strlen("system"));
 
         if (parts) {

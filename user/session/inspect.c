@@ -6,12 +6,15 @@
 #include "core/modules.h"
 #include "core/reconcile.h"
 #include "session/host.h"
+#include "source/corefile/handle.h"
 #include "source/procfs/handle.h"
 
 static bool read_once(struct nmt_process *process, GError **error)
 {
     const struct nmt_handle *handle = process->handle;
-    struct nmt_reading *reading = handle->type->read(handle, nmt_reconcile_parts(process), error);
+    unsigned counts = process->context->options.census.is_wanted ? 0 : NMT_READ_BLOCK_COUNTS;
+    struct nmt_reading *reading =
+        handle->type->read(handle, nmt_reconcile_parts(process) | counts, error);
     g_autoptr(GArray) files = nmt_mapped_files_new();
 
     if (!reading)
@@ -22,36 +25,77 @@ static bool read_once(struct nmt_process *process, GError **error)
     return true;
 }
 
-struct nmt_snapshot *nmt_inspect(pid_t pid, const struct nmt_trace_options *options, GError **error)
+static void take_census(struct nmt_process *process)
 {
-    struct nmt_proc *proc = nmt_proc_open(pid, error);
+    const struct nmt_handle *handle = process->handle;
+    GError *error = NULL;
+    struct nmt_census *census =
+        handle->type->take_census(handle, &process->context->options.census, &error);
+
+    nmt_process_set_census(process, census, error);
+}
+
+/* `warnings` may be NULL. */
+static struct nmt_snapshot *inspect(struct nmt_handle *handle,
+                                    const struct nmt_trace_options *options,
+                                    const GPtrArray *warnings, GError **error)
+{
+    struct nmt_trace_options at_once = *options;
     struct nmt_snapshot *snapshot = NULL;
     struct nmt_context context;
 
-    if (!proc)
-        return NULL;
-    struct nmt_trace_options at_once = *options;
     at_once.level = NMT_LEVEL_INSPECT;
     nmt_host_init_context(&context, &at_once);
-    struct nmt_images *images = nmt_images_new();
-    struct nmt_handle *handle = nmt_procfs_handle_new(images, pid, proc, NULL);
-    struct nmt_process *process = nmt_process_new(&context, pid, handle, context.started);
+    struct nmt_process *process = nmt_process_new(&context, handle->pid, handle, context.started);
     process->predates_trace = true;
-    g_autoptr(GError) cause = NULL;
+    for (guint i = 0; warnings && i < warnings->len; i++)
+        nmt_process_warn(process, "%s", (const char *)warnings->pdata[i]);
     /* A second try reads the new program, if the first met an exec. */
-    if (read_once(process, NULL) || read_once(process, &cause)) {
+    if (read_once(process, NULL) || read_once(process, error)) {
+        if (options->census.is_wanted)
+            take_census(process);
         snapshot = nmt_freeze_begin(&context, context.started);
         g_ptr_array_add(snapshot->processes, nmt_freeze_process(process, nmt_clock_now()));
-    } else {
+    }
+    nmt_process_free(process);
+    nmt_context_clear(&context);
+    return snapshot;
+}
+
+struct nmt_snapshot *nmt_inspect(pid_t pid, const struct nmt_trace_options *options, GError **error)
+{
+    struct nmt_proc *proc = nmt_proc_open(pid, error);
+    g_autoptr(GError) cause = NULL;
+
+    if (!proc)
+        return NULL;
+    struct nmt_images *images = nmt_images_new();
+    struct nmt_handle *handle = nmt_procfs_handle_new(images, pid, proc, NULL);
+    struct nmt_snapshot *snapshot = inspect(handle, options, NULL, &cause);
+    if (cause)
         nmt_fail(error, cause->code, "process %d: %s%s", pid, cause->message,
                  cause->code == EACCES || cause->code == EPERM
                      ? "; this needs root privilege: run it with sudo"
                      : "");
-    }
-    nmt_process_free(process);
     nmt_handle_unref(handle);
     nmt_images_unref(images);
-    nmt_context_clear(&context);
     nmt_proc_unref(proc);
+    return snapshot;
+}
+
+struct nmt_snapshot *nmt_inspect_core(const char *path, const struct nmt_trace_options *options,
+                                      GError **error)
+{
+    g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+    int64_t written;
+    struct nmt_handle *handle = nmt_core_handle_open(path, warnings, &written, error);
+    struct nmt_snapshot *snapshot = handle ? inspect(handle, options, warnings, error) : NULL;
+
+    nmt_handle_unref(handle);
+    g_prefix_error(error, "%s: ", path);
+    if (snapshot) {
+        snapshot->started = snapshot->time = written;
+        snapshot->host = snapshot->kernel = "";
+    }
     return snapshot;
 }

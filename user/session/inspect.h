@@ -7,3 +7,7 @@
 
 struct nmt_snapshot *nmt_inspect(pid_t pid, const struct nmt_trace_options *options,
                                  GError **error);
+
+/* The same from a core file. */
+struct nmt_snapshot *nmt_inspect_core(const char *path, const struct nmt_trace_options *options,
+                                      GError **error);

@@ -1,6 +1,7 @@
 /* The functions of session/tracer.h that ask what a trace has found. */
 #include "core/freeze.h"
 #include "core/intervals.h"
+#include "session/censuses.h"
 #include "session/discovery.h"
 #include "session/pump.h"
 #include "session/refresh.h"
@@ -115,6 +116,8 @@ struct nmt_snapshot *nmt_tracer_query(struct nmt_tracer *tracer, pid_t pid, unsi
 {
     bool running = !tracer->stopped_at;
 
+    if (parts & NMT_QUERY_CENSUS)
+        nmt_censuses_take(tracer, pid, parts & NMT_QUERY_PEEK);
     if (running && parts & (NMT_QUERY_READING | NMT_QUERY_READING_IF_CHANGED))
         nmt_refresh_now(tracer, pid, tracer->context.is_system && !(parts & NMT_QUERY_READING));
     nmt_pump_settle(tracer);
@@ -132,6 +135,8 @@ struct nmt_snapshot *nmt_tracer_query(struct nmt_tracer *tracer, pid_t pid, unsi
         add_live(tracer, snapshot, target, now, parts);
     else
         add_exited(snapshot, find_exited(&tracer->targets, pid));
+    if (parts & NMT_QUERY_CENSUS)
+        nmt_censuses_forget(tracer);
     nmt_pump_resume(tracer);
     return snapshot;
 }

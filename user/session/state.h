@@ -19,7 +19,8 @@ struct nmt_tracer {
     uint64_t stopped_at;
 
     uint64_t last_ticket;
-    GQueue answers;        /* to requests for readings, for session/refresh.c */
+    GQueue answers; /* to requests for readings, for session/refresh.c */
+    unsigned censuses_under_way;
     uint64_t next_reading; /* of any process */
     uint64_t next_hurried_reading;
     guint reading_turn; /* these two go round the live processes */

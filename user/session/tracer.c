@@ -1,6 +1,7 @@
 #include "session/tracer.h"
 
 #include "core/life.h"
+#include "session/censuses.h"
 #include "session/discovery.h"
 #include "session/host.h"
 #include "session/pump.h"
@@ -19,6 +20,8 @@ static bool start(struct nmt_tracer *tracer, struct nmt_proc *proc, bool own_chi
         return false;
     tracer->context.memo =
         nmt_memo_new(nmt_capture_memo_store(tracer->live->capture), NMT_MEMO_NODES);
+    nmt_capture_holds(tracer->live->capture).state->holds_at_exit =
+        tracer->context.options.census.is_wanted;
     nmt_throttle_init(tracer);
     nmt_life_init(&tracer->targets, &tracer->context, &tracer->live->source,
                   nmt_workers_scheduler(tracer->workers));
@@ -126,4 +129,6 @@ void nmt_tracer_stop(struct nmt_tracer *tracer)
                          "was killed, or its probes could not be changed in time",
                          nmt_context_elapsed(&tracer->context, tracer->stopped_at));
     nmt_ticks_close(tracer, tracer->stopped_at);
+    if (tracer->context.options.census.is_wanted)
+        nmt_censuses_take(tracer, 0, tracer->context.options.census.peeks);
 }

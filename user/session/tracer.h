@@ -59,6 +59,8 @@ enum nmt_query_part {
      * resident bytes are those of the timeline's last interval, and there are no regions or groups.
      */
     NMT_QUERY_RESIDENCY = 1 << 4,
+    NMT_QUERY_CENSUS = 1 << 5, /* a new one. That of the options comes with the end of the trace. */
+    NMT_QUERY_PEEK = 1 << 6,
     NMT_QUERY_BASELINE = NMT_QUERY_READING | NMT_QUERY_RESIDENCY | NMT_QUERY_SITES,
     NMT_QUERY_ALL = NMT_QUERY_BASELINE | NMT_QUERY_TIMELINE
 };

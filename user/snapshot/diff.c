@@ -142,6 +142,8 @@ static void add_process(struct nmt_diff *diff, const struct nmt_process_info *ol
         add_side(&process, NMT_NEW, numbers, indices);
     if (old)
         add_side(&process, NMT_OLD, numbers, indices);
+    if (old && new && old->census.is_taken &&new->census.is_taken)
+        process.groups = nmt_census_diff(&old->census, &new->census);
     keep_changed(process.sites, diff->sides[NMT_NEW]->figures);
     g_array_append_val(diff->processes, process);
 }
@@ -171,6 +173,7 @@ static void clear_process_diff(void *data)
 
     g_array_unref(process->categories);
     g_array_unref(process->sites);
+    g_clear_pointer(&process->groups, g_array_unref);
 }
 
 struct nmt_diff *nmt_diff_new(const struct nmt_snapshot *old, const struct nmt_snapshot *new)
@@ -212,6 +215,16 @@ char **nmt_diff_warnings(const struct nmt_diff *diff, const struct nmt_process_d
 
     if (mismatch)
         g_ptr_array_add(warnings, mismatch);
+    if (old && new && old->census.is_taken != new->census.is_taken)
+        g_ptr_array_add(warnings,
+                        g_strdup("only one of them has a census (--heap), so no groups compare"));
+    else if (process->groups && old && new &&
+             (old->census.has_holders != new->census.has_holders ||
+              old->census.knows_lost != new->census.knows_lost))
+        g_ptr_array_add(
+            warnings,
+            g_strdup(
+                "one census lacks holders or lost blocks, so blocks seem to move between groups"));
     if (diff->sides[NMT_OLD]->figures != diff->sides[NMT_NEW]->figures)
         g_ptr_array_add(warnings,
                         g_strdup_printf("the levels differ (%s, then %s): only the totals compare",

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "snapshot/census_diff.h"
 #include "snapshot/snapshot.h"
 
 enum nmt_side {
@@ -25,6 +26,7 @@ struct nmt_process_diff {
     struct nmt_change total;
     GArray *categories; /* struct nmt_change */
     GArray *sites;      /* struct nmt_change, for those that changed; most growth first */
+    GArray *groups;     /* the same of struct nmt_group_change; NULL unless both have a census */
 };
 
 struct nmt_diff {
@@ -38,6 +40,13 @@ void nmt_diff_free(struct nmt_diff *diff);
 static inline const struct nmt_process_info *nmt_diff_process(const struct nmt_process_diff *diff)
 {
     return diff->sides[diff->sides[NMT_NEW] ? NMT_NEW : NMT_OLD];
+}
+
+/* From the old snapshot to the new; negative if they were given the other way round. */
+static inline double nmt_diff_seconds(const struct nmt_diff *diff)
+{
+    return ((double)diff->sides[NMT_NEW]->time - (double)diff->sides[NMT_OLD]->time) /
+           G_USEC_PER_SEC;
 }
 
 /* Every reason to distrust the changes: new strings in a NULL-terminated array. */

@@ -198,6 +198,16 @@ static const struct nmt_field kernel_fields[] = {
 static const struct nmt_schema kernel_schema = SCHEMA("Kernel", kernel_fields, 12);
 #undef OWNER
 
+#define OWNER nmt_size_class
+static const struct nmt_field class_fields[] = {
+    FIELD(1, U64, size),
+    FIELD(2, U64, blocks),
+    FIELD(3, U64, free_resident),
+    FIELD(4, BOOL, is_range),
+};
+static const struct nmt_schema class_schema = SCHEMA("SizeClass", class_fields, 0);
+#undef OWNER
+
 #define OWNER nmt_heap_info
 static const struct nmt_field heap_fields[] = {
     FIELD(1, ENUM, state, .words = nmt_heap_state_names),
@@ -207,8 +217,55 @@ static const struct nmt_field heap_fields[] = {
     FIELD(5, U64, free_resident),
     FIELD(6, U64, mmapped),
     FIELD(7, OPTIONAL_TEXT, allocator),
+    FIELD(8, U64, cached),
+    FIELD(9, U64, unread),
+    FIELD(10, BOOL, has_blocks),
+    FIELD(11, U64, blocks),
+    FIELD(12, TABLE, classes, .schema = &class_schema),
 };
-static const struct nmt_schema heap_schema = SCHEMA("Heap", heap_fields, 6);
+const struct nmt_schema nmt_heap_schema = SCHEMA("Heap", heap_fields, 6);
+#undef OWNER
+
+#define OWNER nmt_group_site
+static const struct nmt_field group_site_fields[] = {
+    FIELD(1, U32, site_ref),
+    FIELD(2, U64, bytes),
+};
+static const struct nmt_schema group_site_schema = SCHEMA("GroupSite", group_site_fields, 0);
+#undef OWNER
+
+#define OWNER nmt_census_group
+static const struct nmt_field census_group_fields[] = {
+    FIELD(1, TEXT, type),
+    FIELD(2, OPTIONAL_TEXT, holder),
+    FIELD(3, BOOL, is_lost),
+    FIELD(4, U64, bytes),
+    FIELD(5, U64, count),
+    FIELD(6, U64, indirect_bytes),
+    FIELD(7, U64, indirect_count),
+    FIELD(8, OPTIONAL_TEXT, sample),
+    FIELD(9, TABLE, sites, .schema = &group_site_schema),
+    FIELD(10, U64, traced_bytes),
+};
+const struct nmt_schema nmt_census_group_schema = SCHEMA("CensusGroup", census_group_fields, 0);
+#undef OWNER
+
+#define OWNER nmt_census_info
+static const struct nmt_field census_fields[] = {
+    FIELD(1, BOOL, is_taken),
+    FIELD(2, BOOL, has_holders),
+    FIELD(3, BOOL, knows_lost),
+    FIELD(4, BOOL, has_registers),
+    FIELD(5, DURATION, duration),
+    FIELD(6, U64, bytes),
+    FIELD(7, U64, count),
+    FIELD(8, U64, lost_bytes),
+    FIELD(9, U64, lost_count),
+    FIELD(10, U64, traced_count),
+    FIELD(11, U64, traced_listed),
+    FIELD(12, TABLE, groups, .schema = &nmt_census_group_schema),
+};
+const struct nmt_schema nmt_census_schema = SCHEMA("Census", census_fields, 0);
 #undef OWNER
 
 #define OWNER nmt_table_info
@@ -243,7 +300,7 @@ static const struct nmt_field process_fields[] = {
     FIELD(11, U64, lost_stacks),
     FIELD(12, STRUCT, total, .schema = &usage_schema),
     FIELD(13, STRUCT, kernel, .schema = &kernel_schema),
-    FIELD(14, STRUCT, heap, .schema = &heap_schema),
+    FIELD(14, STRUCT, heap, .schema = &nmt_heap_schema),
     FIELD(15, TEXTS, warnings),
     FIELD(16, TEXTS, allocators),
     FIELD(17, TABLE, modules, .schema = &module_schema),
@@ -258,6 +315,8 @@ static const struct nmt_field process_fields[] = {
     FIELD(26, STRUCT, timeline, .schema = &timeline_schema),
     FIELD(27, U64, repeated),
     FIELD(28, TABLE, sections, .schema = &nmt_section_schema),
+    FIELD(29, TABLE, heaps, .schema = &nmt_heap_schema),
+    FIELD(30, STRUCT, census, .schema = &nmt_census_schema),
 };
 const struct nmt_schema nmt_process_schema = SCHEMA("Process", process_fields, 26);
 #undef OWNER

@@ -70,6 +70,22 @@ static bool is_event(struct check *check, const void *row)
     return event->tid < INT32_MAX && is_stack(check, event->first_frame, event->frame_count);
 }
 
+static bool is_heap(G_GNUC_UNUSED struct check *check, const void *row)
+{
+    return ((const struct nmt_heap_info *)row)->allocator;
+}
+
+static bool is_census_group(struct check *check, const void *row)
+{
+    const GArray *sites = ((const struct nmt_census_group *)row)->sites;
+
+    for (guint i = 0; i < sites->len; i++)
+        if (g_array_index(sites, struct nmt_group_site, i).site_ref - 1 >=
+            check->process->sites->len)
+            return false;
+    return true;
+}
+
 static uint64_t bytes_of(GArray *table)
 {
     return (uint64_t)table->len * g_array_get_element_size(table);
@@ -86,6 +102,8 @@ static const char *check_process(const struct nmt_process_info *process, uint64_
                   {"sites", process->sites, is_site},
                   {"committed parts", process->parts, is_part},
                   {"regions", process->regions, is_region},
+                  {"heaps", process->heaps, is_heap},
+                  {"census groups", process->census.groups, is_census_group},
                   {"intervals", process->timeline.intervals, is_interval},
                   {"timed events", process->timeline.events, is_event}};
     struct check check = {.process = process};

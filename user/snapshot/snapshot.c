@@ -97,6 +97,27 @@ const struct nmt_usage *nmt_process_fixed_usage(const struct nmt_process_info *p
     return &nothing;
 }
 
+const struct nmt_heap_info *nmt_process_heaps(const struct nmt_process_info *process, size_t *count)
+{
+    *count = process->heaps->len
+                 ? process->heaps->len
+                 : process->heap.allocator && process->heap.state != NMT_HEAP_UNKNOWN;
+    return process->heaps->len ? (const struct nmt_heap_info *)process->heaps->data
+                               : &process->heap;
+}
+
+const struct nmt_heap_info *nmt_process_heap_of(const struct nmt_process_info *process,
+                                                const char *allocator)
+{
+    size_t count;
+    const struct nmt_heap_info *heaps = nmt_process_heaps(process, &count);
+
+    for (size_t i = 0; i < count; i++)
+        if (g_str_equal(heaps[i].allocator, allocator))
+            return &heaps[i];
+    return NULL;
+}
+
 struct nmt_usage nmt_process_stack_usage(const struct nmt_process_info *process)
 {
     struct nmt_usage usage = {0};

@@ -10,6 +10,7 @@
 #include <sys/types.h>
 
 #include "base/usage.h"
+#include "snapshot/census.h"
 #include "snapshot/site.h"
 #include "snapshot/strings.h"
 #include "snapshot/timeline.h"
@@ -74,16 +75,6 @@ struct nmt_kernel_info {
     uint64_t cgroup_limit; /* 0 if none */
 };
 
-struct nmt_heap_info {
-    uint8_t state;
-    uint64_t arenas;
-    uint64_t in_use;
-    uint64_t free_bytes;
-    uint64_t free_resident;
-    uint64_t mmapped;
-    const char *allocator; /* optional: whose heap this is */
-};
-
 struct nmt_table_info {
     const char *name;
     GArray *rows; /* struct nmt_group_info */
@@ -110,7 +101,8 @@ struct nmt_process_info {
     uint64_t lost_stacks;
     struct nmt_usage total;
     struct nmt_kernel_info kernel;
-    struct nmt_heap_info heap;
+    struct nmt_heap_info heap; /* only in older files; use nmt_process_heaps */
+    struct nmt_census_info census;
     uint64_t repeated;    /* what RSS counts for further views of pages, and no category does */
     GArray *warnings;     /* const char * */
     GArray *allocators;   /* const char *: those that were probed */
@@ -124,6 +116,7 @@ struct nmt_process_info {
     GArray *threads;      /* struct nmt_group_info */
     GArray *sizes;        /* struct nmt_group_info */
     GArray *sections;     /* struct nmt_section_info */
+    GArray *heaps;        /* struct nmt_heap_info, the largest first */
     struct nmt_timeline timeline;
     GStringChunk *strings;
 };
@@ -224,6 +217,12 @@ static inline struct nmt_site_info nmt_timed_stack(const struct nmt_timed_info *
 /* The usage of one of the fixed categories; zeroes if it has no row. */
 const struct nmt_usage *nmt_process_fixed_usage(const struct nmt_process_info *process,
                                                 enum nmt_category category);
+
+/* Those that were found; and one allocator's, or NULL. */
+const struct nmt_heap_info *nmt_process_heaps(const struct nmt_process_info *process,
+                                              size_t *count);
+const struct nmt_heap_info *nmt_process_heap_of(const struct nmt_process_info *process,
+                                                const char *allocator);
 
 /* The reserved, committed and resident bytes of all thread stacks. */
 struct nmt_usage nmt_process_stack_usage(const struct nmt_process_info *process);

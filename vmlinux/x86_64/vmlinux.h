@@ -229,6 +229,7 @@ struct thread_struct {
 
 struct task_struct {
     struct thread_info thread_info;
+    unsigned int __state;
     struct mm_struct *mm;
     struct task_rss_stat rss_stat; /* before Linux 6.2 */
     int exit_code;

@@ -29,6 +29,14 @@ enum nmt_register {
     NMT_REG_COUNT
 };
 
+/* The general registers come first in the kernel's record of them, which a core file has too. */
+#define NMT_GENERAL_REGISTERS 15
+#define NMT_CORE_STACK_POINTER 19
+#define NMT_CORE_THREAD_POINTER 21
+/* What a function may use below the stack pointer. */
+#define NMT_RED_ZONE_BYTES 128
+#define NMT_THREAD_LOCALS_ARE_BELOW 1
+
 enum nmt_syscall {
     NMT_SYS_MMAP = 9,
     NMT_SYS_MPROTECT = 10,

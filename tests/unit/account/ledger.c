@@ -8,6 +8,11 @@
 #define PAGE_COUNT 64
 #define OWN_CATEGORY NMT_CATEGORY_FIXED_COUNT
 
+static struct nmt_span glibc_chunk(G_GNUC_UNUSED const void *heaps, uint64_t address, uint64_t size)
+{
+    return nmt_glibc_chunk_of(address, size);
+}
+
 static uint32_t site_in(struct nmt_account *account, uint16_t category, enum nmt_site_kind kind)
 {
     return nmt_account_site_id(account, (struct nmt_site_key){1, category, kind, 0});
@@ -196,7 +201,7 @@ static void resident_bytes_add_up_and_none_is_negative_whatever_happened(void)
                 rss += PAGES(1);
         struct nmt_ledger *ledger = nmt_ledger_new(
             account, &(struct nmt_ledger_facts){0, resident, PAGES(3), arenas, arena_free, before,
-                                                nmt_glibc_chunk_of});
+                                                glibc_chunk, NULL});
         check_sums(ledger);
         assert_int_equal(ledger->total.resident, rss + PAGES(3));
         nmt_ledger_free(ledger);
@@ -220,7 +225,7 @@ static void an_old_heap_is_split_where_its_structures_can_be_read(void)
         struct nmt_ledger_facts facts = {.resident = heap,
                                          .arenas = row->readable ? heap : NULL,
                                          .arena_free = row->readable ? unused : NULL,
-                                         .chunks = nmt_glibc_chunk_of};
+                                         .chunk_of = glibc_chunk};
 
         map(account, NMT_CATEGORY_BEFORE_ATTACH, BASE, end, 1);
         if (row->new_block)

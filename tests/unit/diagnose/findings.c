@@ -42,8 +42,9 @@ static void padding_is_never_called_retention(void)
         uint64_t calls = row->live + row->freed;
 
         g_array_index(process->allocators, const char *, 0) = row->allocator;
-        process->heap =
-            (struct nmt_heap_info){.state = row->heap_was_read ? NMT_HEAP_READ : NMT_HEAP_UNKNOWN};
+        struct nmt_heap_info *heap = &g_array_index(process->heaps, struct nmt_heap_info, 0);
+        heap->state = row->heap_was_read ? NMT_HEAP_READ : NMT_HEAP_UNKNOWN;
+        heap->free_resident = 0;
         process->total = (struct nmt_usage){.resident = row->size * row->live,
                                             .malloc = {.bytes = row->size * row->live,
                                                        .count = row->live,
@@ -83,7 +84,7 @@ static void no_finding_rests_on_a_reading_that_rss_has_left_behind(void)
 
         process->exited = true;
         process->kernel.rss = row->rss;
-        process->heap.free_resident = MB(40);
+        g_array_index(process->heaps, struct nmt_heap_info, 0).free_resident = MB(40);
         add_row(process, NMT_CATEGORY_BEFORE_ATTACH, MB(100) - process->total.resident);
         add_row(process, NMT_CATEGORY_SINCE_READING, row->gained);
         const char *findings = findings_of(sample);

@@ -25,9 +25,13 @@ static const char *const titles[NMT_TOP_COLUMN_COUNT] = {[NMT_TOP_PID] = "PID",
                                                          [NMT_TOP_GROWTH] = "GROWTH/S",
                                                          [NMT_TOP_PEAK] = "PEAK",
                                                          [NMT_TOP_COMMITTED] = "COMMITTED",
-                                                         [NMT_TOP_RESERVED] = "RESERVED"};
+                                                         [NMT_TOP_RESERVED] = "RESERVED",
+                                                         [NMT_TOP_LIVE] = "LIVE",
+                                                         [NMT_TOP_LIVE_CHANGE] = "LIVE+/-",
+                                                         [NMT_TOP_LIVE_BLOCKS] = "BLOCKS"};
 
-static const char *const name_titles[NMT_TOP_SCREEN_COUNT] = {"PROCESS", "CATEGORY", "SITE", ""};
+static const char *const name_titles[NMT_TOP_SCREEN_COUNT] = {"PROCESS", "CATEGORY", "SITE", "",
+                                                              "TYPE AND HOLDER, AS INFERRED"};
 
 static const char *const help[] = {
     "Up Down j k    Move; also PgUp, PgDn, Home and End",
@@ -37,6 +41,7 @@ static const char *const help[] = {
     "r              Reverse the order",
     "/              Filter by name; for sites, by any function or module",
     "b B            Take a baseline and show the changes since; drop it",
+    "h              Take a census of the heap; again for the changes since",
     "u              Switch between rounded sizes and bytes",
     "w              Save a snapshot of every process",
     "!              Read the warnings in full",
@@ -89,8 +94,10 @@ static struct nmt_label figure_label(const struct nmt_top_display *display,
     uint32_t needs = nmt_top_column_needs(column);
     int64_t figure = row->figures[column];
     uint64_t size = figure < 0 ? -(uint64_t)figure : (uint64_t)figure;
-    bool is_change = needs & NMTRACE_OLD || column == NMT_TOP_GROWTH;
-    bool is_plain = display->in_bytes || column == NMT_TOP_PID || column == NMT_TOP_BLOCKS;
+    bool is_change =
+        needs & NMTRACE_OLD || column == NMT_TOP_GROWTH || column == NMT_TOP_LIVE_CHANGE;
+    bool is_plain = display->in_bytes || column == NMT_TOP_PID || column == NMT_TOP_BLOCKS ||
+                    column == NMT_TOP_LIVE_BLOCKS;
     struct nmt_label label = {"?"};
 
     if (column == NMT_TOP_GROWN && row->grows_by_malloc)
@@ -184,6 +191,8 @@ static const char *why_empty(struct nmt_top_table *table)
         return "Nothing matches the filter.";
     if (table->screen == NMT_TOP_PROCESSES)
         return "No process is traced yet.";
+    if (table->screen == NMT_TOP_HEAP)
+        return "The census has no blocks; ! may say why.";
     if (!(nmt_top_view(table, 0)->present & NMTRACE_SITES))
         return "Level summary records no call sites.";
     return table->has_baseline ? "No call site here has changed since the baseline."
@@ -224,7 +233,9 @@ static void put_title(struct nmt_top_table *table)
                                table->views->len == 1 ? "" : "es");
     else if (view)
         g_string_append_printf(text, "  %d %s", view->pid, view->comm);
-    if (table->screen >= NMT_TOP_SITES)
+    if (table->screen == NMT_TOP_HEAP)
+        g_string_append(text, " > heap census");
+    else if (table->screen >= NMT_TOP_SITES)
         g_string_append_printf(text, " > %s", table->category ? table->category : "all sites");
     if (view)
         g_string_append_printf(text, "  level %s  %.0f s",
@@ -311,7 +322,7 @@ static void put_footer(struct nmt_top_table *table, const struct nmt_top_display
         put_line(LINES - 1, A_BOLD, "Any key goes back.");
     } else {
         put_line(LINES - 1, A_DIM,
-                 "%u/%u  Enter open  s sort  / filter  b baseline  w save  ? help  q quit",
+                 "%u/%u  Enter open  s sort  / filter  b baseline  h heap  w save  ? help  q quit",
                  MIN(nmt_top_place(table)->cursor + 1, table->rows->len), table->rows->len);
     }
     curs_set(display->prompt != NULL);

@@ -139,6 +139,12 @@ static void command(struct nmt_top_table *table, struct nmt_top_display *display
     case 'B':
         nmt_top_table_set_baseline(table, key == 'b');
         break;
+    case 'h':
+        display->message = g_strdup("Taking a census of the heap...");
+        nmt_top_draw(table, display);
+        g_clear_pointer(&display->message, g_free);
+        nmt_top_table_take_census(table);
+        break;
     case 'u':
         display->in_bytes = !display->in_bytes;
         break;

@@ -134,6 +134,39 @@ static void add_sites(GArray *rows, const struct nmtrace_view *view, const char 
     }
 }
 
+static void add_groups(const struct nmt_top_table *table, const struct nmtrace_view *view,
+                       const char *filter)
+{
+    NMTRACE_INIT(nmtrace_group, group);
+
+    for (size_t i = 0; nmtrace_view_group(view, i, &group) == 0; i++) {
+        g_autofree char *name = nmt_top_group_name(&group);
+        uint64_t earlier = table->earlier_bytes
+                               ? GPOINTER_TO_SIZE(g_hash_table_lookup(table->earlier_bytes, name))
+                               : 0;
+        struct nmt_top_row row = {
+            .key = mix(0, g_str_hash(name)),
+            .is_doubtful = group.lost,
+            .figures = {[NMT_TOP_LIVE] = (int64_t)group.bytes,
+                        [NMT_TOP_LIVE_CHANGE] = (int64_t)(group.bytes - earlier),
+                        [NMT_TOP_LIVE_BLOCKS] = (int64_t)group.count}};
+
+        if (!mentions(name, filter))
+            continue;
+        row.name = g_steal_pointer(&name);
+        g_array_append_val(table->rows, row);
+    }
+}
+
+char *nmt_top_group_name(const struct nmtrace_group *group)
+{
+    return g_strconcat(group->type,
+                       group->lost     ? ", LOST"
+                       : group->holder ? ", held by "
+                                       : "",
+                       group->holder, NULL);
+}
+
 static void add_line(GArray *rows, char *text)
 {
     struct nmt_top_row row = {.key = rows->len + 1, .name = text};
@@ -194,6 +227,8 @@ void nmt_top_rows_make(struct nmt_top_table *table, const char *filter)
             add_categories(table->rows, view, filter);
         else if (table->screen == NMT_TOP_SITES)
             add_sites(table->rows, view, table->category, filter);
+        else if (table->screen == NMT_TOP_HEAP)
+            add_groups(table, view, filter);
         else
             follow_site(table, view);
     }

@@ -5,12 +5,13 @@
 
 #include "nmtrace/nmtrace.h"
 
-/* Enter leads from each to the next. */
+/* Enter leads from each to the next, as far as the stack. */
 enum nmt_top_screen {
     NMT_TOP_PROCESSES,
     NMT_TOP_CATEGORIES,
     NMT_TOP_SITES,
     NMT_TOP_STACK,
+    NMT_TOP_HEAP,
     NMT_TOP_SCREEN_COUNT
 };
 
@@ -27,6 +28,9 @@ enum nmt_top_column {
     NMT_TOP_PEAK,
     NMT_TOP_COMMITTED,
     NMT_TOP_RESERVED,
+    NMT_TOP_LIVE, /* these three are a census's */
+    NMT_TOP_LIVE_CHANGE,
+    NMT_TOP_LIVE_BLOCKS,
     NMT_TOP_COLUMN_COUNT
 };
 
@@ -58,10 +62,11 @@ struct nmt_top_table {
     pid_t pid;      /* of the process that was opened */
     char *category; /* that was opened; NULL for all */
     bool has_baseline;
-    uint64_t baseline_at;    /* into the trace */
-    GArray *views;           /* struct nmtrace_view: every process, or the one that was opened */
-    GArray *rows;            /* struct nmt_top_row */
-    struct nmt_top_row site; /* on the stack's screen; its key is 0 if it is not listed now */
+    uint64_t baseline_at;      /* into the trace */
+    GHashTable *earlier_bytes; /* by row name, in the census before the one shown; or NULL */
+    GArray *views;             /* struct nmtrace_view: every process, or the one that was opened */
+    GArray *rows;              /* struct nmt_top_row */
+    struct nmt_top_row site;   /* on the stack's screen; its key is 0 if it is not listed now */
 };
 
 static inline struct nmt_top_place *nmt_top_place(struct nmt_top_table *table)

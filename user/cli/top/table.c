@@ -21,7 +21,8 @@ void nmt_top_table_init(struct nmt_top_table *table, struct nmtrace_tracer *trac
         .screen = pid ? NMT_TOP_CATEGORIES : NMT_TOP_PROCESSES,
         .places = {[NMT_TOP_PROCESSES].sort = NMT_TOP_GROWN,
                    [NMT_TOP_CATEGORIES].sort = NMT_TOP_RESIDENT,
-                   [NMT_TOP_SITES].sort = has_malloc ? NMT_TOP_MALLOC : NMT_TOP_RESIDENT},
+                   [NMT_TOP_SITES].sort = has_malloc ? NMT_TOP_MALLOC : NMT_TOP_RESIDENT,
+                   [NMT_TOP_HEAP].sort = NMT_TOP_LIVE},
         .pid = pid,
         .views = g_array_new(FALSE, FALSE, sizeof(struct nmtrace_view)),
         .rows = g_array_new(FALSE, FALSE, sizeof(struct nmt_top_row))};
@@ -31,6 +32,7 @@ void nmt_top_table_init(struct nmt_top_table *table, struct nmtrace_tracer *trac
 
 void nmt_top_table_clear(struct nmt_top_table *table)
 {
+    g_clear_pointer(&table->earlier_bytes, g_hash_table_unref);
     for (size_t i = 0; i < G_N_ELEMENTS(table->places); i++)
         g_free(table->places[i].filter);
     g_free(table->category);
@@ -63,8 +65,42 @@ static void fetch(struct nmt_top_table *table)
         g_array_set_size(table->views, 1);
 }
 
+static void remember_census(struct nmt_top_table *table)
+{
+    NMTRACE_INIT(nmtrace_group, group);
+
+    g_clear_pointer(&table->earlier_bytes, g_hash_table_unref);
+    table->earlier_bytes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (size_t i = 0; nmtrace_view_group(nmt_top_view(table, 0), i, &group) == 0; i++)
+        g_hash_table_insert(table->earlier_bytes, nmt_top_group_name(&group),
+                            GSIZE_TO_POINTER(group.bytes));
+    table->places[NMT_TOP_HEAP].sort = NMT_TOP_LIVE_CHANGE;
+}
+
+void nmt_top_table_take_census(struct nmt_top_table *table)
+{
+    NMTRACE_INIT(nmtrace_view, view);
+
+    if (table->screen == NMT_TOP_PROCESSES && table->rows->len)
+        table->pid = (pid_t)nmt_top_row(table, nmt_top_place(table)->cursor)->figures[NMT_TOP_PID];
+    if (!table->pid || nmtrace_query(table->tracer, table->pid, NMTRACE_HEAP, &view) != 0)
+        return;
+    if (table->screen == NMT_TOP_HEAP) {
+        remember_census(table);
+    } else {
+        g_clear_pointer(&table->earlier_bytes, g_hash_table_unref);
+        table->places[NMT_TOP_HEAP].sort = NMT_TOP_LIVE;
+    }
+    table->screen = NMT_TOP_HEAP;
+    g_array_append_val(g_array_set_size(table->views, 0), view);
+    nmt_top_table_arrange(table);
+}
+
+/* A census takes seconds, so it is repeated only on request. */
 void nmt_top_table_refresh(struct nmt_top_table *table)
 {
+    if (table->screen == NMT_TOP_HEAP)
+        return;
     fetch(table);
     /* A system trace forgets exited processes in the end. */
     if (!table->views->len && table->screen != NMT_TOP_PROCESSES) {
@@ -120,7 +156,7 @@ void nmt_top_table_move(struct nmt_top_table *table, int64_t rows)
 
 void nmt_top_table_open(struct nmt_top_table *table)
 {
-    if (!table->rows->len || table->screen == NMT_TOP_STACK)
+    if (!table->rows->len || table->screen >= NMT_TOP_STACK)
         return;
     nmt_top_table_move(table, 0);
 
@@ -146,7 +182,7 @@ void nmt_top_table_back(struct nmt_top_table *table)
 {
     if (table->screen == NMT_TOP_PROCESSES)
         return;
-    table->screen--;
+    table->screen = table->screen == NMT_TOP_HEAP ? NMT_TOP_CATEGORIES : table->screen - 1;
     nmt_top_table_refresh(table);
 }
 
@@ -158,6 +194,9 @@ bool nmt_top_table_has(const struct nmt_top_table *table, enum nmt_top_column co
 
     for (guint i = 0; i < table->views->len; i++)
         present |= nmt_top_view(table, i)->present;
+    if (column != NMT_TOP_NAME && (table->screen == NMT_TOP_HEAP || column >= NMT_TOP_LIVE))
+        return table->screen == NMT_TOP_HEAP && column >= NMT_TOP_LIVE &&
+               (column != NMT_TOP_LIVE_CHANGE || table->earlier_bytes);
     if (column == NMT_TOP_PID || column == NMT_TOP_GROWN)
         return table->screen == NMT_TOP_PROCESSES;
     if (column == NMT_TOP_GROWTH)

@@ -24,3 +24,6 @@ void nmt_top_table_sort(struct nmt_top_table *table, int step);
 
 /* Takes a new baseline, or goes back to having none. */
 void nmt_top_table_set_baseline(struct nmt_top_table *table, bool wanted);
+
+/* Takes a census of the open or the chosen process, and shows it. */
+void nmt_top_table_take_census(struct nmt_top_table *table);

@@ -6,6 +6,7 @@
 #include "cli/session.h"
 #include "cli/top/keys.h"
 #include "cli/top/terminal.h"
+#include "proc/spare.h"
 
 static const struct nmt_syntax syntax = {
     "[PID]",
@@ -35,6 +36,7 @@ static int show(const struct nmt_session *session, struct nmt_service *service, 
 
     if (!tracer)
         return nmt_say_error(error, NMT_EXIT_FAILED);
+    nmt_spare_others();
     nmt_service_start(service);
     nmt_say("tracing %s at level %s", pid ? settings->operands[0] : "the system",
             nmt_level_names[settings->trace.level]);

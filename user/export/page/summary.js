@@ -82,8 +82,9 @@ function readings(process) {
         size('Hugetlb, outside RSS', process.hugetlb),
         ...askRuntimes(process, 'readings'),
         process.allocators.length > 0 && ['Allocators', process.allocators.join(', ')],
-        process.hasHeap && ['glibc heap', `${sizeText(process.heapInUse)} in use, ` +
-            `${sizeText(process.heapFreeResident)} free but resident, ${counted(process.arenas, 'arena')}`],
+        process.hasHeap && [`${process.heapAllocator} heap`, `${sizeText(process.heapInUse)} in use, ` +
+            `${sizeText(process.heapFreeResident)} free but resident` +
+            (process.arenas > 0 ? `, ${counted(process.arenas, 'arena')}` : '')],
         process.cgroup && ['cgroup', `${sizeText(process.cgroupUsage)}${limit} used in ${process.cgroup}`],
         process.lostStacks > 0 && ['Lost stacks', countText(process.lostStacks)],
     ];

@@ -1,5 +1,5 @@
 /* glibc's malloc. */
-#include "heap/glibc/heap.h"
+#include "heap/glibc/reader.h"
 #include "heap/search.h"
 
 static const char *const libraries[] = {"libc.so", "libc-2.", NULL};
@@ -13,8 +13,5 @@ static void find(struct nmt_allocator_search *search, const struct nmt_allocator
         nmt_search_add_c_library(search, glibc);
 }
 
-const struct nmt_allocator nmt_glibc_allocator = {.name = "glibc",
-                                                  .find = find,
-                                                  .c_libraries = libraries,
-                                                  .read = nmt_glibc_heap_read,
-                                                  .chunks = nmt_glibc_chunk_of};
+const struct nmt_allocator nmt_glibc_allocator = {
+    .name = "glibc", .find = find, .c_libraries = libraries, .read = nmt_glibc_read};

@@ -44,6 +44,8 @@ struct walk {
     uint64_t reads;
     uint64_t read_limit;
     bool met_swap;
+    uint64_t shift; /* FAST_BINS_BYTES if the arenas lack those, or else 0 */
+    struct nmt_glibc_layout *layout;
     struct nmt_fast_index *fast; /* of the arena in hand, if it was swept */
 };
 
@@ -54,11 +56,26 @@ static bool fetch(struct walk *walk, uint64_t address, void *buffer, size_t size
     walk->reads += 1 + size / BYTES_PER_READ;
     if (walk->reads > walk->read_limit || !vma || !(vma->prot & PROT_WRITE) || vma->shared)
         return false;
-    if (vma->swap && nmt_spans_measure(walk->memory->resident, address, address + size) != size) {
+    if ((vma->swap || walk->memory->missing) &&
+        nmt_target_hides(walk->memory, address, address + size)) {
         walk->met_swap = true;
         return false;
     }
     return walk->memory->read(walk->memory->data, address, buffer, size);
+}
+
+static bool fetch_arena(struct walk *walk, uint64_t address, struct arena *arena)
+{
+    uint8_t *real = (uint8_t *)arena + walk->shift;
+
+    if (!fetch(walk, address + walk->shift, real, sizeof(*arena) - walk->shift))
+        return false;
+    if (walk->shift) {
+        memcpy(arena, real, offsetof(struct arena, have_fast_chunks));
+        memset((uint8_t *)arena + offsetof(struct arena, have_fast_chunks), 0, walk->shift);
+        arena->next -= walk->shift;
+    }
+    return true;
 }
 
 /* Stops short of pages that are not resident, as reading them would map them. */
@@ -173,7 +190,7 @@ static bool walk_list(struct walk *walk, uint64_t address, struct arena *arena, 
         take_back(walk, before);
         if (walk->fast)
             nmt_fast_index_unlist(walk->fast, fast_size(list - BINS));
-        if (!fetch(walk, address, arena, sizeof(*arena)))
+        if (!fetch_arena(walk, address, arena))
             break;
         walk->heap.state = NMT_HEAP_CHANGING;
     }
@@ -197,8 +214,9 @@ static bool each_mapped_heap(struct walk *walk, uint64_t address, const struct a
 
     for (uint64_t at = arena->top & ~(HEAP_RESERVATION - 1); at; at = header.previous) {
         if (at % HEAP_RESERVATION || !fetch(walk, at, &header, sizeof(header)) ||
-            header.arena != address || !header.size || header.size > HEAP_RESERVATION ||
-            header.previous == at || total > arena->max_system_bytes)
+            header.arena != address + walk->shift || !header.size ||
+            header.size > HEAP_RESERVATION || header.previous == at ||
+            total > arena->max_system_bytes)
             return false;
         total += header.size;
         visit(at, at + header.size, data);
@@ -218,7 +236,7 @@ static void add_mapped_heap(uint64_t start, uint64_t end, void *data)
 static bool fetch_top(struct walk *walk, uint64_t address, struct arena *arena, struct chunk *top)
 {
     for (int attempt = 1; !fetch_chunk(walk, arena, arena->top, top); attempt++)
-        if (attempt == ATTEMPTS || !fetch(walk, address, arena, sizeof(*arena)))
+        if (attempt == ATTEMPTS || !fetch_arena(walk, address, arena))
             return false;
     return true;
 }
@@ -240,7 +258,7 @@ static bool add_top(struct walk *walk, uint64_t address, struct arena *arena, bo
 }
 
 struct segment_search {
-    uint64_t arena_address, top;
+    uint64_t arena_address, arena_size, top;
     GArray *segments;
 };
 
@@ -250,10 +268,9 @@ static void add_segment(uint64_t start, uint64_t end, void *data)
     const struct segment_search *search = data;
     uint64_t first = start + search->arena_address % HEAP_RESERVATION;
 
-    nmt_spans_add(
-        search->segments,
-        chunk_aligned(first + (first == search->arena_address ? sizeof(struct arena) : 0)),
-        search->top - start < HEAP_RESERVATION ? search->top : end - CHUNK_ALIGNMENT);
+    nmt_spans_add(search->segments,
+                  chunk_aligned(first + (first == search->arena_address ? search->arena_size : 0)),
+                  search->top - start < HEAP_RESERVATION ? search->top : end - CHUNK_ALIGNMENT);
 }
 
 /* Where the arena's chunks lie side by side: a sealed span set, or NULL if that is unknown. */
@@ -262,7 +279,7 @@ static GArray *find_segments(struct walk *walk, uint64_t address, struct arena *
     g_autoptr(GArray) segments = nmt_spans_new();
     struct chunk top;
 
-    if (!fetch(walk, address, arena, sizeof(*arena)) || !fetch_top(walk, address, arena, &top) ||
+    if (!fetch_arena(walk, address, arena) || !fetch_top(walk, address, arena, &top) ||
         (is_main && arena->flags & NONCONTIGUOUS))
         return NULL;
     if (is_main)
@@ -270,7 +287,9 @@ static GArray *find_segments(struct walk *walk, uint64_t address, struct arena *
                       chunk_aligned(nmt_excess(arena->top + chunk_size(&top), arena->system_bytes)),
                       arena->top);
     else if (!each_mapped_heap(walk, address, arena, add_segment,
-                               &(struct segment_search){address, arena->top, segments}))
+                               &(struct segment_search){address + walk->shift,
+                                                        sizeof(*arena) - walk->shift, arena->top,
+                                                        segments}))
         return NULL;
     nmt_spans_seal(segments);
     return g_steal_pointer(&segments);
@@ -281,7 +300,7 @@ static bool has_moved_on(struct walk *walk, uint64_t address, struct arena *aren
 {
     struct arena before = *arena;
 
-    return fetch(walk, address, arena, sizeof(*arena)) &&
+    return fetch_arena(walk, address, arena) &&
            (arena->mutex || memcmp(arena, &before, sizeof(before)) != 0);
 }
 
@@ -338,7 +357,7 @@ static bool add_free_chunks(struct walk *walk, uint64_t address, struct arena *a
     }
     take_back(walk, before);
     walk->met_swap = false;
-    return fetch(walk, address, arena, sizeof(*arena)) && walk_lists(walk, address, arena, 0);
+    return fetch_arena(walk, address, arena) && walk_lists(walk, address, arena, 0);
 }
 
 static bool walk_arena(struct walk *walk, uint64_t address, struct arena *arena, bool is_main)
@@ -346,13 +365,13 @@ static bool walk_arena(struct walk *walk, uint64_t address, struct arena *arena,
     uint64_t free_before = walk->heap.free_bytes;
     struct arena after;
 
-    if (!fetch(walk, address, arena, sizeof(*arena)))
+    if (!fetch_arena(walk, address, arena))
         return false;
     walk->heap.arena_count++;
     if (!arena->system_bytes)
         return true;
     if (!add_free_chunks(walk, address, arena, is_main) ||
-        !add_top(walk, address, arena, is_main) || !fetch(walk, address, &after, sizeof(after)) ||
+        !add_top(walk, address, arena, is_main) || !fetch_arena(walk, address, &after) ||
         walk->heap.free_bytes - free_before > arena->max_system_bytes ||
         walk->heap.free_bytes > walk->mapped_bytes ||
         arena->system_bytes > walk->mapped_bytes - walk->heap.in_use)
@@ -370,10 +389,17 @@ static bool leads_back(struct walk *walk, uint64_t address)
     for (int count = 0; count < MAX_ARENAS; count++) {
         if (!fetch(walk, next + offsetof(struct arena, next), &next, sizeof(next)))
             return false;
+        next -= walk->shift;
         if (next == address)
             return true;
     }
     return false;
+}
+
+static bool is_main_arena(struct walk *walk, uint64_t address, uint64_t shift)
+{
+    walk->shift = shift;
+    return leads_back(walk, address);
 }
 
 /* The last bin is never used, so in an arena that is set up it points at itself. */
@@ -384,7 +410,8 @@ static uint64_t find_main_arena(struct walk *walk, const struct nmt_vma *vma, co
         uint64_t last_bin = bin_address(at, BINS - 1);
 
         if (arena->bins[BINS - 1].forward == last_bin && arena->bins[BINS - 1].back == last_bin &&
-            arena->system_bytes <= arena->max_system_bytes && leads_back(walk, at))
+            arena->system_bytes <= arena->max_system_bytes &&
+            (is_main_arena(walk, at, 0) || is_main_arena(walk, at, FAST_BINS_BYTES)))
             return at;
     }
     return 0;
@@ -397,7 +424,7 @@ static bool counts_fit(const struct mmap_counts *counts)
 }
 
 /* Many other words look like the parameters with nothing mapped, so only a figure is a find. */
-static void find_mmapped(struct walk *walk, const uint8_t *data, size_t size)
+static void find_mmapped(struct walk *walk, const uint8_t *data, size_t size, uint64_t top)
 {
     for (size_t at = 0; at + sizeof(struct parameters) <= size; at += sizeof(uint64_t)) {
         const struct parameters *found = (const struct parameters *)(data + at);
@@ -407,8 +434,12 @@ static void find_mmapped(struct walk *walk, const uint8_t *data, size_t size)
             found->mmapped <= MIN(found->most_mmapped, walk->mapped_bytes) &&
             (found->mmapped | found->most_mmapped) % NMT_PAGE_SIZE == 0 &&
             (counts_fit(&found->old.counts) || counts_fit(&found->new.counts)) &&
-            (g_strcmp0(vma->path, "[heap]") == 0 || found->first_break % NMT_PAGE_SIZE == 0)) {
+            (g_strcmp0(vma->path, "[heap]") == 0 || found->first_break % NMT_PAGE_SIZE == 0 ||
+             vma == nmt_ranges_find(walk->memory->vmas, top))) {
             walk->heap.mmapped = found->mmapped;
+            if (walk->layout)
+                walk->layout->mmapped_count =
+                    (counts_fit(&found->new.counts) ? found->new.counts : found->old.counts).mmaps;
             return;
         }
     }
@@ -436,6 +467,41 @@ static void walk_arenas(struct walk *walk, uint64_t main_arena)
     nmt_spans_seal(walk->heap.arenas);
 }
 
+static void add_to_extent(uint64_t start, G_GNUC_UNUSED uint64_t end, void *extent)
+{
+    nmt_spans_add(extent, start, start + HEAP_RESERVATION);
+}
+
+static void find_layout(struct walk *walk, uint64_t main_arena)
+{
+    struct nmt_glibc_layout *layout = walk->layout;
+    uint64_t address = main_arena;
+    struct arena arena;
+    struct chunk top;
+
+    layout->segments = nmt_spans_new();
+    layout->extent = nmt_spans_new();
+    layout->has_fast_bins = !walk->shift;
+    nmt_spans_add(layout->extent, main_arena + walk->shift, main_arena + sizeof(arena));
+    walk->reads = 0;
+    for (int count = 0; count < MAX_ARENAS && fetch_arena(walk, address, &arena); count++) {
+        g_autoptr(GArray) segments = find_segments(walk, address, &arena, !count);
+
+        if (segments && fetch_top(walk, address, &arena, &top)) {
+            g_array_append_vals(layout->segments, segments->data, segments->len);
+            g_array_append_vals(layout->extent, segments->data, segments->len);
+            nmt_spans_add(layout->extent, arena.top, arena.top + chunk_size(&top));
+            if (count)
+                each_mapped_heap(walk, address, &arena, add_to_extent, layout->extent);
+        }
+        address = arena.next;
+        if (address == main_arena)
+            break;
+    }
+    nmt_spans_seal(layout->segments);
+    nmt_spans_seal(layout->extent);
+}
+
 static bool search_data(struct walk *walk, const struct nmt_vma *vma)
 {
     size_t size = vma->end - vma->start;
@@ -446,8 +512,11 @@ static bool search_data(struct walk *walk, const struct nmt_vma *vma)
             fetch(walk, page, data + (page - vma->start), NMT_PAGE_SIZE);
     uint64_t main_arena = find_main_arena(walk, vma, data);
     if (main_arena) {
-        find_mmapped(walk, data, size);
+        find_mmapped(walk, data, size,
+                     ((const struct arena *)(data + (main_arena - vma->start)))->top);
         walk_arenas(walk, main_arena);
+        if (walk->layout)
+            find_layout(walk, main_arena);
     }
     g_free(data);
     return main_arena;
@@ -460,9 +529,10 @@ static bool is_libc(const struct nmt_vma *vma)
     return g_str_has_prefix(name, "/libc.so") || g_str_has_prefix(name, "/libc-2.");
 }
 
-struct nmt_heap nmt_glibc_heap_read(const struct nmt_target_memory *memory)
+struct nmt_heap nmt_glibc_heap_read(const struct nmt_target_memory *memory,
+                                    struct nmt_glibc_layout *layout)
 {
-    struct walk walk = {.memory = memory, .read_limit = MAX_READS};
+    struct walk walk = {.memory = memory, .layout = layout, .read_limit = MAX_READS};
     const struct nmt_vma *first_data = NULL;
 
     for (guint i = 0; i < memory->vmas->len; i++)

@@ -1,4 +1,4 @@
-/* glibc's malloc_state, heap_info and malloc_chunk, as they lie in memory from 2.27 to 2.42. */
+/* glibc's malloc_state, heap_info and malloc_chunk, as they lie in memory from 2.27 on. */
 #pragma once
 
 #include <stddef.h>
@@ -23,6 +23,9 @@ struct arena {
     uint32_t bin_map[4];
     uint64_t next, next_free, attached_threads, system_bytes, max_system_bytes;
 };
+
+/* From 2.43 an arena has no fast bins. It is read as if it had, and began this much earlier. */
+#define FAST_BINS_BYTES (offsetof(struct arena, top) - offsetof(struct arena, have_fast_chunks))
 
 struct heap_header {
     uint64_t arena, previous, size;

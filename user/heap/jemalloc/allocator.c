@@ -1,6 +1,7 @@
 /* jemalloc, which can be built under any prefix; its own functions give it away. */
 #include <string.h>
 
+#include "heap/jemalloc/reader.h"
 #include "heap/search.h"
 
 #define MAX_PREFIXES 100
@@ -52,4 +53,5 @@ const struct nmt_allocator nmt_jemalloc_allocator = {.name = "jemalloc",
                                                      .message = "<jemalloc>: ",
                                                      .suspects = "^[a-z]+allocx",
                                                      .find = find,
-                                                     .usual_prefixes = usual_prefixes};
+                                                     .usual_prefixes = usual_prefixes,
+                                                     .read = nmt_jemalloc_read};

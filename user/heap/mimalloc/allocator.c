@@ -1,5 +1,6 @@
 /* mimalloc 2 and 3. */
 #include "heap/allocator.h"
+#include "heap/mimalloc/reader.h"
 
 static const struct nmt_function_family extras[] = {
     {"free_size free_size_aligned free_aligned free_small ufree", NMT_FREES(1)},
@@ -51,4 +52,5 @@ const struct nmt_allocator nmt_mimalloc_allocator = {.name = "mimalloc",
                                                      .message = "mimalloc: error: ",
                                                      .suspects = NMT_USUAL_SUSPECTS,
                                                      .extras = extras,
-                                                     .throwing = throwing};
+                                                     .throwing = throwing,
+                                                     .read = nmt_mimalloc_read};

@@ -1,4 +1,5 @@
 /* musl's malloc. */
+#include "heap/musl/reader.h"
 #include "heap/search.h"
 
 static const char *const libraries[] = {"ld-musl", "libc.musl", NULL};
@@ -10,4 +11,4 @@ static void find(struct nmt_allocator_search *search, const struct nmt_allocator
 }
 
 const struct nmt_allocator nmt_musl_allocator = {
-    .name = "musl", .find = find, .c_libraries = libraries};
+    .name = "musl", .find = find, .c_libraries = libraries, .read = nmt_musl_read};

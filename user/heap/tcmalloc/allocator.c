@@ -1,5 +1,6 @@
 /* gperftools' tcmalloc. */
 #include "heap/allocator.h"
+#include "heap/tcmalloc/reader.h"
 
 static const struct nmt_function_family throwing[] = {
     {"delete deletearray delete_sized deletearray_sized delete_nothrow deletearray_nothrow "
@@ -16,4 +17,5 @@ const struct nmt_allocator nmt_tcmalloc_allocator = {.name = "tcmalloc",
                                                      .inner_symbol = "8tcmalloc",
                                                      .message = "src/tcmalloc.cc",
                                                      .suspects = NMT_USUAL_SUSPECTS,
-                                                     .throwing = throwing};
+                                                     .throwing = throwing,
+                                                     .read = nmt_tcmalloc_read};

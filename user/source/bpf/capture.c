@@ -27,18 +27,6 @@ struct nmt_capture {
     bool multi;
 };
 
-static int print_libbpf_warning(enum libbpf_print_level level, const char *format,
-                                va_list arguments) G_GNUC_PRINTF(2, 0);
-
-/* GLib shows these only under G_MESSAGES_DEBUG. */
-static int print_libbpf_warning(enum libbpf_print_level level, const char *format,
-                                va_list arguments)
-{
-    if (level == LIBBPF_WARN)
-        g_logv("libbpf", G_LOG_LEVEL_DEBUG, format, arguments);
-    return 0;
-}
-
 static bool is_fault_program(const struct nmtrace_bpf *bpf, const struct bpf_program *program)
 {
     return program == bpf->progs.user_fault || program == bpf->progs.kernel_fault;
@@ -132,7 +120,7 @@ static void destroy_link(void *link)
 
 struct nmt_capture *nmt_capture_new(const struct nmt_capture_options *options, GError **error)
 {
-    libbpf_set_print(print_libbpf_warning);
+    nmt_features_quieten_libbpf();
     if (!nmt_features_check_open_files(error) || !nmt_features_check_privilege(error) ||
         !nmt_features_check_btf(error))
         return NULL;

@@ -1,6 +1,7 @@
 #include "source/bpf/features.h"
 
 #include <bpf/bpf.h>
+#include <bpf/libbpf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/capability.h>
@@ -194,4 +195,20 @@ bool nmt_features_shadow_stacks(void)
 bool nmt_features_shadow_stacks_break_return_probes(void)
 {
     return trial_in_child(false) == TRIAL_NO_SUCH_CALL;
+}
+
+static int print_libbpf_warning(enum libbpf_print_level level, const char *format,
+                                va_list arguments) G_GNUC_PRINTF(2, 0);
+
+static int print_libbpf_warning(enum libbpf_print_level level, const char *format,
+                                va_list arguments)
+{
+    if (level == LIBBPF_WARN)
+        g_logv("libbpf", G_LOG_LEVEL_DEBUG, format, arguments);
+    return 0;
+}
+
+void nmt_features_quieten_libbpf(void)
+{
+    libbpf_set_print(print_libbpf_warning);
 }

@@ -36,3 +36,6 @@ bool nmt_features_shadow_stacks(void);
 
 /* Whether a process with a shadow stack would die of one, as before Linux 6.11. */
 bool nmt_features_shadow_stacks_break_return_probes(void);
+
+/* Sends its warnings to GLib, which shows them only under G_MESSAGES_DEBUG. */
+void nmt_features_quieten_libbpf(void);

@@ -19,6 +19,7 @@
 #define POLL_MILLISECONDS 20
 #define STOPPED_TRACER_PATIENCE (250 * NMT_MILLISECOND)
 #define BUSY_TRACER_PATIENCE (10 * NMT_SECOND)
+#define CENSUS_PATIENCE (120 * NMT_SECOND)
 #define UNSAFE_RETURNS_PATIENCE (5 * NMT_SECOND)
 #define PROCESS_LINGERS (1 * NMT_SECOND)
 /* Its caller has to wait for it. */
@@ -87,7 +88,8 @@ static bool may_end(const struct nmt_guard *guard, const struct nmt_open_hold *o
         hurry_tracer(guard, waited);
         return false;
     }
-    if (state->own_child && waited < BUSY_TRACER_PATIENCE &&
+    if (state->own_child &&
+        waited < (state->holds_at_exit ? CENSUS_PATIENCE : BUSY_TRACER_PATIENCE) &&
         (waited < STOPPED_TRACER_PATIENCE || !nmt_stops_is_stopped(guard->tracer->pid)))
         return false;
     state->tracer_is_late = true;

@@ -111,7 +111,7 @@ static void update_images(const struct service *service)
 
 static void note_inherited_gap(const struct service *service)
 {
-    if (service->probes && service->probes->attachments->len)
+    if (service->report && service->probes && service->probes->attachments->len)
         service->report->inherited_at = service->probes->inherited_at;
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/files.h"
 #include "proc/filter.h"
+#include "source/procfs/census.h"
 #include "source/procfs/reading.h"
 
 struct procfs_handle {
@@ -88,6 +89,15 @@ static int open_memory(const struct nmt_handle *handle)
     return open_in_view(own(handle)->proc, "mem", O_RDONLY);
 }
 
+static struct nmt_census *take_census(const struct nmt_handle *handle,
+                                      const struct nmt_census_options *options, GError **error)
+{
+    if (!has_exited(handle))
+        return nmt_procfs_take_census(handle, own(handle)->proc, options, error);
+    nmt_fail(error, ESRCH, "it has exited");
+    return NULL;
+}
+
 static void clear(struct nmt_handle *handle)
 {
     struct procfs_handle *procfs = (struct procfs_handle *)handle;
@@ -100,8 +110,9 @@ static void clear(struct nmt_handle *handle)
 struct nmt_handle *nmt_procfs_handle_new(struct nmt_images *images, pid_t pid,
                                          struct nmt_proc *proc, const struct nmt_plan_options *plan)
 {
-    static const struct nmt_handle_type type = {take_reading, read_names, open_image,  fails_filter,
-                                                has_exited,   resident,   open_memory, clear};
+    static const struct nmt_handle_type type = {take_reading, read_names, open_image,
+                                                fails_filter, has_exited, resident,
+                                                open_memory,  clear,      take_census};
     struct procfs_handle *procfs = g_atomic_rc_box_new(struct procfs_handle);
 
     *procfs = (struct procfs_handle){.handle = {&type, pid, !proc},

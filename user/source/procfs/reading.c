@@ -14,8 +14,7 @@
 #include "proc/patches.h"
 #include "proc/stacks.h"
 
-/* The descriptor is tied to one address space, and reads nothing once that is gone. */
-static bool still_there(int maps)
+bool nmt_reading_is_current(int maps)
 {
     char first;
 
@@ -43,8 +42,10 @@ static void read_parts(struct nmt_reading *reading, const struct nmt_proc *proc,
     if (parts & NMT_READ_HEAP) {
         struct nmt_memory memory = nmt_memory_open(view);
 
-        reading->heap = nmt_allocators_read_heap(&(struct nmt_target_memory){
-            nmt_memory_read, &memory, reading->vmas, reading->resident});
+        reading->heaps = nmt_allocators_read_heaps(
+            &(struct nmt_target_memory){nmt_memory_read, &memory, reading->vmas, reading->resident,
+                                        NULL},
+            NULL, parts & NMT_READ_BLOCK_COUNTS);
         nmt_memory_close(&memory);
     }
 }
@@ -67,7 +68,7 @@ struct nmt_reading *nmt_reading_take(const struct nmt_proc *proc, unsigned parts
     if (reading->vmas) {
         read_parts(reading, proc, view, parts);
         reading->finished = nmt_clock_now();
-        if (still_there(maps))
+        if (nmt_reading_is_current(maps))
             return reading;
         nmt_fail(error, ESRCH, "it exited or called exec while it was being read");
     }

@@ -97,7 +97,8 @@ static void close_target(struct target *target)
 static struct nmt_heap read_heap(struct target *target)
 {
     return nmt_glibc_heap_read(
-        &(struct nmt_target_memory){read_memory, target, target->vmas, target->resident});
+        &(struct nmt_target_memory){read_memory, target, target->vmas, target->resident, NULL},
+        NULL);
 }
 
 static void the_figures_are_those_of_mallinfo2(void)

@@ -1,0 +1,294 @@
+#include "binary/types.h"
+
+#include <dwarf.h>
+#include <string.h>
+
+/* DWARF may be hostile, and its references may go round in circles. */
+#define MAX_DEPTH 24
+#define MAX_STEPS 20000
+#define MAX_ENTRIES 1000000
+#define MAX_NAME_BYTES 512
+
+struct nmt_types {
+    struct nmt_image *image;
+    GHashTable *variables; /* Dwarf_Die, by address */
+    GHashTable *named;     /* the same, by qualified name */
+};
+
+static bool is_record(int tag)
+{
+    return tag == DW_TAG_structure_type || tag == DW_TAG_class_type;
+}
+
+static bool type_of(Dwarf_Die *die, Dwarf_Die *type)
+{
+    Dwarf_Attribute attribute;
+
+    return dwarf_formref_die(dwarf_attr_integrate(die, DW_AT_type, &attribute), type);
+}
+
+static void index_variable(const struct nmt_types *types, Dwarf_Die *variable)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Op *operations;
+    Dwarf_Addr address = 0;
+    Dwarf_Die type;
+    size_t count;
+
+    if (!dwarf_attr(variable, DW_AT_location, &attribute) ||
+        dwarf_whatform(&attribute) == DW_FORM_sec_offset ||
+        dwarf_getlocation(&attribute, &operations, &count) != 0 || count != 1)
+        return;
+    if (operations->atom == DW_OP_addr)
+        address = operations->number;
+    else if (operations->atom == DW_OP_addrx &&
+             dwarf_getlocation_attr(&attribute, operations, &attribute) == 0)
+        dwarf_formaddr(&attribute, &address);
+    if (address && type_of(variable, &type))
+        g_hash_table_insert(types->variables, GSIZE_TO_POINTER(address),
+                            g_memdup2(&type, sizeof(type)));
+}
+
+static void index_scope(const struct nmt_types *types, Dwarf_Die *scope, GString *name, int depth)
+{
+    size_t length = name->len;
+    Dwarf_Die child;
+
+    for (int ended = depth > MAX_DEPTH || dwarf_child(scope, &child); !ended;
+         ended = dwarf_siblingof(&child, &child)) {
+        int tag = dwarf_tag(&child);
+        const char *own = is_record(tag) || tag == DW_TAG_namespace ? dwarf_diename(&child) : NULL;
+
+        if (g_hash_table_size(types->variables) + g_hash_table_size(types->named) > MAX_ENTRIES)
+            return;
+        if (tag == DW_TAG_variable)
+            index_variable(types, &child);
+        else if (tag == DW_TAG_subprogram && !is_record(dwarf_tag(scope)))
+            index_scope(types, &child, name, depth + 1);
+        if ((!own && tag != DW_TAG_namespace) || (own && length + strlen(own) > MAX_NAME_BYTES))
+            continue;
+        g_string_append(name, own ? own : "(anonymous namespace)");
+        if (is_record(tag) && !dwarf_hasattr(&child, DW_AT_declaration) &&
+            !g_hash_table_contains(types->named, name->str))
+            g_hash_table_insert(types->named, g_strdup(name->str),
+                                g_memdup2(&child, sizeof(child)));
+        /* Most of a C++ program's DWARF is the standard library's, which is reached through
+         * members. */
+        if (!g_str_equal(name->str, "std"))
+            index_scope(types, &child, g_string_append(name, "::"), depth + 1);
+        g_string_truncate(name, length);
+    }
+}
+
+struct nmt_types *nmt_types_new(struct nmt_image *image)
+{
+    Dwarf *dwarf = nmt_image_lock_dwarf(image);
+    struct nmt_types *types = dwarf ? g_new(struct nmt_types, 1) : NULL;
+    g_autoptr(GString) name = g_string_new(NULL);
+    Dwarf_Die root;
+
+    if (types)
+        *types = (struct nmt_types){image, g_hash_table_new_full(NULL, NULL, NULL, g_free),
+                                    g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
+    for (Dwarf_CU *unit = NULL;
+         types && dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &root, NULL) == 0;)
+        index_scope(types, &root, g_string_truncate(name, 0), 0);
+    nmt_image_unlock_dwarf(image);
+    return types;
+}
+
+void nmt_types_free(struct nmt_types *types)
+{
+    if (!types)
+        return;
+    g_hash_table_unref(types->variables);
+    g_hash_table_unref(types->named);
+    g_free(types);
+}
+
+static struct nmt_type wrapped(const Dwarf_Die *die)
+{
+    return die ? (struct nmt_type){*die} : (struct nmt_type){0};
+}
+
+struct nmt_type nmt_types_of_variable(const struct nmt_types *types, uint64_t address)
+{
+    return wrapped(g_hash_table_lookup(types->variables, GSIZE_TO_POINTER(address)));
+}
+
+struct nmt_type nmt_types_named(const struct nmt_types *types, const char *name)
+{
+    return wrapped(g_hash_table_lookup(types->named, name));
+}
+
+/* Without typedefs and qualifiers. A struct that is only declared may be defined in another unit.
+ */
+static bool peel(const struct nmt_types *types, Dwarf_Die *type)
+{
+    if (!type->addr || dwarf_peel_type(type, type) != 0)
+        return false;
+    const char *name = dwarf_hasattr(type, DW_AT_declaration) ? dwarf_diename(type) : NULL;
+    const Dwarf_Die *definition = name ? g_hash_table_lookup(types->named, name) : NULL;
+
+    if (definition)
+        *type = *definition;
+    return true;
+}
+
+static uint64_t size_of(const struct nmt_types *types, Dwarf_Die type)
+{
+    Dwarf_Word size;
+
+    return peel(types, &type) && dwarf_aggregate_size(&type, &size) == 0 ? size : 0;
+}
+
+static bool offset_of(Dwarf_Die *member, uint64_t *offset)
+{
+    Dwarf_Attribute attribute;
+    int tag = dwarf_tag(member);
+
+    return (tag == DW_TAG_member || tag == DW_TAG_inheritance) &&
+           dwarf_formudata(dwarf_attr(member, DW_AT_data_member_location, &attribute), offset) == 0;
+}
+
+static bool is_container(Dwarf_Die *record, struct nmt_pointee *pointee)
+{
+    static const struct {
+        const char *name;
+        int parameter; /* which is the element */
+    } bases[] = {{"_Rb_tree<", 1},    {"_Hashtable<", 1},   {"_List_base<", 0},
+                 {"_Deque_base<", 0}, {"_Vector_base<", 0}, {"basic_string<", 0}};
+    const char *name = dwarf_diename(record);
+    Dwarf_Die child;
+
+    for (size_t i = 0; name && i < G_N_ELEMENTS(bases); i++) {
+        int skipped = bases[i].parameter;
+
+        if (!g_str_has_prefix(name, bases[i].name))
+            continue;
+        pointee->kind = NMT_POINTEE_ELEMENTS;
+        for (int ended = dwarf_child(record, &child); !ended;
+             ended = dwarf_siblingof(&child, &child))
+            if (dwarf_tag(&child) == DW_TAG_template_type_parameter && !skipped--)
+                type_of(&child, &pointee->type.die);
+        return true;
+    }
+    return false;
+}
+
+struct descent {
+    const struct nmt_types *types;
+    GString *members;
+    struct nmt_pointee pointee;
+    unsigned steps;
+};
+
+static bool descend(struct descent *descent, Dwarf_Die type, uint64_t offset, int depth);
+
+/* Empty bases share their offset with a real member, and an open array has no size. */
+static bool descend_record(struct descent *descent, Dwarf_Die *record, uint64_t offset, int depth)
+{
+    size_t length = descent->members->len;
+    Dwarf_Die member;
+    Dwarf_Die type;
+    uint64_t start;
+
+    for (int ended = dwarf_child(record, &member); !ended && ++descent->steps < MAX_STEPS;
+         ended = dwarf_siblingof(&member, &member)) {
+        if (!offset_of(&member, &start) || start > offset || !type_of(&member, &type))
+            continue;
+        uint64_t size = size_of(descent->types, type);
+        const char *name = dwarf_diename(&member);
+
+        if (size && offset - start >= size)
+            continue;
+        if (name && !g_str_has_prefix(name, "_M_") && !g_str_has_prefix(name, "__"))
+            g_string_append_printf(descent->members, ".%.100s", name);
+        if (descend(descent, type, offset - start, depth + 1) || size >= sizeof(uint64_t))
+            return true;
+        g_string_truncate(descent->members, length);
+    }
+    return false;
+}
+
+/* A union is not entered, since nothing says which member is in use. */
+static bool descend(struct descent *descent, Dwarf_Die type, uint64_t offset, int depth)
+{
+    Dwarf_Die inner;
+
+    if (depth > MAX_DEPTH || !peel(descent->types, &type))
+        return false;
+    int tag = dwarf_tag(&type);
+    if (is_record(tag))
+        return is_container(&type, &descent->pointee) ||
+               descend_record(descent, &type, offset, depth);
+    if (!type_of(&type, &inner))
+        return false;
+    if (tag == DW_TAG_array_type && size_of(descent->types, inner)) {
+        g_string_append(descent->members, "[]");
+        return descend(descent, inner, offset % size_of(descent->types, inner), depth + 1);
+    }
+    if (offset || (tag != DW_TAG_pointer_type && tag != DW_TAG_reference_type))
+        return false;
+    descent->pointee = (struct nmt_pointee){NMT_POINTEE_PLAIN, {inner}};
+    return true;
+}
+
+struct nmt_pointee nmt_types_follow(const struct nmt_types *types, struct nmt_type type,
+                                    uint64_t offset, GString *members)
+{
+    struct descent descent = {.types = types, .members = members};
+
+    nmt_image_lock_dwarf(types->image);
+    descend(&descent, type.die, offset, 0);
+    nmt_image_unlock_dwarf(types->image);
+    return descent.pointee;
+}
+
+static char *name_of(Dwarf_Die type, int depth)
+{
+    const char *name = dwarf_diename(&type);
+    int tag = dwarf_tag(&type);
+    Dwarf_Die inner;
+
+    if (name)
+        return g_strndup(name, MAX_NAME_BYTES);
+    if (depth > MAX_DEPTH || tag == DW_TAG_subroutine_type)
+        return NULL;
+    char *inner_name = type_of(&type, &inner) ? name_of(inner, depth + 1) : NULL;
+    if (tag != DW_TAG_pointer_type)
+        return inner_name;
+    name = g_strconcat(inner_name ? inner_name : "void", "*", NULL);
+    g_free(inner_name);
+    return (char *)name;
+}
+
+static bool has_open_end(const struct nmt_types *types, Dwarf_Die record)
+{
+    Dwarf_Die member;
+    Dwarf_Die last = {0};
+    uint64_t offset;
+
+    if (!peel(types, &record) || !is_record(dwarf_tag(&record)))
+        return false;
+    for (int ended = dwarf_child(&record, &member); !ended;
+         ended = dwarf_siblingof(&member, &member))
+        if (offset_of(&member, &offset))
+            type_of(&member, &last);
+    return peel(types, &last) && dwarf_tag(&last) == DW_TAG_array_type &&
+           size_of(types, last) <= sizeof(uint64_t);
+}
+
+struct nmt_type_facts nmt_types_describe(const struct nmt_types *types, struct nmt_type type)
+{
+    struct nmt_type_facts facts = {0};
+
+    if (!type.die.addr)
+        return facts;
+    nmt_image_lock_dwarf(types->image);
+    facts.size = size_of(types, type.die);
+    facts.name = facts.size == 1 ? NULL : name_of(type.die, 0);
+    facts.has_open_end = has_open_end(types, type.die);
+    nmt_image_unlock_dwarf(types->image);
+    return facts;
+}

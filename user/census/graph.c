@@ -1,0 +1,190 @@
+#include "census/graph.h"
+
+#include "census/reader.h"
+
+#define WINDOW_WORDS (NMT_WINDOW_BYTES / sizeof(uint64_t))
+#define LOWEST_POINTER 0x10000
+#define POINTER_LIMIT (UINT64_C(1) << 47)
+#define TEXT_BYTES 8
+
+struct scan {
+    struct nmt_graph *graph;
+    struct nmt_word_reader reader;
+    struct nmt_classes *classes;
+    uint64_t max_bytes;
+    size_t capacity; /* of the pointers */
+    bool keeps_pointers;
+
+    uint32_t block;
+    struct nmt_span extent;
+    const struct nmt_root *root;
+    uint32_t root_index;
+    uint8_t *best_links; /* by block: one more than that of the best root pointer so far */
+};
+
+static bool could_be_pointer(uint64_t word)
+{
+    return word - LOWEST_POINTER < POINTER_LIMIT && word % sizeof(word) == 0;
+}
+
+static bool is_text_at(const char *bytes)
+{
+    const char *end;
+
+    for (size_t i = 0; i < TEXT_BYTES; i++)
+        if ((uint8_t)bytes[i] < ' ' && !g_ascii_isspace(bytes[i]))
+            return false;
+    /* The last character may be cut. */
+    g_utf8_validate_len(bytes, TEXT_BYTES, &end);
+    return end - bytes >= TEXT_BYTES - 2;
+}
+
+/* Some strings have a few bytes of length before them. */
+static bool is_text(const uint64_t *words, size_t count)
+{
+    const char *bytes = (const char *)words;
+
+    return bytes[TEXT_BYTES - 1] &&
+           (is_text_at(bytes) || (count > 1 && (is_text_at(bytes + 1) || is_text_at(bytes + 3) ||
+                                                is_text_at(bytes + 5))));
+}
+
+static uint16_t shape_of(const struct scan *scan, const uint64_t *words, size_t count)
+{
+    if (!count)
+        return NMT_SHAPE_NONE;
+    if (could_be_pointer(words[0])) {
+        uint32_t class = nmt_classes_find(scan->classes, scan->reader.window.memory, words[0],
+                                          UINT16_MAX - NMT_SHAPE_CLASSES);
+        if (class)
+            return (uint16_t)(NMT_SHAPE_CLASSES + class);
+        return count > 2 && could_be_pointer(words[1]) ? NMT_SHAPE_LIST_NODE : NMT_SHAPE_NONE;
+    }
+    if (count > 4 && (uint32_t)words[0] <= 1 && could_be_pointer(words[1]) &&
+        (!words[2] || could_be_pointer(words[2])) && (!words[3] || could_be_pointer(words[3])))
+        return NMT_SHAPE_MAP_NODE;
+    return is_text(words, count) ? NMT_SHAPE_TEXT : NMT_SHAPE_NONE;
+}
+
+uint64_t nmt_graph_bytes(const struct nmt_graph *graph)
+{
+    return graph->pointer_count * sizeof(struct nmt_pointer) +
+           (graph->root_pointers ? graph->root_pointers->len * sizeof(struct nmt_root_pointer) : 0);
+}
+
+/* Room for the pointers of a whole window; NULL once they have been given up. */
+static struct nmt_pointer *make_room(struct scan *scan)
+{
+    struct nmt_graph *graph = scan->graph;
+
+    if (scan->keeps_pointers &&
+        (nmt_graph_bytes(graph) > scan->max_bytes || graph->pointer_count > INT32_MAX)) {
+        scan->keeps_pointers = false;
+        nmt_graph_drop_pointers(graph);
+    }
+    if (!scan->keeps_pointers)
+        return NULL;
+    if (graph->pointer_count + WINDOW_WORDS > scan->capacity) {
+        scan->capacity = 2 * scan->capacity + WINDOW_WORDS;
+        graph->pointers = g_renew(struct nmt_pointer, graph->pointers, scan->capacity);
+    }
+    return graph->pointers + graph->pointer_count;
+}
+
+static void scan_block(const uint64_t *words, size_t count, uint64_t index, void *data)
+{
+    struct scan *scan = data;
+    struct nmt_graph *graph = scan->graph;
+    struct nmt_pointer *found = make_room(scan);
+
+    if (!index)
+        graph->shapes[scan->block] = shape_of(scan, words, count);
+    if (!found)
+        return;
+    graph->digests[scan->block] = nmt_words_digest(graph->digests[scan->block], words, count);
+    size_t total = nmt_pointers_find(graph->blocks, words, count,
+                                     index ? (struct nmt_span){0} : scan->extent, found);
+    for (size_t i = 0; (index || count > NMT_EXACT_WORDS) && i < total; i++) {
+        uint64_t word = index + found[i].word;
+
+        found[i].word =
+            (uint16_t)(word < NMT_EXACT_WORDS
+                           ? word
+                           : NMT_EXACT_WORDS + (word - NMT_EXACT_WORDS) % NMT_WORD_PERIOD);
+    }
+    graph->pointer_count += total;
+}
+
+static void scan_root(const uint64_t *words, size_t count, uint64_t index, void *data)
+{
+    struct scan *scan = data;
+    struct nmt_pointer *found = make_room(scan);
+    size_t total =
+        found ? nmt_pointers_find(scan->graph->blocks, words, count, (struct nmt_span){0}, found)
+              : 0;
+
+    for (size_t i = 0; i < total; i++) {
+        struct nmt_root_pointer pointer = {(scan->root->start & ~UINT64_C(7)) +
+                                               (index + found[i].word) * sizeof(*words),
+                                           found[i].block, scan->root_index, found[i].link};
+
+        if (scan->best_links[pointer.block] <= pointer.link) {
+            scan->best_links[pointer.block] = pointer.link + 1;
+            g_array_append_val(scan->graph->root_pointers, pointer);
+        }
+    }
+}
+
+static void scan_roots(struct scan *scan, const GArray *roots)
+{
+    g_autofree uint8_t *best_links = scan->best_links = g_malloc0(scan->graph->blocks->count + 1);
+
+    for (; scan->root_index < roots->len && scan->keeps_pointers; scan->root_index++) {
+        scan->root = &g_array_index(roots, struct nmt_root, scan->root_index);
+        nmt_word_reader_visit_root(&scan->reader, scan->root, scan_root, scan);
+    }
+}
+
+bool nmt_graph_scan(struct nmt_graph *graph, const struct nmt_census_view *view,
+                    const GArray *roots, struct nmt_classes *classes, uint64_t max_bytes)
+{
+    const struct nmt_block_list *blocks = graph->blocks;
+    struct scan scan = {
+        .graph = graph, .classes = classes, .max_bytes = max_bytes, .keeps_pointers = max_bytes};
+
+    graph->shapes = g_new0(uint16_t, blocks->count + 1);
+    graph->digests = g_new0(uint16_t, blocks->count + 1);
+    graph->first_pointers = g_new0(uint32_t, blocks->count + 1);
+    graph->root_pointers = g_array_new(FALSE, FALSE, sizeof(struct nmt_root_pointer));
+    nmt_word_reader_init(&scan.reader, &view->memory);
+    scan_roots(&scan, roots);
+    for (; scan.block < blocks->count; scan.block++) {
+        scan.extent.start = nmt_block_start(blocks, scan.block);
+        scan.extent.end = scan.extent.start + nmt_block_size(blocks, scan.block);
+        nmt_word_reader_visit(&scan.reader, scan.extent.start, scan.extent.end - scan.extent.start,
+                              scan_block, &scan);
+        if (scan.keeps_pointers)
+            graph->first_pointers[scan.block + 1] = (uint32_t)graph->pointer_count;
+    }
+    graph->hidden_bytes = scan.reader.hidden_bytes;
+    graph->unreadable = g_array_ref(scan.reader.window.failed);
+    nmt_spans_seal(graph->unreadable);
+    nmt_word_reader_clear(&scan.reader);
+    return scan.keeps_pointers;
+}
+
+void nmt_graph_drop_pointers(struct nmt_graph *graph)
+{
+    g_clear_pointer(&graph->first_pointers, g_free);
+    g_clear_pointer(&graph->pointers, g_free);
+    g_clear_pointer(&graph->root_pointers, g_array_unref);
+    graph->pointer_count = 0;
+}
+
+void nmt_graph_clear(struct nmt_graph *graph)
+{
+    nmt_graph_drop_pointers(graph);
+    g_clear_pointer(&graph->shapes, g_free);
+    g_clear_pointer(&graph->digests, g_free);
+    g_clear_pointer(&graph->unreadable, g_array_unref);
+}

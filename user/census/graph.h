@@ -1,0 +1,48 @@
+/* The first pass over a process: what each block looks like, and every pointer to one. */
+#pragma once
+
+#include "census/classes.h"
+#include "census/pointers.h"
+#include "census/roots.h"
+
+/* What a block's first words look like. Higher values are NMT_SHAPE_CLASSES plus a class's number.
+ */
+enum nmt_shape {
+    NMT_SHAPE_NONE,
+    NMT_SHAPE_TEXT,
+    NMT_SHAPE_MAP_NODE,
+    NMT_SHAPE_LIST_NODE,
+    NMT_SHAPE_CLASSES = NMT_SHAPE_LIST_NODE
+};
+
+/* A later word's index is kept modulo this, which the length of most elements divides. */
+#define NMT_EXACT_WORDS 10000
+#define NMT_WORD_PERIOD 55440
+
+struct nmt_root_pointer {
+    uint64_t address; /* of the pointer itself */
+    uint32_t block;
+    uint32_t root : 28;
+    uint32_t link : 4;
+};
+
+struct nmt_graph {
+    const struct nmt_block_list *blocks;
+    uint16_t *shapes; /* these three by block */
+    uint16_t *digests;
+    uint32_t *first_pointers; /* and one more for the end */
+    struct nmt_pointer *pointers;
+    size_t pointer_count;
+    GArray *root_pointers; /* in the order of the roots, and only those that beat an earlier one */
+    uint64_t hidden_bytes;
+    GArray *unreadable; /* a sealed span set */
+};
+
+/* Takes `blocks`. Returns false, with only the shapes, if the pointers need over `max_bytes`. */
+bool nmt_graph_scan(struct nmt_graph *graph, const struct nmt_census_view *view,
+                    const GArray *roots, struct nmt_classes *classes, uint64_t max_bytes);
+
+/* What the pointers take. */
+uint64_t nmt_graph_bytes(const struct nmt_graph *graph);
+void nmt_graph_drop_pointers(struct nmt_graph *graph);
+void nmt_graph_clear(struct nmt_graph *graph);

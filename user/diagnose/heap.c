@@ -1,0 +1,250 @@
+#include "diagnose/heap.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/arithmetic.h"
+#include "diagnose/retention.h"
+
+#define MAX_LOST_GROUPS 2
+#define MAX_HOLDERS 3
+#define NAMED_FRAMES 2
+/* A busy process can have this much called lost in error. */
+#define LEAST_LOST_PERCENT 0.5
+#define LEAST_HELD_PERCENT 5
+#define LEAST_FREE_PERCENT 20
+
+struct finding {
+    uint64_t bytes;
+    char *text;
+};
+
+/* All that is reached from one root. */
+struct holding {
+    uint64_t bytes;
+    uint64_t count;
+    char *root;
+    const struct nmt_census_group *largest;
+    const struct nmt_census_group *largest_named;
+};
+
+static void add(GArray *findings, uint64_t bytes, GString *text)
+{
+    g_array_append_vals(findings, &(struct finding){bytes, g_string_free(text, FALSE)}, 1);
+}
+
+static int compare_largest_first(const void *one, const void *other)
+{
+    return nmt_compare_words(other, one);
+}
+
+static bool is_library(const struct nmt_frame_info *frame)
+{
+    static const char *const starts[] = {"operator new", "std::", "__gnu_cxx::"};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(starts); i++)
+        if (g_str_has_prefix(frame->function, starts[i]))
+            return true;
+    return frame->file && strstr(frame->file, "/include/c++/");
+}
+
+char *nmt_group_origin(const struct nmt_process_info *process, const struct nmt_census_group *group)
+{
+    if (!group->sites->len)
+        return NULL;
+    const struct nmt_group_site *most = &g_array_index(group->sites, struct nmt_group_site, 0);
+    const struct nmt_site_info *site = nmt_process_site(process, most->site_ref);
+    g_autoptr(GString) stack = g_string_new(NULL);
+
+    for (uint32_t depth = 0, named = 0; depth < site->frame_count && named < NAMED_FRAMES;
+         depth++) {
+        const struct nmt_frame_info *frame = nmt_site_frame(process, site, depth);
+        g_autofree char *file = frame->file ? g_path_get_basename(frame->file) : NULL;
+
+        if (!frame->function || is_library(frame))
+            continue;
+        g_string_append_printf(stack, "%s%s", named++ ? " < " : "", frame->function);
+        if (file && frame->line)
+            g_string_append_printf(stack, " at %s:%u", file, frame->line);
+    }
+    return g_strdup_printf("%s, for %.0f%% of the %s that the trace saw allocated",
+                           stack->len ? stack->str : "an unnamed site",
+                           nmt_percent(most->bytes, group->traced_bytes),
+                           nmt_size_label(group->traced_bytes).text);
+}
+
+static void append_origin(GString *text, const struct nmt_review *review,
+                          const struct nmt_census_group *group)
+{
+    g_autofree char *origin = nmt_group_origin(review->process, group);
+
+    if (origin)
+        g_string_append_printf(text, " From %s.", origin);
+}
+
+static struct nmt_label amount(const struct nmt_review *review, uint64_t bytes)
+{
+    return bytes < review->scale ? nmt_size_label(bytes) : nmt_review_amount(review, bytes);
+}
+
+static GString *describe_lost(const struct nmt_review *review, const struct nmt_census_group *group)
+{
+    GString *text = g_string_new(NULL);
+
+    g_string_printf(text, "Lost: nothing points to %" PRIu64 " x %s, %s",
+                    group->count - group->indirect_count, group->type,
+                    amount(review, group->bytes).text);
+    if (group->indirect_count)
+        g_string_append_printf(text, " with the %" PRIu64 " blocks that they hold",
+                               group->indirect_count);
+    g_string_append_c(text, '.');
+    append_origin(text, review, group);
+    if (!review->process->census.has_registers)
+        g_string_append(text, " Registers were not read, and one of them may be the holder.");
+    return text;
+}
+
+/* A process that has stopped has no false alarms, so all that it lost is worth a word. */
+static void find_lost(const struct nmt_review *review, GArray *findings)
+{
+    const struct nmt_census_info *census = &review->process->census;
+    uint64_t rest = census->lost_bytes;
+    uint64_t rest_count = census->lost_count;
+    guint before = findings->len;
+
+    if (!review->process->exited && nmt_percent(rest, census->bytes) < LEAST_LOST_PERCENT)
+        return;
+    for (guint i = 0; i < census->groups->len && findings->len - before < MAX_LOST_GROUPS; i++) {
+        const struct nmt_census_group *group =
+            &g_array_index(census->groups, struct nmt_census_group, i);
+
+        if (!group->is_lost || (findings->len > before && group->bytes < census->lost_bytes / 10))
+            continue;
+        add(findings, group->bytes, describe_lost(review, group));
+        rest = nmt_excess(rest, group->bytes);
+        rest_count = nmt_excess(rest_count, group->count);
+    }
+    if (findings->len > before && rest > census->lost_bytes / 10) {
+        GString *text = g_string_new(NULL);
+
+        g_string_printf(text, "Lost: another %s in %" PRIu64 " blocks of other types.",
+                        amount(review, rest).text, rest_count);
+        add(findings, MIN(rest, g_array_index(findings, struct finding, findings->len - 1).bytes),
+            text);
+    }
+}
+
+/* The census's own names, for sizes, text and the parts of containers, have a space or are "text".
+ */
+static bool is_program_type(const char *type)
+{
+    return !g_str_equal(type, "text") && strcspn(type, " ") >= strcspn(type, "<");
+}
+
+static GArray *sum_by_root(const struct nmt_census_info *census)
+{
+    GArray *holdings = g_array_new(FALSE, FALSE, sizeof(struct holding));
+    g_autoptr(GHashTable) indices = g_hash_table_new(g_str_hash, g_str_equal);
+
+    for (guint i = 0; i < census->groups->len; i++) {
+        const struct nmt_census_group *group =
+            &g_array_index(census->groups, struct nmt_census_group, i);
+        void *index = GUINT_TO_POINTER(holdings->len);
+
+        if (!group->holder || *group->holder == '(')
+            continue;
+        const char *arrow = strstr(group->holder, NMT_HOLDER_ARROW);
+        g_autofree char *root = g_strndup(group->holder, arrow ? (size_t)(arrow - group->holder)
+                                                               : strlen(group->holder));
+        if (!g_hash_table_lookup_extended(indices, root, NULL, &index)) {
+            index = GUINT_TO_POINTER(holdings->len);
+            g_hash_table_insert(indices, root, index);
+            g_array_append_vals(
+                holdings, &(struct holding){.root = g_steal_pointer(&root), .largest = group}, 1);
+        }
+        struct holding *holding = &g_array_index(holdings, struct holding, GPOINTER_TO_UINT(index));
+        holding->bytes += group->bytes;
+        holding->count += group->count;
+        if (!holding->largest_named && is_program_type(group->type))
+            holding->largest_named = group;
+    }
+    g_array_sort(holdings, compare_largest_first);
+    return holdings;
+}
+
+static GString *describe_held(const struct nmt_review *review, const struct holding *holding)
+{
+    const struct nmt_census_group *main =
+        holding->largest_named && holding->largest_named->bytes > holding->largest->bytes / 10
+            ? holding->largest_named
+            : holding->largest;
+    GString *text = g_string_new(NULL);
+
+    g_string_printf(
+        text, "Held: %s keeps %s in %" PRIu64 " blocks, %.0f%% of the heap, with %" PRIu64 " x %s.",
+        holding->root, amount(review, holding->bytes).text, holding->count,
+        nmt_percent(holding->bytes, review->process->census.bytes), main->count, main->type);
+    append_origin(text, review, main);
+    return text;
+}
+
+static void find_held(const struct nmt_review *review, GArray *findings)
+{
+    g_autoptr(GArray) holdings = sum_by_root(&review->process->census);
+
+    for (guint i = 0; i < holdings->len; i++) {
+        const struct holding *holding = &g_array_index(holdings, struct holding, i);
+
+        if (i < MAX_HOLDERS && nmt_review_is_notable(review, holding->bytes, LEAST_HELD_PERCENT))
+            add(findings, holding->bytes, describe_held(review, holding));
+        g_free(holding->root);
+    }
+}
+
+static GString *describe_free(const struct nmt_review *review, const struct nmt_heap_info *heap)
+{
+    const struct nmt_size_class *classes = (const struct nmt_size_class *)heap->classes->data;
+    GString *text = g_string_new(NULL);
+    uint64_t between_blocks = 0;
+
+    for (guint i = 0; i < heap->classes->len; i++)
+        between_blocks +=
+            classes[i].is_range && classes[i].size > NMT_PAGE_SIZE ? 0 : classes[i].free_resident;
+    g_string_printf(
+        text, "Retention: %s holds %s that is free but resident, %.0f%% of RSS, beside %s in use. ",
+        heap->allocator, amount(review, heap->free_resident).text,
+        nmt_percent(heap->free_resident, review->process->total.resident),
+        amount(review, nmt_heap_live_bytes(heap)).text);
+    if (between_blocks > heap->free_resident / 2 && !classes->is_range)
+        g_string_append_printf(
+            text,
+            "It is fragmentation, most of all among blocks of %" PRIu64
+            " bytes: a few live ones keep "
+            "each page, so no setting gives it back. Reallocating them, or a restart, does.",
+            classes->size);
+    else if (between_blocks > heap->free_resident / 2)
+        g_string_append(text, "It is fragmentation: the holes are smaller than a page, so "
+                              "malloc_trim(0) gives back only those that it can join.");
+    else
+        g_string_append_printf(text, "%s.",
+                               nmt_retention_advice_for(heap->allocator, heap->arenas));
+    return text;
+}
+
+bool nmt_review_heap(const struct nmt_review *review)
+{
+    g_autoptr(GArray) findings = g_array_new(FALSE, FALSE, sizeof(struct finding));
+    size_t count;
+    const struct nmt_heap_info *heaps = nmt_process_heaps(review->process, &count);
+
+    for (size_t i = 0; i < count && !review->is_stale; i++)
+        if (nmt_review_is_notable(review, heaps[i].free_resident, LEAST_FREE_PERCENT))
+            add(findings, heaps[i].free_resident, describe_free(review, &heaps[i]));
+    bool has_retention = findings->len;
+    find_lost(review, findings);
+    find_held(review, findings);
+    g_array_sort(findings, compare_largest_first);
+    for (guint i = 0; i < findings->len; i++)
+        g_ptr_array_add(review->findings, g_array_index(findings, struct finding, i).text);
+    return has_retention;
+}

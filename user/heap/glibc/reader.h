@@ -1,0 +1,5 @@
+#pragma once
+
+#include "heap/walk.h"
+
+void nmt_glibc_read(struct nmt_walk *walk);

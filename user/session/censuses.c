@@ -1,0 +1,82 @@
+#include "session/censuses.h"
+
+#include <errno.h>
+
+#include "session/pump.h"
+
+#define LONGEST_BLOCK (10 * NMT_SECOND)
+#define LONGEST_RUN (3600 * NMT_SECOND)
+
+struct census_job {
+    struct nmt_job job;
+    struct nmt_tracer *tracer;
+    struct nmt_handle *handle;
+    uint64_t program;
+    struct nmt_census_options options;
+    struct nmt_census *census;
+    GError *error;
+};
+
+static void take(struct nmt_job *job)
+{
+    struct census_job *request = (struct census_job *)job;
+
+    request->census =
+        request->handle->type->take_census(request->handle, &request->options, &request->error);
+}
+
+static void hand_over(struct nmt_job *job)
+{
+    struct census_job *request = (struct census_job *)job;
+    const struct nmt_target *target = nmt_targets_find(&request->tracer->targets, job->pid);
+
+    request->tracer->censuses_under_way--;
+    if (!target || target->process->program != request->program)
+        return;
+    if (job->has_expired)
+        nmt_process_set_census(target->process, NULL,
+                               g_error_new(NMT_ERROR, ETIMEDOUT, "reading its memory hung"));
+    else
+        nmt_process_set_census(target->process, g_steal_pointer(&request->census),
+                               g_steal_pointer(&request->error));
+}
+
+static void free_job(struct nmt_job *job)
+{
+    struct census_job *request = (struct census_job *)job;
+
+    nmt_census_free(request->census);
+    g_clear_error(&request->error);
+    nmt_handle_unref(request->handle);
+    g_free(request);
+}
+
+void nmt_censuses_take(struct nmt_tracer *tracer, pid_t pid, bool peeks)
+{
+    static const struct nmt_job_type type = {NMT_QUEUE_READINGS, LONGEST_BLOCK, LONGEST_RUN, take,
+                                             hand_over,          hand_over,     free_job};
+
+    for (guint i = 0; i < tracer->targets.live->len; i++) {
+        const struct nmt_target *target = tracer->targets.live->pdata[i];
+        struct census_job request = {.job = {.type = &type, .pid = target->pid},
+                                     .tracer = tracer,
+                                     .program = target->process->program,
+                                     .options = nmt_context_census_options(&tracer->context)};
+
+        if ((pid && target->pid != pid) || target->dormant)
+            continue;
+        request.options.peeks = peeks;
+        request.handle = nmt_handle_ref(target->process->handle);
+        tracer->censuses_under_way++;
+        nmt_targets_submit(&tracer->targets, g_memdup2(&request, sizeof(request)));
+    }
+    while (tracer->censuses_under_way)
+        nmt_pump_turn(tracer);
+}
+
+void nmt_censuses_forget(struct nmt_tracer *tracer)
+{
+    for (guint i = 0; i < tracer->targets.live->len; i++)
+        nmt_process_set_census(((struct nmt_target *)tracer->targets.live->pdata[i])->process, NULL,
+                               NULL);
+}

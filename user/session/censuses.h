@@ -1,0 +1,10 @@
+/* Taking the census of traced processes, on a worker. */
+#pragma once
+
+#include "session/state.h"
+
+/* Of `pid`, or of all for 0. Handles events meanwhile, and leaves each with its process. */
+void nmt_censuses_take(struct nmt_tracer *tracer, pid_t pid, bool peeks);
+
+/* A census is of one moment, and must not pass for that of a later query. */
+void nmt_censuses_forget(struct nmt_tracer *tracer);

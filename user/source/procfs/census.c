@@ -1,0 +1,72 @@
+#include "source/procfs/census.h"
+
+#include <errno.h>
+#include <fcntl.h>
+
+#include "base/files.h"
+#include "proc/memory.h"
+#include "proc/spare.h"
+#include "source/bpf/registers.h"
+#include "source/procfs/reading.h"
+
+struct live_target {
+    struct nmt_census_target target;
+    const struct nmt_handle *handle;
+    struct nmt_proc *proc;
+    struct nmt_memory memory;
+    struct nmt_registers *registers;
+    struct nmt_reading *reading;
+    GArray *threads;
+    struct nmt_census_view view;
+};
+
+static const struct nmt_census_view *look(struct nmt_census_target *target, GError **error)
+{
+    struct live_target *live = (struct live_target *)target;
+
+    nmt_reading_free(live->reading);
+    g_clear_pointer(&live->threads, g_array_unref);
+    live->reading = nmt_reading_take(live->proc, NMT_READ_STACKS, error);
+    if (!live->reading)
+        return NULL;
+    live->threads = nmt_registers_read(live->registers, live->proc->pid);
+    live->view = (struct nmt_census_view){
+        {nmt_memory_read, &live->memory, live->reading->vmas, live->reading->resident, NULL},
+        live->reading->stacks,
+        live->threads};
+    return &live->view;
+}
+
+static struct nmt_image *open_image(struct nmt_census_target *target, const struct nmt_vma *mapping)
+{
+    const struct nmt_handle *handle = ((struct live_target *)target)->handle;
+
+    return handle->type->open_image(handle, mapping, NULL);
+}
+
+struct nmt_census *nmt_procfs_take_census(const struct nmt_handle *handle, struct nmt_proc *proc,
+                                          const struct nmt_census_options *options, GError **error)
+{
+    NMT_AUTOCLOSE int view = nmt_proc_open_view(proc);
+    NMT_AUTOCLOSE int maps = openat(view, "maps", O_RDONLY | O_CLOEXEC);
+    struct live_target live = {.target = {look, open_image, nmt_spare_memory()},
+                               .handle = handle,
+                               .proc = proc,
+                               .memory = nmt_memory_open(view),
+                               .registers = nmt_registers_new()};
+    struct nmt_census *census = NULL;
+
+    if (live.memory.mem < 0)
+        nmt_fail(error, nmt_proc_has_exited(proc) ? ESRCH : EACCES, "its memory cannot be opened");
+    else
+        census = nmt_census_take(&live.target, options, error);
+    if (census && !nmt_reading_is_current(maps)) {
+        g_clear_pointer(&census, nmt_census_free);
+        nmt_fail(error, ESRCH, "it exited or called exec during the census");
+    }
+    g_clear_pointer(&live.threads, g_array_unref);
+    nmt_reading_free(live.reading);
+    nmt_registers_free(live.registers);
+    nmt_memory_close(&live.memory);
+    return census;
+}
