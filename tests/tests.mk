@@ -18,16 +18,24 @@ UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/sanitized/%.o,$(wildcard tests/unit/*.c)
 UNIT_SOURCES := $(wildcard tests/unit/*/*.c tests/unit/*/*/*.c)
 UNIT_TESTS := $(UNIT_SOURCES:tests/unit/%.c=$(BUILD)/unit/%)
 
-.PHONY: workloads unit-tests bench soak tidy proto
+.PHONY: workloads unit-tests bench soak allocators false-alarms tidy proto
 
 workloads: $(WORKLOAD_PROGRAMS) $(BUILD)/threads/nmtrace
-unit-tests: $(UNIT_TESTS) $(WORKLOADS)/stacks $(WORKLOADS)/prefixed
+unit-tests: $(UNIT_TESTS) $(addprefix $(WORKLOADS)/,stacks prefixed census census-musl service)
 
 bench: all workloads
 	/usr/bin/python3 -B tests/bench/bench.py $(BENCH)
 
 soak: all workloads
 	NMT_TEST_ROUNDS=1000 /usr/bin/python3 -B -m pytest -n 2 tests/live/test_rounds.py
+
+allocators: all workloads
+	scripts/fetch-allocators
+	$(MAKE) $(WORKLOADS)/census-old
+	NMT_TEST_OTHER_BUILDS=1 /usr/bin/python3 -B -m pytest -n 2 tests/live/test_heaps.py
+
+false-alarms: all
+	NMT_TEST_ROUNDS=20 /usr/bin/python3 -B -m pytest -s tests/live/test_false_alarms.py
 
 proto: $(WORKLOADS)/write-proto
 	$< >docs/snapshot.proto

@@ -199,7 +199,7 @@ def test_corrupt_heap_is_not_guessed_at():
 
 
 def test_unknown_heap_is_not_guessed_at():
-    target = Target(workload("growth", "retention", allocator="tcmalloc"))
+    target = Target(workload("census", "own_pool"))
     target.advance()
     tables = inspect(target.pid)
     assert tables.warns("not split") and not tables.finds("Retention")

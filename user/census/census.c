@@ -73,14 +73,15 @@ static void warn_of_doubts(const struct taking *taking, const struct nmt_lost_se
                      "it calls lost may be held");
 }
 
-static void find_lost(struct taking *taking, uint64_t hidden_bytes)
+static void find_lost(struct taking *taking, const struct nmt_pass *first_pass)
 {
     struct nmt_lost_search search = {.target = taking->target,
                                      .modules = taking->modules,
                                      .graph = &taking->graph,
                                      .paths = taking->paths,
                                      .path_of = taking->path_of,
-                                     .hidden_bytes = hidden_bytes};
+                                     .first_pass = first_pass,
+                                     .hidden_bytes = taking->graph.hidden_bytes};
 
     taking->census->info.knows_lost = nmt_lost_find(&search);
     warn_of_doubts(taking, &search);
@@ -109,7 +110,7 @@ static void explain(struct taking *taking, const struct nmt_census_view *view, G
     if (taking->modules->lacks_types)
         warn_of_cap(taking, "the names of members in a large debug file");
     info->has_registers = view->threads->len;
-    find_lost(taking, graph->hidden_bytes);
+    find_lost(taking, &(struct nmt_pass){&view->memory, graph->blocks, roots, true});
 }
 
 /* What a reader counts as in use, and yet cannot list, is searched for pointers like a mapping. */

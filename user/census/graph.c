@@ -14,6 +14,7 @@ struct scan {
     uint64_t max_bytes;
     size_t capacity; /* of the pointers */
     bool keeps_pointers;
+    struct nmt_pointer *found; /* in one window */
 
     uint32_t block;
     struct nmt_span extent;
@@ -53,6 +54,10 @@ static uint16_t shape_of(const struct scan *scan, const uint64_t *words, size_t 
 {
     if (!count)
         return NMT_SHAPE_NONE;
+    /* The half word after its colour is padding, and may be anything. */
+    if (count > 4 && (uint32_t)words[0] <= 1 && could_be_pointer(words[1]) &&
+        (!words[2] || could_be_pointer(words[2])) && (!words[3] || could_be_pointer(words[3])))
+        return NMT_SHAPE_MAP_NODE;
     if (could_be_pointer(words[0])) {
         uint32_t class = nmt_classes_find(scan->classes, scan->reader.window.memory, words[0],
                                           UINT16_MAX - NMT_SHAPE_CLASSES);
@@ -60,15 +65,12 @@ static uint16_t shape_of(const struct scan *scan, const uint64_t *words, size_t 
             return (uint16_t)(NMT_SHAPE_CLASSES + class);
         return count > 2 && could_be_pointer(words[1]) ? NMT_SHAPE_LIST_NODE : NMT_SHAPE_NONE;
     }
-    if (count > 4 && (uint32_t)words[0] <= 1 && could_be_pointer(words[1]) &&
-        (!words[2] || could_be_pointer(words[2])) && (!words[3] || could_be_pointer(words[3])))
-        return NMT_SHAPE_MAP_NODE;
     return is_text(words, count) ? NMT_SHAPE_TEXT : NMT_SHAPE_NONE;
 }
 
 uint64_t nmt_graph_bytes(const struct nmt_graph *graph)
 {
-    return graph->pointer_count * sizeof(struct nmt_pointer) +
+    return graph->pointer_count * NMT_POINTER_BYTES +
            (graph->root_pointers ? graph->root_pointers->len * sizeof(struct nmt_root_pointer) : 0);
 }
 
@@ -86,9 +88,9 @@ static struct nmt_pointer *make_room(struct scan *scan)
         return NULL;
     if (graph->pointer_count + WINDOW_WORDS > scan->capacity) {
         scan->capacity = 2 * scan->capacity + WINDOW_WORDS;
-        graph->pointers = g_renew(struct nmt_pointer, graph->pointers, scan->capacity);
+        graph->pointers = g_realloc(graph->pointers, (scan->capacity + 1) * NMT_POINTER_BYTES);
     }
-    return graph->pointers + graph->pointer_count;
+    return scan->found;
 }
 
 static void scan_block(const uint64_t *words, size_t count, uint64_t index, void *data)
@@ -104,15 +106,17 @@ static void scan_block(const uint64_t *words, size_t count, uint64_t index, void
     graph->digests[scan->block] = nmt_words_digest(graph->digests[scan->block], words, count);
     size_t total = nmt_pointers_find(graph->blocks, words, count,
                                      index ? (struct nmt_span){0} : scan->extent, found);
-    for (size_t i = 0; (index || count > NMT_EXACT_WORDS) && i < total; i++) {
+    for (size_t i = 0; i < total; i++) {
         uint64_t word = index + found[i].word;
 
-        found[i].word =
-            (uint16_t)(word < NMT_EXACT_WORDS
-                           ? word
-                           : NMT_EXACT_WORDS + (word - NMT_EXACT_WORDS) % NMT_WORD_PERIOD);
+        if (word >= NMT_EXACT_WORDS)
+            word = NMT_EXACT_WORDS + (word - NMT_EXACT_WORDS) % NMT_WORD_PERIOD;
+        uint8_t *stored = graph->pointers + graph->pointer_count++ * NMT_POINTER_BYTES;
+
+        memcpy(stored, &found[i].block, sizeof(found->block));
+        memcpy(stored + offsetof(struct nmt_pointer, word), &(uint16_t){word}, sizeof(found->word));
+        stored[offsetof(struct nmt_pointer, link)] = found[i].link;
     }
-    graph->pointer_count += total;
 }
 
 static void scan_root(const uint64_t *words, size_t count, uint64_t index, void *data)
@@ -152,6 +156,7 @@ bool nmt_graph_scan(struct nmt_graph *graph, const struct nmt_census_view *view,
     struct scan scan = {
         .graph = graph, .classes = classes, .max_bytes = max_bytes, .keeps_pointers = max_bytes};
 
+    g_autofree struct nmt_pointer *found = scan.found = g_new0(struct nmt_pointer, WINDOW_WORDS);
     graph->shapes = g_new0(uint16_t, blocks->count + 1);
     graph->digests = g_new0(uint16_t, blocks->count + 1);
     graph->first_pointers = g_new0(uint32_t, blocks->count + 1);

@@ -1,6 +1,8 @@
 /* The first pass over a process: what each block looks like, and every pointer to one. */
 #pragma once
 
+#include <string.h>
+
 #include "census/classes.h"
 #include "census/pointers.h"
 #include "census/roots.h"
@@ -31,12 +33,22 @@ struct nmt_graph {
     uint16_t *shapes; /* these three by block */
     uint16_t *digests;
     uint32_t *first_pointers; /* and one more for the end */
-    struct nmt_pointer *pointers;
+    uint8_t *pointers;        /* struct nmt_pointer, without their padding */
     size_t pointer_count;
     GArray *root_pointers; /* in the order of the roots, and only those that beat an earlier one */
     uint64_t hidden_bytes;
     GArray *unreadable; /* a sealed span set */
 };
+
+#define NMT_POINTER_BYTES 7
+
+static inline struct nmt_pointer nmt_graph_pointer(const struct nmt_graph *graph, size_t index)
+{
+    struct nmt_pointer pointer;
+
+    memcpy(&pointer, graph->pointers + index * NMT_POINTER_BYTES, sizeof(pointer));
+    return pointer;
+}
 
 /* Takes `blocks`. Returns false, with only the shapes, if the pointers need over `max_bytes`. */
 bool nmt_graph_scan(struct nmt_graph *graph, const struct nmt_census_view *view,

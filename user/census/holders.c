@@ -8,6 +8,7 @@
 
 /* Pointers to like blocks in a stripped module are taken for one table if they lie this close. */
 #define TABLE_GAP 4096
+#define PREFETCH_DISTANCE 6
 #define HASH_FIRST_NODE_OFFSET 16
 
 struct deferred {
@@ -41,6 +42,14 @@ static bool is_weak(const struct search *search, uint32_t path, struct nmt_point
            nmt_paths_get(search->paths, path)->link == NMT_LINK_STRING;
 }
 
+/* A quick test that most pointers fail. */
+static bool may_be_alike(const struct nmt_graph *graph, uint32_t one, uint32_t other)
+{
+    uint16_t shape = graph->shapes[other];
+
+    return shape == graph->shapes[one] || (shape != NMT_SHAPE_TEXT && shape <= NMT_SHAPE_CLASSES);
+}
+
 static void take_chain(const struct search *search, uint32_t first, uint32_t path)
 {
     const struct nmt_graph *graph = search->graph;
@@ -50,9 +59,10 @@ static void take_chain(const struct search *search, uint32_t first, uint32_t pat
         uint32_t block = g_array_index(search->next, uint32_t, done);
 
         for (uint32_t i = graph->first_pointers[block]; i < graph->first_pointers[block + 1]; i++) {
-            struct nmt_pointer pointer = graph->pointers[i];
+            struct nmt_pointer pointer = nmt_graph_pointer(graph, i);
 
-            if (!search->path_of[pointer.block] && !is_weak(search, path, pointer) &&
+            if (pointer.link != NMT_LINK_STRING && !search->path_of[pointer.block] &&
+                may_be_alike(graph, block, pointer.block) && !is_weak(search, path, pointer) &&
                 nmt_paths_follow(search->paths, path, pointer) == path)
                 take(search, pointer.block, path);
         }
@@ -65,7 +75,7 @@ static void follow_pointers(const struct search *search, uint32_t block, bool of
     uint32_t path = search->path_of[block];
 
     for (uint32_t i = graph->first_pointers[block]; i < graph->first_pointers[block + 1]; i++) {
-        struct nmt_pointer pointer = graph->pointers[i];
+        struct nmt_pointer pointer = nmt_graph_pointer(graph, i);
 
         if ((pointer.link > NMT_LINK_START) != of_containers || search->path_of[pointer.block])
             continue;
@@ -76,6 +86,27 @@ static void follow_pointers(const struct search *search, uint32_t block, bool of
     }
 }
 
+/* Each step would wait for three cache misses in a row, so those of later blocks are begun. */
+static uint32_t block_at(const struct search *search, const GArray *level, guint index)
+{
+    const struct nmt_graph *graph = search->graph;
+    const uint32_t *blocks = &g_array_index(level, uint32_t, index);
+
+    if (index + 3 * PREFETCH_DISTANCE < level->len) {
+        uint32_t soon =
+            nmt_graph_pointer(graph, graph->first_pointers[blocks[PREFETCH_DISTANCE]]).block;
+
+        __builtin_prefetch(&graph->first_pointers[blocks[3 * PREFETCH_DISTANCE]]);
+        __builtin_prefetch(graph->pointers +
+                           (size_t)graph->first_pointers[blocks[2 * PREFETCH_DISTANCE]] *
+                               NMT_POINTER_BYTES);
+        __builtin_prefetch(&graph->blocks->packed[soon]);
+        __builtin_prefetch(&graph->shapes[soon]);
+        __builtin_prefetch(&search->path_of[soon]);
+    }
+    return *blocks;
+}
+
 static void spread(struct search *search)
 {
     while (search->next->len) {
@@ -84,7 +115,7 @@ static void spread(struct search *search)
         search->next = g_array_new(FALSE, FALSE, sizeof(uint32_t));
         for (int of_containers = true; of_containers >= 0; of_containers--)
             for (guint i = 0; i < level->len; i++)
-                follow_pointers(search, g_array_index(level, uint32_t, i), of_containers);
+                follow_pointers(search, block_at(search, level, i), of_containers);
     }
 }
 
@@ -161,7 +192,7 @@ static void follow_deferred(struct search *search)
 {
     for (guint i = 0; i < search->deferred->len; i++) {
         struct deferred deferred = g_array_index(search->deferred, struct deferred, i);
-        struct nmt_pointer pointer = search->graph->pointers[deferred.pointer];
+        struct nmt_pointer pointer = nmt_graph_pointer(search->graph, deferred.pointer);
 
         if (search->path_of[pointer.block])
             continue;

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "census/suspects.h"
+#include "heap/allocators.h"
 
 #define MAX_PASSES 5
 #define UNSETTLED_SHARE 100
@@ -55,6 +55,36 @@ static uint64_t restless_bytes(const struct nmt_suspects *suspects)
     return bytes_of(suspects, NMT_FOUND_FREED) + bytes_of(suspects, NMT_FOUND_MOVING);
 }
 
+static bool look_again(struct nmt_lost_search *search, struct nmt_suspects *suspects)
+{
+    struct nmt_census_target *target = search->target;
+    const struct nmt_pass *first = g_steal_pointer(&search->first_pass);
+
+    /* A process that has slept throughout, or a core file, still has the blocks of the first look.
+     */
+    if (first && !target->has_run(target)) {
+        nmt_suspects_review(suspects, first);
+        if (!target->has_run(target))
+            return true;
+    }
+    const struct nmt_census_view *view = target->look(target, &search->error);
+    if (!view)
+        return false;
+
+    struct nmt_block_list *live = nmt_block_list_new(search->graph->blocks->limit);
+    g_autoptr(GArray) heaps = nmt_allocators_read_heaps(&view->memory, live, true);
+    g_autoptr(GArray) roots = nmt_roots_find(view, heaps, search->modules);
+
+    g_array_set_size(heaps, 0);
+    nmt_block_list_seal(live);
+    if (live->overflowed)
+        nmt_fail(&search->error, ENOMEM, "the heap outgrew the cap on memory");
+    else
+        nmt_suspects_review(suspects, &(struct nmt_pass){&view->memory, live, roots, false});
+    nmt_block_list_free(live);
+    return !search->error;
+}
+
 /* Goes on until a pass finds nothing that has changed. */
 static bool review(struct nmt_lost_search *search, struct nmt_suspects *suspects)
 {
@@ -63,11 +93,8 @@ static bool review(struct nmt_lost_search *search, struct nmt_suspects *suspects
 
         if (search->hidden_bytes)
             return false;
-        const struct nmt_census_view *view = search->target->look(search->target, &search->error);
-        if (!view)
+        if (!look_again(search, suspects))
             return false;
-        if (!nmt_suspects_review(suspects, view, search->modules, search->graph->blocks->limit))
-            return nmt_fail(&search->error, ENOMEM, "the heap outgrew the cap on memory");
         search->hidden_bytes = suspects->hidden_bytes;
 
         uint64_t cleared = restless_bytes(suspects) - before;

@@ -5,11 +5,13 @@
 #pragma once
 
 #include "census/paths.h"
+#include "census/suspects.h"
 
 struct nmt_lost_search {
     struct nmt_census_target *target;
     const struct nmt_census_modules *modules;
     const struct nmt_graph *graph;
+    const struct nmt_pass *first_pass;
     struct nmt_paths *paths;
     uint32_t *path_of; /* 0 for the suspects, which get their paths here */
 

@@ -103,8 +103,8 @@ size_t nmt_pointers_find(const struct nmt_block_list *blocks, const uint64_t *wo
         if (!offset && i >= container_end)
             link = link_of(
                 &(struct spot){blocks, words + i, i, count - i - 1, nmt_block_size(blocks, block)});
-        if (link == NMT_LINK_VECTOR || link == NMT_LINK_DEQUE)
-            container_end = i + (link == NMT_LINK_VECTOR ? 3 : 2 + DEQUE_ITERATOR_WORDS);
+        if (link == NMT_LINK_VECTOR || link == NMT_LINK_MAP || link == NMT_LINK_DEQUE)
+            container_end = i + (link == NMT_LINK_DEQUE ? 2 + DEQUE_ITERATOR_WORDS : 3);
         if (self.end && nmt_pointer_is_old_link(blocks, block, word, i))
             continue;
         if (!total || found[total - 1].block != block)

@@ -19,7 +19,7 @@ enum nmt_link {
     NMT_LINK_COUNT
 };
 
-struct __attribute__((packed)) nmt_pointer {
+struct nmt_pointer {
     uint32_t block;
     uint16_t word;
     uint8_t link;

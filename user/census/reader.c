@@ -1,5 +1,7 @@
 #include "census/reader.h"
 
+#include <string.h>
+
 void nmt_word_reader_init(struct nmt_word_reader *reader, const struct nmt_target_memory *memory)
 {
     *reader = (struct nmt_word_reader){.may_hide = nmt_target_hides(memory, 0, UINT64_MAX)};
@@ -42,9 +44,11 @@ void nmt_word_reader_visit_root(struct nmt_word_reader *reader, const struct nmt
                                 nmt_words_visitor *visit, void *data)
 {
     uint64_t start = root->start & ~UINT64_C(7);
+    uint64_t registers[NMT_GENERAL_REGISTERS + 4] = {0};
 
     if (root->thread)
-        visit((const uint64_t *)root->thread->registers, NMT_GENERAL_REGISTERS, 0, data);
+        visit(memcpy(registers, root->thread->registers, sizeof(root->thread->registers)),
+              NMT_GENERAL_REGISTERS, 0, data);
     else
         nmt_word_reader_visit_slowly(reader, start, root->end - start, visit, data);
 }

@@ -3,7 +3,7 @@
 
 #include "census/roots.h"
 
-/* `index` is that of the first word, within the whole range. */
+/* `index` is that of the first word, within the whole range. Four more can be read. */
 typedef void nmt_words_visitor(const uint64_t *words, size_t count, uint64_t index, void *data);
 
 struct nmt_word_reader {

@@ -22,6 +22,12 @@ struct nmt_suspects {
     GArray *unreadable; /* a sealed span set, of the last pass */
 };
 
-/* `most_blocks` bounds the list of live blocks. Returns false if that is passed. */
-bool nmt_suspects_review(struct nmt_suspects *suspects, const struct nmt_census_view *view,
-                         const struct nmt_census_modules *modules, uint32_t most_blocks);
+/* One look at a process. */
+struct nmt_pass {
+    const struct nmt_target_memory *memory;
+    const struct nmt_block_list *live;
+    const GArray *roots;
+    bool is_repeat; /* of the first, and so no plain pointer to a suspect is outside the suspects */
+};
+
+void nmt_suspects_review(struct nmt_suspects *suspects, const struct nmt_pass *pass);

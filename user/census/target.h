@@ -19,5 +19,7 @@ struct nmt_census_target {
     /* A new reference, or NULL. */
     struct nmt_image *(*open_image)(struct nmt_census_target *target,
                                     const struct nmt_vma *mapping);
+    /* Whether any of its threads may have run since the first look. */
+    bool (*has_run)(struct nmt_census_target *target);
     uint64_t spare_memory; /* that the tracer can take before the host or its own cgroup runs out */
 };

@@ -6,7 +6,8 @@
 
 #define ADDRESS_LIMIT (UINT64_C(1) << (64 - NMT_PACKED_SIZE_BITS + 3))
 #define ZONE_GAP (4 * NMT_MIB)
-#define BLOCKS_PER_SLOT 4
+#define BLOCKS_PER_SLOT 3
+#define LOOKAHEAD 8
 #define FIRST_CAPACITY 4096
 
 struct nmt_block_list *nmt_block_list_new(uint32_t limit)
@@ -153,6 +154,8 @@ void nmt_block_list_seal(struct nmt_block_list *list)
     sort_large(list->large);
     g_array_sort(list->dropped, nmt_compare_words);
     remove_unwanted(list);
+    list->packed = g_renew(uint64_t, list->packed, list->count + LOOKAHEAD);
+    memset(list->packed + list->count, 0xff, LOOKAHEAD * sizeof(uint64_t));
     list->lowest = list->count ? nmt_block_start(list, 0) : 0;
     for (uint32_t first = 0, next = 1; first < list->count; next++) {
         if (next == list->count ||
@@ -164,7 +167,7 @@ void nmt_block_list_seal(struct nmt_block_list *list)
     list->slots = (uint32_t *)g_array_free(slots, FALSE);
 }
 
-/* Both searches compile without a branch on the addresses, which no CPU can predict. */
+/* Written to compile without a branch on the addresses, which no CPU can predict. */
 uint32_t nmt_block_list_search(const struct nmt_block_list *list, uint64_t address)
 {
     const struct nmt_block_zone *zone = (const struct nmt_block_zone *)list->zones->data;
@@ -177,8 +180,11 @@ uint32_t nmt_block_list_search(const struct nmt_block_list *list, uint64_t addre
     const uint32_t *slot = list->slots + zone->first_slot +
                            MIN((address - zone->start) >> zone->shift, zone->last_slot);
     uint32_t block = slot[0];
-    for (uint32_t count = slot[1] - block + 1; count > 1; count -= count / 2)
-        block += nmt_block_start(list, block + count / 2) <= address ? count / 2 : 0;
+    uint64_t key = address / sizeof(uint64_t) << NMT_PACKED_SIZE_BITS | NMT_PACKED_LARGE;
+    for (uint32_t count = slot[1] - block + 1; count > LOOKAHEAD; count -= count / 2)
+        block += list->packed[block + count / 2] <= key ? count / 2 : 0;
+    for (uint32_t step = LOOKAHEAD / 2; step; step /= 2)
+        block += step * (list->packed[block + step] <= key);
     return address - nmt_block_start(list, block) < nmt_block_size(list, block) ? block
                                                                                 : NMT_NO_BLOCK;
 }

@@ -145,10 +145,15 @@ static struct nmt_image *open_for_census(struct nmt_census_target *target,
     return open_image(&((struct core_target *)target)->handle->handle, mapping, NULL);
 }
 
+static bool has_run(G_GNUC_UNUSED struct nmt_census_target *target)
+{
+    return false;
+}
+
 static struct nmt_census *take_census(const struct nmt_handle *handle,
                                       const struct nmt_census_options *options, GError **error)
 {
-    struct core_target target = {{look, open_for_census, nmt_spare_memory()}, own(handle)};
+    struct core_target target = {{look, open_for_census, has_run, nmt_spare_memory()}, own(handle)};
 
     return nmt_census_take(&target.target, options, error);
 }

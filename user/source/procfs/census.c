@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 
+#include "base/clock.h"
 #include "base/files.h"
 #include "proc/memory.h"
 #include "proc/spare.h"
@@ -13,6 +14,7 @@ struct live_target {
     struct nmt_census_target target;
     const struct nmt_handle *handle;
     struct nmt_proc *proc;
+    uint64_t cpu_time; /* that it had used before the first look */
     struct nmt_memory memory;
     struct nmt_registers *registers;
     struct nmt_reading *reading;
@@ -44,14 +46,38 @@ static struct nmt_image *open_image(struct nmt_census_target *target, const stru
     return handle->type->open_image(handle, mapping, NULL);
 }
 
+/* 0 if unknown. */
+static uint64_t cpu_time_of(const struct nmt_proc *proc)
+{
+    struct timespec time = {0};
+    clockid_t clock;
+
+    if (clock_getcpuclockid(proc->pid, &clock) == 0)
+        clock_gettime(clock, &time);
+    return (uint64_t)time.tv_sec * NMT_SECOND + (uint64_t)time.tv_nsec;
+}
+
+/* The clock lags by up to a tick for a thread that is on a core. */
+static bool has_run(struct nmt_census_target *target)
+{
+    const struct live_target *live = (struct live_target *)target;
+    g_autoptr(GArray) threads = nmt_registers_read(live->registers, live->proc->pid);
+
+    for (guint i = 0; i < threads->len; i++)
+        if (g_array_index(threads, struct nmt_thread_state, i).is_running)
+            return true;
+    return !threads->len || !live->cpu_time || cpu_time_of(live->proc) != live->cpu_time;
+}
+
 struct nmt_census *nmt_procfs_take_census(const struct nmt_handle *handle, struct nmt_proc *proc,
                                           const struct nmt_census_options *options, GError **error)
 {
     NMT_AUTOCLOSE int view = nmt_proc_open_view(proc);
     NMT_AUTOCLOSE int maps = openat(view, "maps", O_RDONLY | O_CLOEXEC);
-    struct live_target live = {.target = {look, open_image, nmt_spare_memory()},
+    struct live_target live = {.target = {look, open_image, has_run, nmt_spare_memory()},
                                .handle = handle,
                                .proc = proc,
+                               .cpu_time = cpu_time_of(proc),
                                .memory = nmt_memory_open(view),
                                .registers = nmt_registers_new()};
     struct nmt_census *census = NULL;
