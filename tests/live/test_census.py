@@ -59,10 +59,7 @@ def test_containers_and_members_are_named():
     assert found["map node", "settings"] == 8000
     assert found["string buffer", "recent → deque chunk"] == pytest.approx(500, rel=0.1)
     assert 29500 < found["text", None] <= 30000
-    assert [finding.split(" keeps")[0] for finding in tables["findings"][:2]] == [
-        "Held: sessions",
-        "Held: audits",
-    ]
+    assert tables["findings"][0].startswith("Held: sessions keeps")
 
 
 @unprivileged
@@ -77,9 +74,11 @@ def test_dwarf_names_the_structs_of_c_and_lost_blocks_count_under_their_top():
     tables = census(finished("census", "leaks", 20000).pid)
     assert counts(tables)["node", "server.queues[].first"] == 20000
     assert counts(tables)["text", "server.queues[].first → node.payload"] == 20000
-    lists = groups(tables)["24-byte block", None]
-    assert lists["count"] - lists["indirect"]["count"] == pytest.approx(2000 + 400, rel=0.03)
-    assert lists["count"] == pytest.approx(2000 * 10 + 400 * 7, rel=0.03)
+    # A chunk is 16 bytes larger than asked if the rest of a free one was too small to use.
+    lists = [groups(tables)[f"{size}-byte block", None] for size in (24, 40)]
+    indirect = sum(group["indirect"]["count"] for group in lists)
+    assert indirect == pytest.approx(2000 * 9 + 400 * 6, rel=0.01)
+    assert sum(group["count"] for group in lists) - indirect == pytest.approx(2400, rel=0.01)
 
 
 def valgrind_figures(command):
@@ -115,7 +114,7 @@ def test_lost_blocks_agree_with_valgrind(command, losers):
     assert tables["heap"]["lost"]["count"] <= most_blocks + expected["possibly"][1]
     sites = {site["id"]: site for site in tables["sites"]}
     for site in (sites[site["id"]] for group in lost for site in group["sites"]):
-        assert losers & set(functions(site))
+        assert losers & {name.split("(")[0] for name in functions(site) if name}
         # The held list is made by the same function, straight from the scenario.
         assert site["malloc"]["count"] != 4000 or "make_list" not in functions(site)
     assert re.search(

@@ -56,7 +56,9 @@ static void try_place(const struct nmt_disguises *disguises, const uint8_t *byte
 
     memcpy(&word, bytes, sizeof(word));
     uint32_t block = nmt_block_list_find(disguises->blocks, word & ADDRESS_MASK);
-    if (block != NMT_NO_BLOCK && nmt_block_start(disguises->blocks, block) == (word & ADDRESS_MASK))
+    /* An integer with zeros before it makes a round address. */
+    if (block != NMT_NO_BLOCK && (uint16_t)word &&
+        nmt_block_start(disguises->blocks, block) == (word & ADDRESS_MASK))
         disguises->found(block, disguises->data);
 }
 

@@ -11,7 +11,7 @@
 static const char *const holders[NMT_VERDICT_COUNT] = {
     [NMT_FOUND_FREED] = "(freed during the census)",
     [NMT_FOUND_MOVING] = "(changed or moved during the census)",
-    [NMT_FOUND_DISGUISED] = "(an unaligned or tagged pointer)"};
+    [NMT_FOUND_DISGUISED] = "an unaligned or tagged pointer"};
 
 /* Returns the number of each suspect among all blocks. */
 static uint32_t *gather(const struct nmt_lost_search *search, struct nmt_suspects *suspects)

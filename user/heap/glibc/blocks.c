@@ -199,7 +199,8 @@ void nmt_glibc_list_blocks(struct nmt_walk *walk, const struct nmt_glibc_layout 
 
     for (guint i = 0; i < layout->segments->len; i++) {
         cursor.segment = g_array_index(layout->segments, struct nmt_span, i);
-        if (nmt_target_is_private(walk->memory, cursor.segment.start, cursor.segment.end) &&
+        if (nmt_target_is_private(walk->memory, cursor.segment.start, cursor.segment.start + 1) &&
+            cursor.segment.end <= INT64_MAX &&
             (cursor.segment.start | cursor.segment.end) % CHUNK_ALIGNMENT == 0)
             add_segment(&cursor);
         else

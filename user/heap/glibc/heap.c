@@ -54,9 +54,11 @@ static bool fetch(struct walk *walk, uint64_t address, void *buffer, size_t size
     const struct nmt_vma *vma = nmt_ranges_find(walk->memory->vmas, address);
 
     walk->reads += 1 + size / BYTES_PER_READ;
-    if (walk->reads > walk->read_limit || !vma || !(vma->prot & PROT_WRITE) || vma->shared)
+    /* A heap that has grown since the mappings were listed ends past them, or in its reserve. */
+    if (walk->reads > walk->read_limit ||
+        (vma && (vma->shared || (vma->path && !(vma->prot & PROT_WRITE)))))
         return false;
-    if ((vma->swap || walk->memory->missing) &&
+    if (((vma && vma->swap) || walk->memory->missing) &&
         nmt_target_hides(walk->memory, address, address + size)) {
         walk->met_swap = true;
         return false;

@@ -13,6 +13,8 @@
 #define ARENA_MASK 0xfff
 #define SLAB_BIT (1 << 12)
 #define CLASS_BITS 8
+#define OLDER_CLASS_SHIFT 18
+#define NEWER_CLASS_SHIFT 20 /* from 5.3 */
 #define FREE_COUNT_MASK 0x3ff
 #define MAX_SLAB_BLOCKS 512
 #define ADDRESS_BITS 48
@@ -42,7 +44,7 @@ struct reading {
     GArray *bases; /* a span set */
     unsigned class_shift;
     unsigned class_count; /* also the class of an extent that is free */
-    GArray *references;   /* uint64_t: a descriptor's address, and then the leaf's class */
+    GArray *references;   /* uint64_t: descriptors that leaves refer to */
     GArray *candidates;   /* for jemalloc/caches.h */
     GArray *extents;
 };
@@ -66,7 +68,7 @@ static uint64_t class_size(const struct reading *reading, unsigned class)
 /* The header's own descriptor has a class that no block has, which shows where that field is. */
 static void note_base(uint64_t address, const void *bytes, void *data)
 {
-    static const unsigned shifts[] = {20, 18};
+    static const unsigned shifts[] = {NEWER_CLASS_SHIFT, OLDER_CLASS_SHIFT};
     const struct base_header *header = bytes;
     struct reading *reading = data;
 
@@ -100,7 +102,7 @@ static void note_word(struct reading *reading, uint64_t word)
             g_array_append_val(reading->candidates, word);
     } else if (class || word & 1) {
         /* A leaf's lowest bit marks a slab, so no leaf is a plain pointer. */
-        g_array_append_vals(reading->references, &(uint64_t){pointer << CLASS_BITS | class}, 1);
+        g_array_append_val(reading->references, pointer);
     }
 }
 
@@ -126,31 +128,31 @@ static void scan_bases(struct reading *reading)
 static struct extent extent_of(const struct reading *reading, const struct descriptor *descriptor)
 {
     uint64_t start = nmt_page_floor(descriptor->address);
+    /* The state has the two or three bits before the class. */
+    uint64_t state = descriptor->bits % (UINT64_C(1) << reading->class_shift) >>
+                     (reading->class_shift == NEWER_CLASS_SHIFT ? 17 : 16);
 
     return (struct extent){.start = start,
                            .end = start + nmt_page_floor(descriptor->size),
-                           .is_active = class_in(descriptor->bits, reading->class_shift) <
-                                        reading->class_count,
+                           .is_active = !state && class_in(descriptor->bits, reading->class_shift) <
+                                                      reading->class_count,
                            .is_slab = descriptor->bits & SLAB_BIT};
 }
 
-/* A free extent's descriptor may keep the class that it had; only its leaves are sure. */
 static void list_extents(struct reading *reading)
 {
     const uint64_t *references = (const uint64_t *)reading->references->data;
 
     for (guint i = 0; i < reading->references->len; i++) {
-        uint64_t address = references[i] >> CLASS_BITS;
-        unsigned class = class_in(references[i], 0);
+        uint64_t address = references[i];
 
-        if (i && references[i - 1] >> CLASS_BITS == address)
+        if (i && references[i - 1] == address)
             continue;
         const struct descriptor *descriptor =
             nmt_window_at(&reading->walk->window, address, sizeof(*descriptor));
         struct extent extent = extent_of(reading, descriptor);
 
         extent.descriptor = address;
-        extent.is_active = class < reading->class_count;
         if ((descriptor->bits & ARENA_MASK) != ARENA_MASK &&
             nmt_runs_claim(reading->walk, extent.start, extent.end) && extent.is_active)
             g_array_append_val(reading->extents, extent);

@@ -118,7 +118,7 @@ static void add_page(struct nmt_walk *walk, const struct segment *segment, uint6
     nmt_mimalloc_add_page(walk, read_page, descriptor, segment);
 }
 
-/* The first slices hold the header, and their descriptor has a block size of 1. */
+/* The first slices hold the header, and their descriptor makes them one block. */
 static void note_segment(uint64_t address, const void *bytes, void *segments)
 {
     const uint64_t *words = bytes;
@@ -127,15 +127,17 @@ static void note_segment(uint64_t address, const void *bytes, void *segments)
     for (size_t i = 0; i + needed <= HEADER_WORDS; i++) {
         const struct counts *counts = (const struct counts *)(words + i);
         const struct slice *first = (const struct slice *)(counts + 1);
+        uint64_t info_bytes = counts->info_slices * SLICE_BYTES;
 
         if (counts->info_slices - 1 >= 4 || counts->slices <= counts->info_slices ||
             counts->slices > UINT32_MAX || counts->entries > MIN(counts->slices, MAX_SLICES) ||
             counts->entries <= counts->info_slices || first->count != counts->info_slices ||
-            first->offset || (first->old.block_size != 1 && first->new.block_size != 1))
+            first->offset ||
+            (first->old.block_size != info_bytes && first->new.block_size != info_bytes))
             continue;
-        struct segment segment = {address, address + i * sizeof(*words) + sizeof(*counts),
-                                  first->old.block_size == 1 ? OLD_SLICE_BYTES : sizeof(*first),
-                                  *counts, 0};
+        struct segment segment = {
+            address, address + i * sizeof(*words) + sizeof(*counts),
+            first->old.block_size == info_bytes ? OLD_SLICE_BYTES : sizeof(*first), *counts, 0};
         g_array_append_val((GArray *)segments, segment);
         return;
     }

@@ -34,17 +34,17 @@ struct slot_header {
     uint16_t offset;
 };
 
-/* Past the first twelve, each class is what 7, 6, 5 or 4 slots can have of a power of two. */
 static uint64_t slot_size(const struct group *group)
 {
-    static const uint8_t first_units[] = {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 15};
-    unsigned class = group->class;
+    static const uint16_t units[SMALL_CLASSES] = {
+        1,    2,    3,    4,    5,    6,    7,    8,    9,    10,   12,   15,
+        18,   20,   25,   31,   36,   42,   50,   63,   72,   84,   102,  127,
+        146,  170,  204,  255,  292,  340,  409,  511,  584,  682,  818,  1023,
+        1169, 1364, 1637, 2047, 2340, 2730, 3276, 4095, 4680, 5460, 6552, 8191};
 
     if (!group->last_slot && group->pages)
         return group->pages * NMT_PAGE_SIZE - UNIT;
-    if (class < G_N_ELEMENTS(first_units))
-        return first_units[class] * (uint64_t)UNIT;
-    return class < SMALL_CLASSES ? ((UINT64_C(16) << class / 4) - 1) / (7 - class % 4) * UNIT : 0;
+    return group->class < SMALL_CLASSES ? units[group->class] * (uint64_t)UNIT : 0;
 }
 
 static struct slot_header header_before(struct nmt_walk *walk, uint64_t address)
