@@ -31,7 +31,7 @@ soak: all workloads
 
 allocators: all workloads
 	scripts/fetch-allocators
-	$(MAKE) $(WORKLOADS)/census-old
+	$(MAKE) $(WORKLOADS)/census-old $(WORKLOADS)/to-mimalloc.so
 	NMT_TEST_OTHER_BUILDS=1 /usr/bin/python3 -B -m pytest -n 2 tests/live/test_heaps.py
 
 false-alarms: all

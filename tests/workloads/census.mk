@@ -23,3 +23,6 @@ OLD_SYSROOT = $(wildcard $(BUILD)/allocators/conda-sysroot_linux-64-2.28/*-conda
 $(WORKLOADS)/census-old: tests/workloads/census.c
 	$(CC) $(WORKLOAD_FLAGS) $(if $(OLD_SYSROOT),--sysroot $(OLD_SYSROOT) -B $(OLD_SYSROOT)/usr/lib64 \
 		-L $(OLD_SYSROOT)/usr/lib64) -o $@ $<
+
+$(WORKLOADS)/to-mimalloc.so: tests/workloads/to_mimalloc.c
+	$(CC) $(WORKLOAD_FLAGS) -shared -fPIC -o $@ $<

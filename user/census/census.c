@@ -83,7 +83,7 @@ static void find_lost(struct taking *taking, const struct nmt_pass *first_pass)
                                      .first_pass = first_pass,
                                      .hidden_bytes = taking->graph.hidden_bytes};
 
-    taking->census->info.knows_lost = nmt_lost_find(&search);
+    taking->census->info.knows_lost = nmt_lost_find(&search) && taking->census->heaps->len;
     warn_of_doubts(taking, &search);
     g_clear_error(&search.error);
     place_rest(taking, "(no pointer found, and not known to be lost)");

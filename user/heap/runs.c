@@ -133,8 +133,7 @@ int64_t nmt_runs_mark_list(struct nmt_walk *walk, const struct nmt_run *run, uin
     for (uint64_t at = first, next; at; at = next, count++) {
         uint64_t index = (at - run->start) / run->block_size;
 
-        if (index >= run->count || at != run->start + index * run->block_size || is_free[index] ||
-            !nmt_walk_fetch(walk, at, &next, sizeof(next)))
+        if (index >= run->count || is_free[index] || !nmt_walk_fetch(walk, at, &next, sizeof(next)))
             return -1;
         is_free[index] = true;
     }

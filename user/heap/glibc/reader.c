@@ -44,7 +44,10 @@ void nmt_glibc_read(struct nmt_walk *walk)
     *heap = nmt_glibc_heap_read(walk->memory, walk->blocks || walk->counts_blocks ? &layout : NULL);
     heap->chunks = nmt_glibc_chunk_of;
     bool has_figures = nmt_heap_state_has_figures(heap->state);
-    if (has_figures)
+    /* From 2.43 its arena is set up even if another allocator has replaced it. */
+    if (has_figures && !heap->in_use && !heap->free_bytes && !heap->mmapped)
+        heap->state = NMT_HEAP_UNKNOWN;
+    else if (has_figures)
         add_classes(heap, walk->memory->resident);
     if (layout.segments &&
         (walk->blocks || (has_figures && heap->free_spans->len < MOST_SPANS_TO_COUNT)))

@@ -12,7 +12,8 @@ static const struct version {
     unsigned count_bytes;
 } versions[] = {{0x250, SMALL_BINS, 1} /* from 2.26 */,
                 {0x290, SMALL_BINS, 2} /* from 2.30 */,
-                {0x300, MAX_BINS, 2} /* from 2.42 */};
+                {0x300, MAX_BINS, 2} /* from 2.42 */,
+                {0x310, MAX_BINS, 2} /* in 2.43 */};
 
 static const struct version *version_of(uint64_t chunk_size)
 {

@@ -10,6 +10,7 @@
 
 struct descriptor {
     uint64_t next, previous, bins;
+    uint64_t large_bins; /* until 5.2, where they lie apart */
 };
 
 /* Each bin has a stack of pointers that grows down. The stacks follow each other in one block. */
@@ -54,19 +55,25 @@ static size_t read_stacks(struct nmt_walk *walk, uint64_t bins, bool is_old,
     return count;
 }
 
-static bool add_cache(struct nmt_walk *walk, uint64_t bins, GArray *homes)
+static void add_stacks(struct nmt_walk *walk, const struct nmt_span *stacks, size_t count)
 {
-    struct nmt_span stacks[MAX_BINS];
-    size_t count = read_stacks(walk, bins, false, stacks);
-
-    if (count < MIN_BINS)
-        count = read_stacks(walk, bins, true, stacks);
-    if (count < MIN_BINS)
-        return false;
     for (size_t i = 0; i < count; i++)
         for (uint64_t at = stacks[i].start; at < stacks[i].end; at += sizeof(uint64_t))
             nmt_runs_add_cached(walk, nmt_walk_word(walk, at));
+}
+
+static bool add_cache(struct nmt_walk *walk, const struct descriptor *descriptor, GArray *homes)
+{
+    struct nmt_span stacks[MAX_BINS];
+    bool is_old = read_stacks(walk, descriptor->bins, false, stacks) < MIN_BINS;
+    size_t count = read_stacks(walk, descriptor->bins, is_old, stacks);
+
+    if (count < MIN_BINS)
+        return false;
     g_array_append_vals(homes, &(uint64_t){stacks[0].end - sizeof(uint64_t)}, 1);
+    add_stacks(walk, stacks, count);
+    if (is_old)
+        add_stacks(walk, stacks, read_stacks(walk, descriptor->large_bins, true, stacks));
     return true;
 }
 
@@ -84,7 +91,7 @@ GArray *nmt_jemalloc_add_caches(struct nmt_walk *walk, const GArray *candidates)
                nmt_walk_fetch(walk, at, &descriptor, sizeof(descriptor)) &&
                descriptor.bins - at + MAX_BINS_DISTANCE < 2 * MAX_BINS_DISTANCE &&
                nmt_walk_word(walk, descriptor.next + offsetof(struct descriptor, previous)) == at &&
-               add_cache(walk, descriptor.bins, homes))
+               add_cache(walk, &descriptor, homes))
             at = descriptor.next;
     }
     g_array_sort(homes, nmt_compare_words);

@@ -88,7 +88,13 @@ static void note_base(uint64_t address, const void *bytes, void *data)
     }
 }
 
-static void note_word(struct reading *reading, uint64_t word)
+/* With addresses of 57 bits, a leaf's class and flags take a word of their own. */
+static bool is_leaf_class(uint64_t word)
+{
+    return word && !(word & ~(UINT64_C(1) << 32 | 0x1fff));
+}
+
+static void note_word(struct reading *reading, uint64_t word, bool has_class_after)
 {
     uint64_t pointer = word & ((UINT64_C(1) << ADDRESS_BITS) - DESCRIPTOR_ALIGNMENT);
     uint64_t class = word >> ADDRESS_BITS;
@@ -100,8 +106,8 @@ static void note_word(struct reading *reading, uint64_t word)
             reading->candidates->len < MAX_CANDIDATES &&
             nmt_ranges_find(reading->walk->memory->resident, word))
             g_array_append_val(reading->candidates, word);
-    } else if (class || word & 1) {
-        /* A leaf's lowest bit marks a slab, so no leaf is a plain pointer. */
+    } else if (class || word & 1 || has_class_after) {
+        /* A leaf's lowest bit marks a slab, so none of one word is a plain pointer. */
         g_array_append_val(reading->references, pointer);
     }
 }
@@ -119,7 +125,7 @@ static void scan_bases(struct reading *reading)
 
             for (size_t k = 0; k < size / sizeof(*words); k++)
                 if (words[k] >= BASE_ALIGNMENT && (!k || words[k] != words[k - 1]))
-                    note_word(reading, words[k]);
+                    note_word(reading, words[k], k % 2 == 0 && is_leaf_class(words[k + 1]));
         }
     }
     g_array_sort(reading->references, nmt_compare_words);
@@ -242,4 +248,7 @@ void nmt_jemalloc_read(struct nmt_walk *walk)
     list_extents(&reading);
     add_extents(&reading);
     nmt_runs_close(walk);
+    /* No extent at all means that it is unused, or has a layout that we do not know. */
+    if (!walk->claimed->len && walk->heap.state == NMT_HEAP_READ)
+        walk->heap.state = NMT_HEAP_UNKNOWN;
 }

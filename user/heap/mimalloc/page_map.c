@@ -1,4 +1,5 @@
-/* mimalloc 3 has a map of two levels that leads from each slice to its page's descriptor. */
+/* mimalloc 3.0 to 3.4 has a map of two levels that leads from each slice to its page's descriptor.
+ */
 #include "heap/mimalloc/pages.h"
 
 #define SUBMAP_ENTRIES 8192
@@ -6,16 +7,12 @@
 #define MAP_BYTES (2 * NMT_MIB)
 #define MAP_HEADER_BYTES 512
 #define MAX_SUBMAPS 16384
-#define REST_WORDS 12
-#define ARENA_HEADER_WORDS 12
-#define ARENA_SLICES_MULTIPLE 512
 
 struct descriptor {
     uint64_t thread, free;
     uint16_t used, capacity, reserved, flags;
     uint64_t local_free, thread_free, block_size;
     uint64_t start; /* from 3.4 its low half, in words from the descriptor */
-    uint64_t rest[REST_WORDS];
 };
 
 struct reading {
@@ -37,8 +34,7 @@ static bool read_page(struct nmt_walk *walk, uint64_t address, const void *layou
     size_t slot = *(const size_t *)layout;
     struct descriptor found;
 
-    if (address % sizeof(uint64_t) ||
-        !nmt_walk_fetch(walk, address, &found, offsetof(struct descriptor, rest)))
+    if (address % sizeof(uint64_t) || !nmt_walk_fetch(walk, address, &found, sizeof(found)))
         return false;
     uint64_t start =
         is_in_slot(found.start, slot) && nmt_ranges_find(walk->memory->vmas, found.start)
@@ -47,44 +43,7 @@ static bool read_page(struct nmt_walk *walk, uint64_t address, const void *layou
     *page = (struct nmt_mimalloc_page){
         start,      found.block_size, found.reserved,   found.capacity,
         found.used, found.free,       found.local_free, found.thread_free};
-    return is_in_slot(start, slot) && found.reserved && found.block_size &&
-           found.block_size % sizeof(uint64_t) == 0 && found.used <= found.reserved &&
-           nmt_target_is_private(walk->memory, start, start + found.block_size);
-}
-
-static void claim_arena(const struct reading *reading, uint64_t arena, uint64_t least_slices)
-{
-    if (!g_hash_table_add(reading->arenas, GSIZE_TO_POINTER(arena)))
-        return;
-    for (size_t i = 0; i < ARENA_HEADER_WORDS; i++) {
-        uint64_t slices = nmt_walk_word(reading->walk, arena + i * sizeof(uint64_t));
-        uint64_t info_slices = nmt_walk_word(reading->walk, arena + (i + 1) * sizeof(uint64_t));
-
-        if (slices >= least_slices && slices <= UINT32_MAX && slices % ARENA_SLICES_MULTIPLE == 0 &&
-            info_slices - 1 < least_slices &&
-            nmt_runs_claim(reading->walk, arena, arena + slices * SLICE_BYTES)) {
-            nmt_runs_claim_table(reading->walk, arena, arena + info_slices * SLICE_BYTES);
-            return;
-        }
-    }
-}
-
-/* The descriptor ends with the page's arena, and its first slice and slice count there. */
-static void find_arena(const struct reading *reading, uint64_t address, uint64_t start)
-{
-    uint64_t rest[REST_WORDS];
-
-    if (!nmt_walk_fetch(reading->walk, address + offsetof(struct descriptor, rest), rest,
-                        sizeof(rest)))
-        return;
-    for (size_t i = 0; i + 1 < REST_WORDS; i++) {
-        uint64_t first = (uint32_t)rest[i + 1];
-        uint64_t count = rest[i + 1] >> 32;
-
-        if (rest[i] && rest[i] % SLICE_BYTES == 0 &&
-            (start - rest[i]) / SLICE_BYTES - first < count)
-            claim_arena(reading, rest[i], first + count);
-    }
+    return is_in_slot(start, slot) && nmt_mimalloc_page_is_possible(walk, page);
 }
 
 /* Other tables of pointers fail at their first entry. */
@@ -108,7 +67,9 @@ static bool add_submap(struct reading *reading, uint64_t submap)
                 continue;
             if (read_page(walk, entries[i], &slot, &page)) {
                 has_pages = true;
-                find_arena(reading, entries[i], page.start);
+                nmt_mimalloc_claim_arena(walk, reading->arenas,
+                                         entries[i] + sizeof(struct descriptor), page.start,
+                                         SLICE_BYTES);
                 nmt_mimalloc_add_page(walk, read_page, entries[i], &slot);
             } else if (!has_pages && slot && !reading->has_pages) {
                 return false;

@@ -40,3 +40,11 @@ void nmt_mimalloc_add_page(struct nmt_walk *walk, nmt_mimalloc_page_reader *read
     }
     nmt_runs_give_up(walk, torn.start, torn.end);
 }
+
+bool nmt_mimalloc_page_is_possible(const struct nmt_walk *walk,
+                                   const struct nmt_mimalloc_page *page)
+{
+    return page->reserved && page->used <= page->reserved &&
+           page->block_size % sizeof(uint64_t) == 0 &&
+           nmt_target_is_private(walk->memory, page->start, page->start + page->block_size);
+}

@@ -4,8 +4,11 @@
 
 void nmt_mimalloc_read(struct nmt_walk *walk)
 {
-    bool has_version_2 = nmt_mimalloc_read_segments(walk);
+    /* A process can have several versions, each inside another library. */
+    bool is_found = nmt_mimalloc_read_segments(walk);
 
-    if (nmt_mimalloc_read_page_map(walk) || has_version_2)
+    is_found |= nmt_mimalloc_read_page_map(walk);
+    is_found |= nmt_mimalloc_read_slice_tables(walk);
+    if (is_found)
         nmt_runs_close(walk);
 }
