@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+from census import census
 from ending import ending
 from large_heaps import forks, free_chunks
 from rig import (
@@ -294,6 +295,7 @@ PARTS: list[Callable[[], None]] = [
     scaling,
     forks,
     free_chunks,
+    census,
     system,
 ]
 

@@ -1,10 +1,13 @@
 // A service whose heap is classes in the standard containers, some of it lost.
+#include <atomic>
 #include <deque>
 #include <list>
 #include <map>
 #include <memory>
 #include <random>
 #include <string>
+#include <sys/mman.h>
+#include <thread>
 #include <unordered_map>
 #include <vector>
 
@@ -92,7 +95,24 @@ SITE void lose_session()
     keep(session);
 }
 
-// COUNT sessions, of which a third are closed and a third audited. Every other one loses a buffer.
+// Mapping needs the lock that a reader of the process's memory takes.
+SITE void report_stalls()
+{
+    static std::atomic<double> longest;
+
+    std::thread([] {
+        for (;; usleep(200)) {
+            double start = seconds_now();
+
+            munmap(mmap(nullptr, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0), PAGE);
+            longest = std::max(longest.load(), seconds_now() - start);
+        }
+    }).detach();
+    for (int i = 0; i < 1000; i++)
+        checkpoint(("filled " + std::to_string(longest.exchange(0) * 1e6)).c_str());
+}
+
+// COUNT [asleep|awake] sessions, of which a third are closed and a third audited. Every other one loses a buffer.
 SCENARIO(serve)
 {
     for (size_t i = 0; i < 8000; i++)
@@ -109,6 +129,10 @@ SCENARIO(serve)
         if (id % 2)
             lose_text();
     }
+    if (arguments[1] && strcmp(arguments[1], "awake") == 0)
+        report_stalls();
+    else if (arguments[1])
+        checkpoint("filled");
 }
 
 // LOST HELD

@@ -69,8 +69,17 @@ static void warn_of_doubts(const struct taking *taking, const struct nmt_lost_se
         warn(taking, "the census calls no block lost, as it could not look a second time: %s",
              search->error->message);
     else if (search->is_unsettled)
-        warn(taking, "pointers were still moving in the census's last pass, so some blocks that "
-                     "it calls lost may be held");
+        warn(taking,
+             "pointers were still moving in the census's last pass, so it calls no block lost");
+}
+
+/* Where an allocator's own structures are in swap, free blocks can pass for live ones. */
+static bool has_listed_heaps(const GArray *heaps)
+{
+    for (guint i = 0; i < heaps->len; i++)
+        if (g_array_index(heaps, struct nmt_heap, i).state == NMT_HEAP_SWAPPED)
+            return false;
+    return heaps->len;
 }
 
 static void find_lost(struct taking *taking, const struct nmt_pass *first_pass)
@@ -81,12 +90,13 @@ static void find_lost(struct taking *taking, const struct nmt_pass *first_pass)
                                      .paths = taking->paths,
                                      .path_of = taking->path_of,
                                      .first_pass = first_pass,
-                                     .hidden_bytes = taking->graph.hidden_bytes};
+                                     .hidden_bytes = taking->graph.hidden_bytes,
+                                     .lacks_blocks = !has_listed_heaps(taking->census->heaps)};
 
-    taking->census->info.knows_lost = nmt_lost_find(&search) && taking->census->heaps->len;
+    taking->census->info.knows_lost = nmt_lost_find(&search);
     warn_of_doubts(taking, &search);
     g_clear_error(&search.error);
-    place_rest(taking, "(no pointer found, and not known to be lost)");
+    place_rest(taking, NMT_UNREACHED_HOLDER);
 }
 
 static void explain(struct taking *taking, const struct nmt_census_view *view, GArray *roots)

@@ -85,7 +85,7 @@ static char *name_in_type_info(const struct nmt_classes *classes,
     } info;
 
     if (!read_constant(classes, memory, type_info, &info, sizeof(info)) ||
-        !nmt_census_module_at(classes->modules, info.vtable) ||
+        !nmt_ranges_find(memory->vmas, info.vtable) ||
         !read_file(classes, info.name, mangled, sizeof(mangled) - 1))
         return NULL;
     /* A star marks a type that is local to its file. */

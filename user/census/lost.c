@@ -3,10 +3,16 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "heap/allocators.h"
 
-#define MAX_PASSES 5
-#define UNSETTLED_SHARE 100
+#define PASSES 5
+#define MOST_PASSES 50
+#define TIME_FOR_MORE_PASSES (3 * NMT_SECOND)
+#define TIME_FOR_CALM NMT_SECOND
+/* What a pass clears, as one part in this many of the suspects that it leaves. */
+#define CALM_SHARE 1000
+#define UNSETTLED_SHARE 20
 
 static const char *const holders[NMT_VERDICT_COUNT] = {
     [NMT_FOUND_FREED] = "(freed during the census)",
@@ -85,27 +91,37 @@ static bool look_again(struct nmt_lost_search *search, struct nmt_suspects *susp
     return !search->error;
 }
 
-/* Goes on until a pass finds nothing that has changed. */
+/*
+ * Goes on until a pass finds next to nothing that has changed. A busy process may only have been
+ * off its core for that long, so while there is time it must be two in a row.
+ */
 static bool review(struct nmt_lost_search *search, struct nmt_suspects *suspects)
 {
-    for (int pass = 0; pass < MAX_PASSES && bytes_of(suspects, NMT_SUSPECTED); pass++) {
+    uint64_t began = nmt_clock_now();
+    uint64_t left = bytes_of(suspects, NMT_SUSPECTED);
+    unsigned calm_passes = 0;
+
+    for (int pass = 1; left && !search->hidden_bytes; pass++) {
         uint64_t before = restless_bytes(suspects);
 
-        if (search->hidden_bytes)
-            return false;
         if (!look_again(search, suspects))
             return false;
-        search->hidden_bytes = suspects->hidden_bytes;
-
         uint64_t cleared = restless_bytes(suspects) - before;
-        uint64_t left = bytes_of(suspects, NMT_SUSPECTED);
-        search->is_unsettled = left && cleared > left / UNSETTLED_SHARE;
-        if (!cleared)
+        uint64_t elapsed = nmt_clock_now() - began;
+
+        search->hidden_bytes = suspects->hidden_bytes;
+        left = bytes_of(suspects, NMT_SUSPECTED);
+        calm_passes = cleared <= left / CALM_SHARE ? calm_passes + 1 : 0;
+        if (calm_passes > (before + cleared && elapsed < TIME_FOR_CALM))
             break;
+        if (pass >= PASSES && (elapsed > TIME_FOR_MORE_PASSES || pass == MOST_PASSES)) {
+            search->is_unsettled = left && cleared > left / UNSETTLED_SHARE;
+            break;
+        }
     }
-    if (!bytes_of(suspects, NMT_SUSPECTED))
+    if (!left)
         search->hidden_bytes = 0;
-    return !search->hidden_bytes;
+    return !search->hidden_bytes && !search->is_unsettled;
 }
 
 /* Each lost block's top, which may since have been put under another. */
@@ -184,7 +200,7 @@ bool nmt_lost_find(struct nmt_lost_search *search)
 {
     struct nmt_suspects suspects;
     g_autofree uint32_t *numbers = gather(search, &suspects);
-    bool is_known = review(search, &suspects);
+    bool is_known = !search->lacks_blocks && review(search, &suspects);
 
     place_cleared(search, &suspects, numbers);
     if (is_known)

@@ -15,6 +15,8 @@ struct nmt_lost_search {
     struct nmt_paths *paths;
     uint32_t *path_of; /* 0 for the suspects, which get their paths here */
 
+    bool lacks_blocks;
+
     uint64_t hidden_bytes; /* that may hold pointers; given for the first pass, and then updated */
     bool is_unsettled;     /* the last pass still cleared many */
     GError *error;

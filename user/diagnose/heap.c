@@ -151,7 +151,8 @@ static GArray *sum_by_root(const struct nmt_census_info *census)
             &g_array_index(census->groups, struct nmt_census_group, i);
         void *index = GUINT_TO_POINTER(holdings->len);
 
-        if (!group->holder || *group->holder == '(')
+        if (!group->holder ||
+            (*group->holder == '(' && !g_str_equal(group->holder, NMT_UNREACHED_HOLDER)))
             continue;
         const char *arrow = strstr(group->holder, NMT_HOLDER_ARROW);
         g_autofree char *root = g_strndup(group->holder, arrow ? (size_t)(arrow - group->holder)
@@ -180,10 +181,18 @@ static GString *describe_held(const struct nmt_review *review, const struct hold
             : holding->largest;
     GString *text = g_string_new(NULL);
 
-    g_string_printf(
-        text, "Held: %s keeps %s in %" PRIu64 " blocks, %.0f%% of the heap, with %" PRIu64 " x %s.",
-        holding->root, amount(review, holding->bytes).text, holding->count,
-        nmt_percent(holding->bytes, review->process->census.bytes), main->count, main->type);
+    if (g_str_equal(holding->root, NMT_UNREACHED_HOLDER))
+        g_string_printf(text,
+                        "Perhaps lost: no pointer was found to %s in %" PRIu64
+                        " blocks, with %" PRIu64 " x %s. A warning says why that is not certain.",
+                        amount(review, holding->bytes).text, holding->count, main->count,
+                        main->type);
+    else
+        g_string_printf(
+            text,
+            "Held: %s keeps %s in %" PRIu64 " blocks, %.0f%% of the heap, with %" PRIu64 " x %s.",
+            holding->root, amount(review, holding->bytes).text, holding->count,
+            nmt_percent(holding->bytes, review->process->census.bytes), main->count, main->type);
     append_origin(text, review, main);
     return text;
 }

@@ -165,7 +165,9 @@ void nmt_runs_close(struct nmt_walk *walk)
     g_autoptr(GArray) all = nmt_spans_unite(walk->claimed, walk->tables);
 
     heap->arenas = nmt_spans_subtract(all, walk->unread);
-    heap->own = g_array_ref(heap->arenas);
+    /* After a walk that was cut short, what seems free may hold blocks, and their pointers. */
+    heap->own =
+        walk->budget ? g_array_ref(heap->arenas) : nmt_spans_unite(walk->used, walk->tables);
     heap->free_spans = nmt_spans_subtract(heap->arenas, walk->used);
     heap->in_use = total(walk->used) + heap->cached;
     heap->unread = total(walk->unread);

@@ -6,6 +6,7 @@
 
 /* Between the steps of a holder. */
 #define NMT_HOLDER_ARROW " → "
+#define NMT_UNREACHED_HOLDER "(no pointer found, but not known to be lost)"
 
 /* One allocator's, as struct nmt_heap has them. */
 struct nmt_heap_info {

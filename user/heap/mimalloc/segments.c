@@ -118,6 +118,16 @@ static void add_page(struct nmt_walk *walk, const struct segment *segment, uint6
     nmt_mimalloc_add_page(walk, read_page, descriptor, segment);
 }
 
+/* Until 2.0.6 the last two are the other way round. */
+static struct counts counts_at(const uint64_t *words)
+{
+    struct counts counts = *(const struct counts *)words;
+
+    if (counts.entries - 1 >= MAX_SLICES)
+        counts.entries = counts.thread;
+    return counts;
+}
+
 /* The first slices hold the header, and their descriptor makes them one block. */
 static void note_segment(uint64_t address, const void *bytes, void *segments)
 {
@@ -125,8 +135,9 @@ static void note_segment(uint64_t address, const void *bytes, void *segments)
     const size_t needed = (sizeof(struct counts) + sizeof(struct slice)) / sizeof(*words);
 
     for (size_t i = 0; i + needed <= HEADER_WORDS; i++) {
-        const struct counts *counts = (const struct counts *)(words + i);
-        const struct slice *first = (const struct slice *)(counts + 1);
+        struct counts found = counts_at(words + i);
+        const struct counts *counts = &found;
+        const struct slice *first = (const struct slice *)((const struct counts *)(words + i) + 1);
         uint64_t info_bytes = counts->info_slices * SLICE_BYTES;
 
         if (counts->info_slices - 1 >= 4 || counts->slices <= counts->info_slices ||
