@@ -111,7 +111,9 @@ static bool review(struct nmt_lost_search *search, struct nmt_suspects *suspects
 
         search->hidden_bytes = suspects->hidden_bytes;
         left = bytes_of(suspects, NMT_SUSPECTED);
-        calm_passes = cleared <= left / CALM_SHARE ? calm_passes + 1 : 0;
+        /* A mapping that has gone away fails only once or twice. */
+        calm_passes =
+            cleared <= left / CALM_SHARE && !suspects->unreadable->len ? calm_passes + 1 : 0;
         if (calm_passes > (before + cleared && elapsed < TIME_FOR_CALM))
             break;
         if (pass >= PASSES && (elapsed > TIME_FOR_MORE_PASSES || pass == MOST_PASSES)) {
@@ -119,8 +121,8 @@ static bool review(struct nmt_lost_search *search, struct nmt_suspects *suspects
             break;
         }
     }
-    if (!left)
-        search->hidden_bytes = 0;
+    search->hidden_bytes =
+        left ? search->hidden_bytes + nmt_spans_measure(suspects->unreadable, 0, UINT64_MAX) : 0;
     return !search->hidden_bytes && !search->is_unsettled;
 }
 

@@ -148,11 +148,9 @@ void nmt_suspects_review(struct nmt_suspects *suspects, const struct nmt_pass *p
     review_blocks(&review, pass->live);
     spread_verdicts(suspects);
 
-    /* A mapping that went away fails once. What fails twice cannot be read. */
+    g_autoptr(GArray) earlier = suspects->unreadable;
     nmt_spans_seal(review.reader.window.failed);
-    suspects->hidden_bytes = review.reader.hidden_bytes +
-                             nmt_spans_overlap(suspects->unreadable, review.reader.window.failed);
-    g_array_unref(suspects->unreadable);
-    suspects->unreadable = g_array_ref(review.reader.window.failed);
+    suspects->unreadable = nmt_spans_intersect(earlier, review.reader.window.failed);
+    suspects->hidden_bytes = review.reader.hidden_bytes;
     nmt_word_reader_clear(&review.reader);
 }

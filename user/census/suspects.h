@@ -19,7 +19,7 @@ struct nmt_suspects {
     uint32_t *first_pointers; /* and one more for the end */
     GArray *pointers;         /* uint32_t: from each suspect to others, as the last pass saw them */
     uint64_t hidden_bytes;
-    GArray *unreadable; /* a sealed span set, of the last pass */
+    GArray *unreadable; /* a sealed span set: what no pass could read */
 };
 
 /* One look at a process. */

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #define LARGE_BYTES (64 * NMT_KIB)
+#define LARGEST_USUAL_OBJECT (16 * NMT_KIB)
 #define SLACK_BYTES 32
 
 static const struct container {
@@ -85,15 +86,23 @@ static void make_container(const struct nmt_typing *typing, struct nmt_path *pat
     g_free(facts.name);
 }
 
-static void make_class(const struct nmt_typing *typing, struct nmt_path *path, uint16_t shape)
+/* A pool's large block is not of the class of its first object. */
+static void make_class(const struct nmt_typing *typing, struct nmt_path *path, uint16_t shape,
+                       uint64_t size)
 {
     const struct nmt_class *class = nmt_classes_get(typing->classes, shape - NMT_SHAPE_CLASSES);
 
-    path->name = kept(typing, g_strdup(class->name));
     path->offset = class->offset;
     path->types = nmt_census_module_types(typing->modules, class->module);
     if (path->types)
         path->contents = nmt_types_named(path->types, class->name);
+
+    struct nmt_type_facts facts = nmt_types_describe(path->types, path->contents);
+    bool is_pool =
+        size > (facts.size ? MAX(2 * facts.size, NMT_EXACT_SIZE_BYTES) : LARGEST_USUAL_OBJECT);
+    path->name =
+        kept(typing, g_strconcat(is_pool ? "block that begins with " : "", class->name, NULL));
+    g_free(facts.name);
 }
 
 /* A block much larger than the type is an array of it, unless the type goes on in an open end. */
@@ -138,7 +147,7 @@ struct nmt_path nmt_typing_follow(const struct nmt_typing *typing, const struct 
     if (!is_plain && is_plausible(link, shape))
         make_container(typing, &path, link, pointee.type);
     else if (shape > NMT_SHAPE_CLASSES)
-        make_class(typing, &path, shape);
+        make_class(typing, &path, shape, size);
     else if (is_plain && link >= NMT_LINK_START && make_declared(typing, &path, pointee.type, size))
         return path;
     else if (shape == NMT_SHAPE_TEXT)
