@@ -386,3 +386,8 @@ def report(path, *options):
     result = nmtrace("report", path, "--format", "json", *options)
     assert result.returncode == 0, result.stderr
     return parse(result.stdout)
+
+
+def gcore(pid, directory):
+    subprocess.run(["gcore", "-o", directory / "core", str(pid)], capture_output=True, check=True)
+    return directory / f"core.{pid}"

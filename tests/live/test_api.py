@@ -14,6 +14,8 @@ from harness import (
     WORKLOADS,
     Target,
     attach,
+    gcore,
+    inspect,
     kilobytes,
     nmtrace,
     parse,
@@ -115,6 +117,22 @@ def test_a_program_compiled_against_the_first_header(compile_with_pkg_config, tm
         assert view["exact"] and view["total"]["bytes"] == 300
         assert view["sites"][0]["stack"].startswith("wrapper second_caller ")
     client.finish()
+
+
+@pytest.mark.parametrize("mode", ["inspect", "peek", "attach", "core"])
+def test_a_census(compile_with_pkg_config, tmp_path, mode):
+    program = compile_with_pkg_config(ROOT / "tests/live/api_census.c", "-fsanitize=address")
+    target = Target(workload("service", "old_leak", 3000, 1000))
+    target.advance()
+    [heap] = inspect(target.pid)["heap"]["allocators"]
+    operand = gcore(target.pid, tmp_path) if mode == "core" else target.pid
+    rows = [line.split("\t") for line in output(program, mode, str(operand)).splitlines()]
+    assert rows[:2] == [["present", "1", "1"], ["glibc", "read", str(heap["in_use"])]]
+    assert [row[:3] for row in rows[2:4]] == [
+        ["Login", "lost", "3000"],
+        ["Route", "routes → vector buffer", "1000"],
+    ]
+    assert any(row[3] for row in rows[2:]) == (mode == "peek")
 
 
 def test_a_query_and_its_mask(client_program, tmp_path):

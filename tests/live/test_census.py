@@ -301,11 +301,6 @@ def test_no_data_of_the_target_comes_out_without_peek(tmp_path, command):
     assert [SECRET in output for output in outputs("--peek")][:3] == [True] * 3
 
 
-def gcore(pid, directory):
-    subprocess.run(["gcore", "-o", directory / "core", str(pid)], capture_output=True, check=True)
-    return directory / f"core.{pid}"
-
-
 def kernel_core(target, directory):
     if not re.fullmatch(r"[^|/].*\n", Path("/proc/sys/kernel/core_pattern").read_text()):
         pytest.skip("the kernel's core files go elsewhere")

@@ -203,6 +203,20 @@ def test_the_system_with_hostile_names(terminal, tmp_path):
     terminal.expect(rf"\Anmtrace  {idle.pid} {prefix}plain ")
 
 
+def test_a_census_and_what_changed_since_the_last(terminal):
+    target = Target(workload("census", "slow_leak"))
+    target.advance("grown")
+    terminal.start(target.pid)
+    terminal.press("u", "h")
+    terminal.expect(r"> heap census")
+    terminal.expect(r"^ *1200000 +50000 +node, held by server\.queues")
+    target.advance("grown")
+    terminal.press("h")
+    terminal.expect(r"^ *1224000 +\+24000 +51000 +node, held by server\.queues")
+    terminal.press("Left")
+    terminal.expect("CATEGORY")
+
+
 def test_warnings_and_help(terminal):
     target = Target(workload("stacks", "paths", 64, 6))
     terminal.start(target.pid, "--max-blocks=10")

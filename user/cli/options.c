@@ -24,7 +24,7 @@ static const struct {
     {NMT_OPTIONS_CENSUS,
      {"heap", KEY_HEAP, NULL, 0, "Add a census: live blocks by type and holder, and lost ones", 1}},
     {NMT_OPTIONS_CENSUS,
-     {"peek", KEY_PEEK, NULL, 0, "The same, with samples of the blocks' text, secrets included",
+     {"peek", KEY_PEEK, NULL, 0, "Add a census with samples of the blocks' text, secrets included",
       1}},
     {NMT_OPTIONS_TARGET,
      {"heap-memory", KEY_HEAP_MEMORY, "SIZE", 0,
