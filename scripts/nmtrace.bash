@@ -58,7 +58,11 @@ _nmtrace() {
         fi
     else
         case ${words[1]} in
-        attach | inspect | ctl | top | doctor) _pids ;;
+        attach | ctl | top | doctor) _pids ;;
+        inspect)
+            _pids
+            _filedir
+            ;;
         report | diff) _filedir ;;
         run) mapfile -t COMPREPLY < <(compgen -c -- "$cur") ;;
         esac

@@ -1,4 +1,5 @@
 #include "exported.h"
+#include "snapshot/load.h"
 #include "snapshot/references.h"
 #include "snapshot/storage.h"
 #include "snapshot/tagged.h"
