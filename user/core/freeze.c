@@ -331,7 +331,7 @@ struct nmt_unnamed nmt_freeze_tables(struct nmt_process *process, struct nmt_led
             copy_site(&freezer, id);
     copy_regions(&freezer);
     copy_groups(&freezer);
-    nmt_freeze_heap(process, site_ref, info);
+    nmt_freeze_heap(process, freezer.with_sites ? site_ref : NULL, info);
     if (parts & NMT_FREEZE_TIMELINE)
         nmt_freeze_journal(process->journal, &freezer.symboliser, false);
     nmt_caveats_add(process, info);

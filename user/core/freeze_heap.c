@@ -66,7 +66,8 @@ static void join_block(const struct nmt_block *block, void *data)
 {
     const struct join *join = data;
     uint32_t group = nmt_census_group_at(join->census, block->address);
-    void *key = GSIZE_TO_POINTER((uint64_t)group << 32 | join->site_refs[block->site]);
+    uint32_t site_ref = join->site_refs ? join->site_refs[block->site] : 0;
+    void *key = GSIZE_TO_POINTER((uint64_t)group << 32 | site_ref);
 
     if (block->born >= join->census->started)
         return;
@@ -75,7 +76,7 @@ static void join_block(const struct nmt_block *block, void *data)
         return;
     join->info->traced_listed++;
     g_array_index(join->info->groups, struct nmt_census_group, group).traced_bytes += block->size;
-    if (join->site_refs[block->site] && block->size)
+    if (site_ref && block->size)
         g_hash_table_insert(
             join->bytes, key,
             GSIZE_TO_POINTER(GPOINTER_TO_SIZE(g_hash_table_lookup(join->bytes, key)) +
