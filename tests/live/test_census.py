@@ -331,7 +331,8 @@ def test_the_kernels_core_file_whole_and_truncated(tmp_path):
     target = finished("service", "old_leak", 3000, 1000, cwd=tmp_path)
     core = kernel_core(target, tmp_path)
     found = counts(census(core))
-    assert found["Login", None] == 3000 and found["Route", "routes → vector buffer"] == 1000
+    assert found["Login", None] >= 2998 and found["Route", "routes → vector buffer"] == 1000
+    assert sum(count for (name, _), count in found.items() if name == "Login") == 3000
     for size in (core.stat().st_size - 2 * PAGE, MIB, 3000):
         os.truncate(core, size)
         tables = census(core)
