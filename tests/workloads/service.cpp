@@ -38,7 +38,8 @@ struct Login : Record {
     char token[1000] = "session-token 0123456789";
 };
 
-// NOLINTBEGIN(cert-err58-cpp,cert-msc32-c,cert-msc51-cpp): globals are the point, and runs must repeat.
+// NOLINTBEGIN(cert-err58-cpp,cert-msc32-c,cert-msc51-cpp): globals are the point, and runs must
+// repeat.
 std::unordered_map<size_t, std::shared_ptr<Session>> sessions;
 std::list<std::unique_ptr<Audit>> audits;
 std::deque<std::string> recent;
@@ -104,7 +105,9 @@ SITE void report_stalls()
         for (;; usleep(200)) {
             double start = seconds_now();
 
-            munmap(mmap(nullptr, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0), PAGE);
+            munmap(mmap(nullptr, PAGE, PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0),
+                   PAGE);
             longest = std::max(longest.load(), seconds_now() - start);
         }
     }).detach();
@@ -112,7 +115,8 @@ SITE void report_stalls()
         checkpoint(("filled " + std::to_string(longest.exchange(0) * 1e6)).c_str());
 }
 
-// COUNT [asleep|awake] sessions, of which a third are closed and a third audited. Every other one loses a buffer.
+// COUNT [asleep|awake] sessions, of which a third are closed and a third audited. Every other one
+// loses a buffer.
 SCENARIO(serve)
 {
     for (size_t i = 0; i < 8000; i++)
@@ -168,7 +172,8 @@ SCENARIO(forged)
     vtable[1] = type_info;
     vtable[2] = real_vtable[0];
     for (size_t i = 0; i < COUNT_OF(blocks); i++) {
-        const void *starts[] = {vtable + 2, real_vtable + 1, real_vtable - 1, reinterpret_cast<void *>(forged)};
+        const void *starts[] = {vtable + 2, real_vtable + 1, real_vtable - 1,
+                                reinterpret_cast<void *>(forged)};
 
         blocks[i] = memcpy(keep(calloc(1, 400)), &starts[i % COUNT_OF(starts)], sizeof(void *));
     }
