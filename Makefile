@@ -42,7 +42,7 @@ $(BUILD)/sanitized/%.o: %.c | $(SKELETON)
 	@mkdir -p $(@D)
 	$(CC) $(SOURCE_FLAGS) $(WARNINGS) -O1 -g $(SANITIZE) -MD -MP -c -o $@ $<
 
-$(call objects_of,user/classify/builtin): user/classify/builtin.rules
+$(call objects_of,user/classify/builtin): user/classify/builtin.rules user/classify/own_code.rules
 
 # An object with a frame over the limit is deleted here, so that it can never be loaded.
 $(BUILD)/%.bpf.o: bpf/%.bpf.c $(wildcard bpf/*.[ch] include/*.h $(addsuffix /$(ARCH)/*.h,bpf/arch include/arch vmlinux))

@@ -1,10 +1,11 @@
 /*
- * Page faults, for level pages. Two kinds are reported: those on pages picked by a hash of their
- * address, so that a sampled page is seen every time it comes back; and the first in each 2 MiB,
- * which may bring a whole huge page.
+ * Page faults, for levels pages and sampled. Two kinds are reported: those on pages picked by a
+ * hash of their address, so that a sampled page is seen every time it comes back; and the first in
+ * each 2 MiB, which may bring a whole huge page.
  */
 #pragma once
 
+#include "bursts.bpf.h"
 #include "stack.bpf.h"
 /* This one needs the kernel's integer types, so it comes last. */
 #include "sampling.h"
@@ -42,7 +43,7 @@ __noinline int report_fault(__u64 address, __u64 error)
         return 0;
     int opens = opens_area(address, process_id(task));
     int sampled = nmt_page_is_sampled(address);
-    if (opens < 0 || (!opens && !sampled))
+    if (opens < 0 || (!opens && !sampled) || !may_report_fault())
         return 0;
 
     struct thread *thread = traced_thread();

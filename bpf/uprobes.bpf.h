@@ -1,6 +1,7 @@
 /* The two programs behind every uprobe. The cookie says what the probed function does. */
 #pragma once
 
+#include "bursts.bpf.h"
 #include "mappings.bpf.h"
 #include "runtime.bpf.h"
 
@@ -113,10 +114,12 @@ static __always_inline void enter_function(struct thread *thread)
 
 static __always_inline int on_entry(struct pt_regs *regs)
 {
+    charge_entry(regs);
     struct thread *thread = traced_thread();
 
     if (!thread)
         return 0;
+    forget_earlier_call(thread);
     thread->probe.bits = bpf_get_attach_cookie(regs);
     save_function_arguments(thread->arguments, regs);
     save_registers(thread->stack.registers, regs);
@@ -129,10 +132,12 @@ static __always_inline int on_entry(struct pt_regs *regs)
 
 static __always_inline int on_return(struct pt_regs *regs)
 {
+    charge_return(regs);
     struct thread *thread = traced_thread();
 
     if (!thread)
         return 0;
+    forget_earlier_call(thread);
     save_registers(thread->stack.registers, regs);
     count_trap(thread, 0);
     leave_function(thread, stack_pointer(regs), function_result(regs));

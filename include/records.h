@@ -198,6 +198,17 @@ struct nmt_guard_state {
     __u32 links_changing; /* being placed or removed, which SIGKILL can leave half done */
 };
 
+#define NMT_BURST_MARKS 4096
+
+/* What BPF and the thread that runs the bursts of level sampled tell each other. */
+struct nmt_burst_state {
+    __u64 began; /* the latest burst */
+    __u64 emulated_traps;
+    __u64 stepped_traps;
+    __u64 mapping_calls;
+    __u8 was_hit[NMT_BURST_MARKS]; /* by a probe's mark */
+};
+
 /* The first and last probed offset of a file, by its inode number and size. */
 struct nmt_probed_file_key {
     __u64 inode;
@@ -263,6 +274,9 @@ union nmt_probe_cookie {
         };
         __u8 block_argument;
         __u8 pushed_bytes; /* by the function, before it reaches the probe */
-        __u16 syscall;
+        union {
+            __u16 syscall;
+            __u16 mark; /* in a burst: the same for all probes of a function */
+        };
     };
 };

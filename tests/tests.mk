@@ -10,7 +10,7 @@ WORKLOAD_PROGRAMS := $(addprefix $(WORKLOADS)/,heap heap-static heap-musl heap-m
 	plugin-one.so plugin-two.so nested-pairs empty-probes write-proto)
 
 # Workloads with rules of their own.
-include $(wildcard tests/workloads/*.mk)
+include $(wildcard tests/*/*.mk)
 
 TEST_FLAGS := -Itests/unit -DBUILD_DIRECTORY='"$(BUILD)"'
 SANITIZED_OBJECTS := $(patsubst %.c,$(BUILD)/sanitized/%.o,$(filter-out $(CLI_SOURCES),$(SOURCES)))

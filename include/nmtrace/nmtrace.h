@@ -65,7 +65,8 @@ enum nmtrace_level {
     NMTRACE_LEVEL_DETAIL,
     NMTRACE_LEVEL_SUMMARY,
     NMTRACE_LEVEL_PAGES,
-    NMTRACE_LEVEL_INSPECT /* only in a view */
+    NMTRACE_LEVEL_INSPECT, /* only in a view */
+    NMTRACE_LEVEL_SAMPLED
 };
 
 enum nmtrace_site_kind {
@@ -153,6 +154,8 @@ struct nmtrace_site {
     uint64_t resident_error; /* of a fault site, which is sampled: two standard errors */
     bool truncated;          /* the stack went on beyond its last frame */
     size_t frame_count;
+    size_t own_depth;        /* the frame that names it: the user's own function */
+    uint64_t inferred_bytes; /* given to it by a census, and in no figure of `usage` */
 };
 
 /* One of a site's members in JSON, other than its usage and frames. Later releases add more. */
@@ -198,6 +201,25 @@ struct nmtrace_group {
     uint64_t old_count;
 };
 
+/* What a person would fix, with the members of the JSON report. It borrows from its view. */
+struct nmtrace_cause {
+    size_t size;
+    const char *kind;
+    const char *basis; /* NULL if it has no function */
+    uint64_t bytes;
+    int64_t growth; /* bytes a second */
+    bool has_growth;
+    bool growing;
+    uint32_t line;
+    const char *function; /* these five may be NULL */
+    const char *file;
+    const char *type;
+    const char *holder;
+    const char *evidence;
+    const char *text;
+    const char *advice;
+};
+
 /* Zero means the default, which is that of the command line. */
 struct nmtrace_options {
     size_t size;
@@ -205,7 +227,8 @@ struct nmtrace_options {
     uint32_t level;                    /* enum nmtrace_level */
     uint32_t depth;                    /* frames kept, at most 256 */
     uint32_t flags;                    /* enum nmtrace_flag */
-    uint32_t max_overhead;             /* percent of a core, past which it drops to level pages */
+    uint32_t max_overhead; /* percent of a core: level sampled's, or else the most before it drops
+                              to level pages */
     /* For nmtrace_attach_system: lists with commas, as --comm, --cgroup and --uid take. */
     const char *comms;
     const char *cgroups;
@@ -302,6 +325,8 @@ int nmtrace_view_allocator(const struct nmtrace_view *view, size_t index,
                            struct nmtrace_allocator *allocator);
 /* With NMTRACE_HEAP: the largest first; in a diff those that changed, by growth. */
 int nmtrace_view_group(const struct nmtrace_view *view, size_t index, struct nmtrace_group *group);
+/* In rank order. They are as good as the view's parts: ask for NMTRACE_ALL. A diff has none. */
+int nmtrace_view_cause(const struct nmtrace_view *view, size_t index, struct nmtrace_cause *cause);
 
 #pragma GCC visibility pop
 

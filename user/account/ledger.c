@@ -201,7 +201,8 @@ static void place_remainder(const struct closing *closing, struct nmt_ledger_reg
     uint64_t resident = row->resident - row->taken_resident;
     uint64_t in_arena = measure(facts->arenas, region->start, region->end);
 
-    if (row->category == NMT_CATEGORY_BEFORE_ATTACH && in_arena) {
+    if ((row->category == NMT_CATEGORY_BEFORE_ATTACH || row->category == NMT_CATEGORY_HEAP) &&
+        in_arena) {
         uint64_t not_old =
             measure(facts->arena_free, region->start, region->end) + row->chunk_bytes;
         uint64_t not_old_resident =
@@ -258,10 +259,12 @@ static void sum_up_categories(const struct closing *closing)
     }
     take_counters(&closing->ledger->total, &account->total);
 
-    /* These two rows are found in /proc and not followed event by event, so they have no peak. */
+    /* These rows are found in /proc and not followed event by event, so they have no peak. */
     struct nmt_mmap_usage *before = &category_row(closing, NMT_CATEGORY_BEFORE_ATTACH)->mmap;
     struct nmt_mmap_usage *unexplained = &category_row(closing, NMT_CATEGORY_UNEXPLAINED)->mmap;
+    struct nmt_mmap_usage *heap = &category_row(closing, NMT_CATEGORY_HEAP)->mmap;
     before->peak_committed = before->committed;
+    heap->peak_committed = heap->committed;
     unexplained->peak_committed = unexplained->committed;
 }
 

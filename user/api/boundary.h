@@ -13,6 +13,7 @@
 #define NMT_FIELD_SIZE NMT_SIZE_THROUGH(nmtrace_field, number)
 #define NMT_ALLOCATOR_SIZE NMT_SIZE_THROUGH(nmtrace_allocator, free_resident)
 #define NMT_GROUP_SIZE NMT_SIZE_THROUGH(nmtrace_group, old_count)
+#define NMT_CAUSE_SIZE NMT_SIZE_THROUGH(nmtrace_cause, advice)
 #define NMT_OPTIONS_SIZE NMT_SIZE_THROUGH(nmtrace_options, users)
 #define NMT_REPORT_OPTIONS_SIZE NMT_SIZE_THROUGH(nmtrace_report_options, detail)
 

@@ -4,6 +4,7 @@
 #include <errno.h>
 
 #include "api/boundary.h"
+#include "diagnose/own_code.h"
 #include "export/exports.h"
 
 G_STATIC_ASSERT(NMTRACE_LEVEL_DETAIL + NMT_LEVEL_INSPECT == NMTRACE_LEVEL_INSPECT);
@@ -62,6 +63,9 @@ static struct nmtrace_view begin_view(const struct nmt_snapshot *snapshot,
                                 .warnings = (const char *const *)process->warnings->data};
 
     view.storage->process = process;
+    g_mutex_init(&view.storage->lock);
+    view.storage->own_codes =
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)nmt_own_code_free);
     view.storage->categories = g_ptr_array_new_with_free_func(g_free);
     if (present & NMTRACE_THREAD_STACKS) {
         struct nmt_usage stacks = nmt_process_stack_usage(process);
@@ -161,6 +165,9 @@ void nmtrace_view_release(struct nmtrace_view *view)
         return;
     g_ptr_array_unref(storage->categories);
     g_clear_pointer(&storage->sites, g_ptr_array_unref);
+    g_clear_pointer(&storage->causes, g_array_unref);
+    g_hash_table_unref(storage->own_codes);
+    g_mutex_clear(&storage->lock);
     g_strfreev(storage->warnings);
     nmtrace_snapshot_free(storage->snapshot);
     nmtrace_diff_free(storage->diff);
@@ -181,6 +188,17 @@ static struct nmt_change site_at(const struct nmtrace_view_storage *storage, siz
                                .site = site};
 }
 
+static size_t own_depth_of(struct nmtrace_view_storage *storage, const struct nmt_change *row)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&storage->lock);
+    nmt_own_code_t *own = g_hash_table_lookup(storage->own_codes, row->process);
+
+    if (!own)
+        g_hash_table_insert(storage->own_codes, (void *)row->process,
+                            own = nmt_own_code_new(row->process));
+    return nmt_own_frame_of(own, row->site).depth;
+}
+
 int nmtrace_view_site(const struct nmtrace_view *view, size_t index, struct nmtrace_site *site)
 {
     if (!nmt_api_is_sized(view, NMT_VIEW_SIZE) || !nmt_api_is_sized(site, NMT_SITE_SIZE))
@@ -198,7 +216,9 @@ int nmtrace_view_site(const struct nmtrace_view *view, size_t index, struct nmtr
                                 .old_usage = publish(&row.usage[NMT_OLD], view->present),
                                 .resident_error = row.site->resident_error,
                                 .truncated = row.site->end != NMT_END_ENTRY,
-                                .frame_count = row.site->frame_count};
+                                .frame_count = row.site->frame_count,
+                                .own_depth = own_depth_of(view->storage, &row),
+                                .inferred_bytes = row.site->inferred_bytes};
     nmt_api_give(site, &ours, sizeof(ours));
     return 0;
 }

@@ -9,7 +9,8 @@
     X(DETAIL, detail, "detail (default)")                                                          \
     X(SUMMARY, summary, ", summary")                                                               \
     X(PAGES, pages, ", pages (default for a system; no allocator probes)")                         \
-    X(INSPECT, inspect, "")
+    X(INSPECT, inspect, "")                                                                        \
+    X(SAMPLED, sampled, ", sampled (bursts of probes within a budget, and censuses)")
 
 #define NMT_LEVEL_CONSTANT(constant, name, help) NMT_LEVEL_##constant,
 

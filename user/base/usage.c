@@ -23,7 +23,8 @@ const char *const nmt_category_names[] = {[NMT_CATEGORY_NONE] = "",
                                           [NMT_CATEGORY_THREAD] = "Thread",
                                           [NMT_CATEGORY_UNKNOWN_CODE] = "Unknown Code",
                                           [NMT_CATEGORY_SINCE_READING] = "Since Last Reading",
-                                          [NMT_CATEGORY_OTHER_MODULES] = "Other Modules"};
+                                          [NMT_CATEGORY_OTHER_MODULES] = "Other Modules",
+                                          [NMT_CATEGORY_HEAP] = "Heap and Anonymous"};
 
 void nmt_usage_add(struct nmt_usage *sum, const struct nmt_usage *part, int sign)
 {

@@ -84,7 +84,9 @@ enum nmt_figure {
     NMT_FIGURE_HISTORY = 1 << 0, /* mapping calls over time: peaks, growth and a timeline */
     NMT_FIGURE_BLOCKS = 1 << 1,  /* every allocator call, so exact malloc figures */
     NMT_FIGURE_SITES = 1 << 2,   /* call stacks */
-    NMT_FIGURE_TOUCHES = 1 << 3  /* sampled page faults, so estimates of who made pages resident */
+    NMT_FIGURE_TOUCHES = 1 << 3, /* sampled page faults, so estimates of who made pages resident */
+    NMT_FIGURE_SAMPLES = 1 << 4, /* bursts of allocator calls, so inferred sites for a census */
+    NMT_FIGURE_GROWTH = 1 << 5   /* repeated censuses, so a history of each group */
 };
 
 enum nmt_site_kind {
@@ -183,6 +185,7 @@ enum nmt_category {
     NMT_CATEGORY_UNKNOWN_CODE,
     NMT_CATEGORY_SINCE_READING, /* what RSS gained between the last reading and death */
     NMT_CATEGORY_OTHER_MODULES, /* those that came too late to get a category each */
+    NMT_CATEGORY_HEAP,          /* of any age, where allocator calls are only sampled */
     NMT_CATEGORY_FIXED_COUNT
 };
 

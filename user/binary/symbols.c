@@ -157,3 +157,47 @@ char *nmt_symbol_demangle(const char *name, bool with_parameters)
         g_string_assign(text, plain);
     return g_string_free(text, FALSE);
 }
+
+void nmt_symbol_cut_clone_mark(char *name)
+{
+    static const char *const marks[] = {".part.",      ".cold",      ".isra.",
+                                        ".constprop.", ".lto_priv.", ".llvm."};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(marks); i++) {
+        char *mark = strstr(name, marks[i]);
+
+        if (mark)
+            *mark = '\0';
+    }
+}
+
+char *nmt_symbol_bare_name(const char *name)
+{
+    static const char anonymous[] = "(anonymous namespace)";
+    const char *start = name;
+    const char *at = name;
+
+    for (int depth = 0; *at; at++) {
+        if (g_str_has_prefix(at, anonymous)) {
+            at += strlen(anonymous) - 1;
+        } else if (g_str_has_prefix(at, "operator") && !g_ascii_isalnum(at[8]) && at[8] != '_' &&
+                   !depth) {
+            at += g_str_has_prefix(at, "operator()") ? strlen("operator()") : strcspn(at, "(");
+            break;
+        } else if (*at == '(' && !depth && at > start && at[-1] != '.') {
+            /* What follows is a lambda or a local class. */
+            const char *inner = strstr(at, ")::");
+
+            if (!inner || !strchr(inner, '(') || memchr(at, '<', (size_t)(inner - at)))
+                break;
+            at = inner;
+        } else if (*at == ' ' && !depth && strchr(at, '(')) {
+            start = at + 1;
+        } else {
+            depth += (*at == '<' || *at == '{') - (depth && (*at == '>' || *at == '}'));
+        }
+    }
+    char *bare = g_strndup(start, (size_t)(at - start));
+    nmt_symbol_cut_clone_mark(bare);
+    return bare;
+}

@@ -29,3 +29,8 @@ const struct nmt_symbol *nmt_symbols_named(const GArray *symbols, const char *na
 
 /* A new string: C++ and Rust names demangled, and any @VERSION dropped. */
 char *nmt_symbol_demangle(const char *name, bool with_parameters);
+
+/* A new string: a demangled name without its result, its parameters and the mark of a clone. */
+char *nmt_symbol_bare_name(const char *name);
+/* Cuts a compiler's copy of a C function, such as f.part.0 or f.cold, back to f. */
+void nmt_symbol_cut_clone_mark(char *name);

@@ -5,6 +5,7 @@
 #include "census/groups.h"
 #include "census/holders.h"
 #include "census/lost.h"
+#include "census/places.h"
 #include "heap/allocators.h"
 
 /* The most that each block costs, without its pointers: for its type alone, and for its holder. */
@@ -161,6 +162,7 @@ static void take(struct taking *taking, const struct nmt_census_view *view,
     taking->classes = nmt_classes_new(taking->modules);
     taking->graph.blocks = blocks;
     g_autoptr(GArray) roots = nmt_roots_find(view, census->heaps, taking->modules);
+    nmt_places_note(census, view, roots);
     drop_spans(census->heaps);
     explain(taking, view, roots);
     nmt_graph_clear(&taking->graph);
@@ -169,6 +171,7 @@ static void take(struct taking *taking, const struct nmt_census_view *view,
     nmt_groups_make(&census->info, census->strings, taking->paths, blocks, taking->path_of,
                     view ? &view->memory : NULL);
     census->groups = taking->path_of;
+    nmt_places_sum(census, options->keeps_blocks);
     warn_of_unlisted(taking, blocks->count);
     nmt_paths_free(taking->paths);
     nmt_classes_free(taking->classes);
@@ -194,7 +197,9 @@ struct nmt_census *nmt_census_take(struct nmt_census_target *target,
     census->strings = g_string_chunk_new(NMT_PAGE_SIZE);
     census->blocks =
         nmt_block_list_new((uint32_t)MIN(taking.max_bytes / BYTES_FOR_TYPE, UINT32_MAX));
+    uint64_t looked = nmt_clock_now();
     census->heaps = nmt_allocators_read_heaps(&view->memory, census->blocks, true);
+    census->listed = (looked + nmt_clock_now()) / 2;
     if (census->blocks->overflowed) {
         warn_of_cap(&taking, "types, holders and lost blocks");
         census->info.is_taken = false;
@@ -202,10 +207,8 @@ struct nmt_census *nmt_census_take(struct nmt_census_target *target,
     } else {
         take(&taking, view, options);
     }
-    if (!options->keeps_blocks || !census->groups) {
-        g_clear_pointer(&census->blocks, nmt_block_list_free);
-        g_clear_pointer(&census->groups, g_free);
-    }
+    if (!options->keeps_blocks || !census->groups)
+        nmt_census_drop_blocks(census);
     census->info.duration = nmt_clock_now() - started;
     return census;
 }
@@ -218,14 +221,6 @@ void nmt_census_free(struct nmt_census *census)
     g_array_unref(census->heaps);
     g_ptr_array_unref(census->warnings);
     g_string_chunk_free(census->strings);
-    nmt_block_list_free(census->blocks);
-    g_free(census->groups);
+    nmt_census_drop_blocks(census);
     g_free(census);
-}
-
-uint32_t nmt_census_group_at(const struct nmt_census *census, uint64_t address)
-{
-    uint32_t block = census->blocks ? nmt_block_list_find(census->blocks, address) : NMT_NO_BLOCK;
-
-    return block == NMT_NO_BLOCK ? NMT_NO_BLOCK : census->groups[block];
 }

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "census/census.h"
+
 #define MAX_GROUPS 2000
 #define PEEKED_BYTES 256
 #define MIN_SAMPLE_BYTES 6
@@ -182,7 +184,9 @@ void nmt_groups_make(struct nmt_census_info *info, GStringChunk *strings,
 
     g_autofree uint32_t *places = sort_groups(info->groups);
     for (uint32_t i = 0; i < count && tallies[i].count; i++)
-        groups[tallies[i].path] = places[tallies[i].group];
+        groups[tallies[i].path] =
+            places[tallies[i].group] |
+            (nmt_paths_get(paths, tallies[i].path)->is_indirect ? NMT_CENSUS_INDIRECT : 0);
     for (uint32_t block = 0; block < blocks->count; block++)
         path_of[block] = groups[path_of[block]];
 }

@@ -19,9 +19,6 @@ struct nmt_classifier {
     guint runtime_names; /* how many of `names` a runtime added; modules have their own limit */
 };
 
-static const char *const clone_marks[] = {".part.",      ".cold",      ".isra.",
-                                          ".constprop.", ".lto_priv.", ".llvm."};
-
 /* Returns NMT_CATEGORY_OTHER_MODULES for a new name once the classifier has `limit` of its own. */
 static uint16_t category_id(struct nmt_classifier *classifier, const char *name, guint limit)
 {
@@ -115,13 +112,8 @@ static struct nmt_frame_class classify_function(const struct nmt_classifier *cla
     g_autofree char *full = symbol ? nmt_symbol_demangle(symbol, true) : NULL;
     struct nmt_subject subject = {.texts[NMT_KEY_FUNCTION] = {bare, full, symbol}};
 
-    /* The compiler's copies of a C function, such as f.part.0 and f.cold, are still f. */
-    for (size_t i = 0; bare && i < G_N_ELEMENTS(clone_marks); i++) {
-        char *mark = strstr(bare, clone_marks[i]);
-
-        if (mark)
-            *mark = '\0';
-    }
+    if (bare)
+        nmt_symbol_cut_clone_mark(bare);
     describe_module(subject.texts[NMT_KEY_MODULE], frame);
     return (struct nmt_frame_class){
         .matches = match(classifier, &subject),

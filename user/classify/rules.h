@@ -32,5 +32,6 @@ extern const char *const nmt_rule_key_names[NMT_KEY_COUNT + 1];
 GArray *nmt_rules_parse(const char *text, size_t length, const char *name, GError **error);
 GArray *nmt_rules_load(const char *path, GError **error);
 GArray *nmt_rules_builtin(void);
+GArray *nmt_rules_of_own_code(void);
 
 bool nmt_rule_matches(const struct nmt_rule *rule, const char *text);

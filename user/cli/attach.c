@@ -9,7 +9,7 @@ static const struct nmt_syntax syntax = {
     1,
     NMT_OPTIONS_REPORT | NMT_OPTIONS_VIEWS | NMT_OPTIONS_TARGET | NMT_OPTIONS_TRACE |
         NMT_OPTIONS_SERVICE | NMT_OPTIONS_CENSUS,
-    NMT_EXIT_USAGE};
+    .usage_status = NMT_EXIT_USAGE};
 
 static int attach(struct nmt_settings *settings, struct nmt_proc *proc)
 {

@@ -8,6 +8,7 @@ enum {
     NMT_EXIT_USAGE = 2
 };
 
+int nmt_command_explain(int argc, char **argv);
 int nmt_command_attach(int argc, char **argv);
 int nmt_command_run(int argc, char **argv);
 int nmt_command_system(int argc, char **argv);

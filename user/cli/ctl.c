@@ -14,7 +14,8 @@ static const struct nmt_syntax syntax = {
     "The words are jcmd's: summary (the default), detail, baseline, summary.diff, detail.diff, "
     "statistics and scale=MB; and snapshot FILE, and shutdown, which ends the trace with its "
     "report.",
-    NMT_OPERANDS_SOME, NMT_OPTIONS_REPORT | NMT_OPTIONS_VIEWS | NMT_OPTIONS_CENSUS, NMT_EXIT_USAGE};
+    NMT_OPERANDS_SOME, NMT_OPTIONS_REPORT | NMT_OPTIONS_VIEWS | NMT_OPTIONS_CENSUS,
+    .usage_status = NMT_EXIT_USAGE};
 
 static const struct word {
     const char *name;

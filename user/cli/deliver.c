@@ -81,20 +81,24 @@ bool nmt_deliver_diff(const struct nmt_settings *settings, const struct nmt_diff
     return deliver(&(struct report){settings, NULL, diff}, stdout, false);
 }
 
+bool nmt_deliver_spares(const struct nmt_settings *settings, const char *path)
+{
+    if (settings->report_path && nmt_output_same_file(settings->report_path, path))
+        nmt_say("--report-file would overwrite the snapshot %s", path);
+    else if (settings->snapshot_path && nmt_output_same_file(settings->snapshot_path, path))
+        nmt_say("--output would overwrite %s", path);
+    else
+        return true;
+    return false;
+}
+
 struct nmtrace_snapshot *nmt_deliver_load(const struct nmt_settings *settings, const char *path)
 {
     struct nmtrace_error error;
     struct nmtrace_snapshot *snapshot = NULL;
 
-    if (settings->report_path && nmt_output_same_file(settings->report_path, path)) {
-        nmt_say("--report-file would overwrite the snapshot %s", path);
-        return NULL;
-    }
-    if (settings->snapshot_path && nmt_output_same_file(settings->snapshot_path, path)) {
-        nmt_say("--output would overwrite %s", path);
-        return NULL;
-    }
-    if (nmtrace_snapshot_load_at(path, settings->moment, &snapshot, &error) != 0)
+    if (nmt_deliver_spares(settings, path) &&
+        nmtrace_snapshot_load_at(path, settings->moment, &snapshot, &error) != 0)
         nmt_say("%s", error.message);
     return snapshot;
 }

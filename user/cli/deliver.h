@@ -11,3 +11,6 @@ bool nmt_deliver_diff(const struct nmt_settings *settings, const struct nmt_diff
 
 /* Loads a snapshot operand, unless the report would overwrite it. */
 struct nmtrace_snapshot *nmt_deliver_load(const struct nmt_settings *settings, const char *path);
+
+/* Whether no output would overwrite this input. If one would, it says so. */
+bool nmt_deliver_spares(const struct nmt_settings *settings, const char *path);

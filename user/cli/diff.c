@@ -5,7 +5,7 @@
 
 static const struct nmt_syntax syntax = {
     "OLD NEW", "Show the signed changes between two snapshots or recordings.", 2,
-    NMT_OPTIONS_REPORT, NMT_EXIT_USAGE};
+    NMT_OPTIONS_REPORT, .usage_status = NMT_EXIT_USAGE};
 
 static void say_warnings(const struct nmt_diff *diff)
 {

@@ -14,7 +14,7 @@ static const struct nmt_syntax syntax = {
     "[PID]",
     "Say what this kernel and user can do, and how to get the rest. Fails if tracing would. With a "
     "PID, also list the breakpoints in that process.",
-    NMT_OPERANDS_ONE_AT_MOST, NMT_OPTIONS_NONE, NMT_EXIT_USAGE};
+    NMT_OPERANDS_ONE_AT_MOST, NMT_OPTIONS_NONE, .usage_status = NMT_EXIT_USAGE};
 
 static void show(const char *verdict, const char *subject, const char *detail)
 {

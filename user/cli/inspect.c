@@ -1,6 +1,4 @@
 #include <errno.h>
-#include <stdlib.h>
-#include <unistd.h>
 
 #include "base/output.h"
 #include "cli/commands.h"
@@ -14,22 +12,7 @@ static const struct nmt_syntax syntax = {
     "Account for a process's memory at once, with no probes and without stopping it; or for that "
     "in a core file.",
     1, NMT_OPTIONS_REPORT | NMT_OPTIONS_VIEWS | NMT_OPTIONS_TARGET | NMT_OPTIONS_CENSUS,
-    NMT_EXIT_USAGE};
-
-/* A number is a PID even if a file has that name. Exits if the operand is neither. */
-static pid_t pid_of(const struct nmt_settings *settings)
-{
-    const char *operand = settings->operands[0];
-    uint64_t pid;
-
-    if (nmt_parse_count(operand, 1, INT32_MAX, &pid, NULL))
-        return (pid_t)pid;
-    if (access(operand, F_OK) != 0) {
-        nmt_say("'%s' is not a PID, and there is no core file of that name", operand);
-        exit(NMT_EXIT_USAGE);
-    }
-    return 0;
-}
+    .usage_status = NMT_EXIT_USAGE};
 
 static struct nmt_snapshot *inspect(struct nmt_settings *settings, pid_t pid, GError **error)
 {
@@ -55,7 +38,8 @@ int nmt_command_inspect(int argc, char **argv)
     struct nmt_settings settings;
 
     nmt_settings_parse(&settings, &syntax, argc, argv);
-    struct nmt_snapshot *snapshot = inspect(&settings, pid_of(&settings), &error);
+    struct nmt_snapshot *snapshot =
+        inspect(&settings, nmt_settings_pid_or_file(&settings, "core file"), &error);
     bool done =
         snapshot ? nmt_deliver_snapshot(&settings, snapshot, stdout) : nmt_say_error(error, false);
     nmt_snapshot_free(snapshot);

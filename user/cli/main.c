@@ -10,6 +10,8 @@ static const struct {
     const char *usage;
     const char *job;
 } commands[] = {
+    {"explain", nmt_command_explain, "explain PID",
+     "Name the cause of a process's memory use, in ten seconds"},
     {"attach", nmt_command_attach, "attach PID", "Trace a running process, then report"},
     {"run", nmt_command_run, "run -- CMD...",
      "Start a command and trace it from its first instruction"},

@@ -13,7 +13,8 @@ enum nmt_option_group {
     NMT_OPTIONS_FILTER = 1 << 5, /* with no operand, the command traces a system */
     NMT_OPTIONS_SERVICE = 1 << 6,
     NMT_OPTIONS_REPLAY = 1 << 7,
-    NMT_OPTIONS_CENSUS = 1 << 8
+    NMT_OPTIONS_CENSUS = 1 << 8,
+    NMT_OPTIONS_EXPLAIN = 1 << 9
 };
 
 enum nmt_key {
@@ -56,7 +57,8 @@ enum nmt_key {
     KEY_TIMELINE,
     KEY_HEAP,
     KEY_PEEK,
-    KEY_HEAP_MEMORY
+    KEY_HEAP_MEMORY,
+    KEY_TOP
 };
 
 /* A new array for argp. */

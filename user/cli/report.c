@@ -4,7 +4,7 @@
 
 static const struct nmt_syntax syntax = {
     "FILE", "Print or convert a snapshot or a recording. Needs neither root nor the binaries.", 1,
-    NMT_OPTIONS_REPORT | NMT_OPTIONS_VIEWS | NMT_OPTIONS_REPLAY, NMT_EXIT_USAGE};
+    NMT_OPTIONS_REPORT | NMT_OPTIONS_VIEWS | NMT_OPTIONS_REPLAY, .usage_status = NMT_EXIT_USAGE};
 
 int nmt_command_report(int argc, char **argv)
 {

@@ -23,7 +23,7 @@ static const struct nmt_syntax syntax = {
     NMT_OPERANDS_COMMAND,
     NMT_OPTIONS_SERVICE | NMT_OPTIONS_REPORT | NMT_OPTIONS_VIEWS | NMT_OPTIONS_TARGET |
         NMT_OPTIONS_TRACE | NMT_OPTIONS_LAUNCH | NMT_OPTIONS_CENSUS,
-    EXIT_TRACER_FAILED};
+    .usage_status = EXIT_TRACER_FAILED};
 
 static int await_child(const struct nmt_session *session)
 {

@@ -152,6 +152,29 @@ static void show_status(const struct nmt_tracer_status *now, const struct nmt_tr
     nmt_say_status(line);
 }
 
+void nmt_session_show_progress(const struct nmt_session *session, uint64_t elapsed,
+                               const char *work)
+{
+    g_autofree char *line = g_strdup_printf("%.0f of %.0f s: %s", nmt_clock_seconds(elapsed),
+                                            nmt_clock_seconds(session->settings->duration), work);
+
+    if (session->shows_status)
+        nmt_say_status(line);
+}
+
+static void show_sampling(const struct nmt_session *session, const struct nmt_tracer_status *now)
+{
+    g_autofree char *work =
+        g_strdup_printf("%" PRIu64 " samples in %" PRIu64 " bursts, %" PRIu64 " censuses",
+                        now->samples, now->bursts, now->censuses);
+    g_autofree char *line = g_strdup_printf("%.1f s, %s", nmt_clock_seconds(now->elapsed), work);
+
+    if (session->explains)
+        nmt_session_show_progress(session, now->elapsed, work);
+    else
+        nmt_say_status(line);
+}
+
 struct progress {
     const struct nmt_session *session;
     uint64_t next_status;
@@ -183,7 +206,10 @@ static bool tend(void *data, struct nmt_tracer *tracer)
     if (progress->session->shows_status && nmt_clock_now() >= progress->next_status) {
         struct nmt_tracer_status status = nmt_tracer_status(tracer);
 
-        show_status(&status, &progress->shown);
+        if (nmt_meters[progress->session->settings->trace.level]->figures & NMT_FIGURE_SAMPLES)
+            show_sampling(progress->session, &status);
+        else
+            show_status(&status, &progress->shown);
         progress->shown = status;
         progress->next_status = nmt_clock_now() + STATUS_INTERVAL;
     }

@@ -16,6 +16,7 @@ struct nmt_session {
     struct rlimit original_files;
     pid_t child; /* which other signals are passed on to, or 0 */
     bool shows_status;
+    bool explains; /* its status is its progress */
 };
 
 /* Comes first: from here on, a signal waits for the loop. */
@@ -34,3 +35,6 @@ bool nmt_session_finish(struct nmt_session *session, FILE *usual);
 
 /* Passes a signal on to the child, unless the terminal has sent it one too. */
 void nmt_session_pass_on(const struct nmt_session *session, const struct signalfd_siginfo *signal);
+
+void nmt_session_show_progress(const struct nmt_session *session, uint64_t elapsed,
+                               const char *work);

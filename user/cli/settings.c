@@ -170,6 +170,8 @@ static bool apply_option(struct nmt_settings *settings, int key, const char *tex
     case KEY_DETAIL:
         settings->report.detail = true;
         break;
+    case KEY_TOP:
+        return nmt_parse_amount(text, 1, UINT32_MAX, &settings->report.top, error);
     case KEY_LEAKS:
         settings->report.leaks = true;
         break;
@@ -243,9 +245,15 @@ void nmt_settings_parse(struct nmt_settings *settings, const struct nmt_syntax *
                                       .service = {.record_max_bytes = 256 * NMT_MIB},
                                       .format = nmt_format_find("text", NULL),
                                       .report = {.scale = NMT_KIB, .grouping = NMT_BY_NOTHING}};
+    settings->duration = syntax->duration;
+    if (syntax->level)
+        parse_level(syntax->level, &settings->trace.level, NULL);
     argp_err_exit_status = syntax->usage_status;
     argp_parse(&argp, argc, argv, syntax->operand_count == NMT_OPERANDS_COMMAND ? ARGP_IN_ORDER : 0,
                NULL, &parse);
+    if (syntax->level && nmt_meters[settings->trace.level]->figures & NMT_FIGURE_SAMPLES &&
+        settings->trace.max_overhead <= 0)
+        settings->trace.max_overhead = syntax->sampling_budget;
     nmt_defaults_complete(&settings->trace,
                           syntax->groups & NMT_OPTIONS_FILTER && !settings->operands[0]);
     settings->service.final_snapshot_path = settings->snapshot_path;
@@ -291,4 +299,19 @@ pid_t nmt_settings_pid(const struct nmt_settings *settings)
         exit(NMT_EXIT_USAGE);
     }
     return (pid_t)pid;
+}
+
+/* A number is a PID even if a file has that name. */
+pid_t nmt_settings_pid_or_file(const struct nmt_settings *settings, const char *kinds)
+{
+    const char *operand = settings->operands[0];
+    uint64_t pid;
+
+    if (nmt_parse_count(operand, 1, INT32_MAX, &pid, NULL))
+        return (pid_t)pid;
+    if (access(operand, F_OK) != 0) {
+        nmt_say("'%s' is not a PID, and there is no %s of that name", operand, kinds);
+        exit(NMT_EXIT_USAGE);
+    }
+    return 0;
 }

@@ -34,6 +34,10 @@ struct nmt_syntax {
     int operand_count; /* or one of the above */
     unsigned groups;
     int usage_status;
+    /* Defaults of its own; NULL and 0 for the usual. */
+    const char *level;
+    uint64_t duration;
+    double sampling_budget;
 };
 
 /* Exits after --help, and with `usage_status` after a mistake. */
@@ -46,3 +50,5 @@ bool nmt_settings_prepare(struct nmt_settings *settings, GError **error);
 
 /* The first operand. Exits if it is no PID. */
 pid_t nmt_settings_pid(const struct nmt_settings *settings);
+/* The same, but 0 for a file that exists. `kinds` names the files that it may be. */
+pid_t nmt_settings_pid_or_file(const struct nmt_settings *settings, const char *kinds);

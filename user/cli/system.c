@@ -10,7 +10,7 @@ static const struct nmt_syntax syntax = {
     0,
     NMT_OPTIONS_REPORT | NMT_OPTIONS_VIEWS | NMT_OPTIONS_TARGET | NMT_OPTIONS_TRACE |
         NMT_OPTIONS_FILTER | NMT_OPTIONS_SERVICE,
-    NMT_EXIT_USAGE};
+    .usage_status = NMT_EXIT_USAGE};
 
 static int trace_system(struct nmt_settings *settings)
 {

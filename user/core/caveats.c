@@ -14,7 +14,7 @@ bool nmt_caveats_is_exact(const struct nmt_process *process)
 {
     return !process->inexact && !process->context->inexact && !process->lost_events &&
            !untracked_allocations(process) &&
-           !nmt_context_measures(process->context, NMT_FIGURE_TOUCHES);
+           !nmt_context_measures(process->context, NMT_FIGURE_TOUCHES | NMT_FIGURE_SAMPLES);
 }
 
 static void add_losses(const struct nmt_process *process, struct nmt_process_info *info)

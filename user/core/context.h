@@ -20,7 +20,7 @@ struct nmt_trace_options {
     uint64_t ring_bytes;
     uint64_t max_blocks; /* these two for each process */
     uint64_t max_sites;
-    double max_overhead; /* percent of one core; 0 only warns */
+    double max_overhead; /* percent of one core; 0 only warns, or is the level's default */
     uint64_t interval;   /* of the timeline */
     uint64_t stall_threshold;
     uint64_t rss_alarm;       /* 0 for none */
@@ -86,7 +86,7 @@ nmt_context_census_options(const struct nmt_context *context)
 {
     struct nmt_census_options options = context->options.census;
 
-    options.keeps_blocks = nmt_context_measures(context, NMT_FIGURE_BLOCKS);
+    options.keeps_blocks = nmt_context_measures(context, NMT_FIGURE_BLOCKS | NMT_FIGURE_SAMPLES);
     return options;
 }
 

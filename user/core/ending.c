@@ -41,9 +41,9 @@ static void name_frames(struct nmt_job *job)
 {
     struct ending *ending = (struct ending *)job;
 
-    ending->tables = (struct nmt_unnamed){nmt_naming_finish(ending->tables), NULL};
+    ending->tables = (struct nmt_unnamed){.info = nmt_naming_finish(ending->tables)};
     if (ending->interval.info)
-        ending->interval = (struct nmt_unnamed){nmt_naming_finish(ending->interval), NULL};
+        ending->interval = (struct nmt_unnamed){.info = nmt_naming_finish(ending->interval)};
 }
 
 static void file_tables(struct nmt_job *job)

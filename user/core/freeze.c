@@ -118,6 +118,11 @@ static uint32_t copy_site(struct freezer *freezer, uint32_t id)
     return freezer->site_ref[id];
 }
 
+static uint32_t copy_census_site(void *freezer, uint32_t id)
+{
+    return copy_site(freezer, id);
+}
+
 static bool extends(const struct nmt_ledger_region *last, const struct nmt_ledger_region *row)
 {
     return last->region.end == row->region.start && last->category == row->category &&
@@ -278,6 +283,11 @@ static void add_since_reading(const struct nmt_process *process, struct nmt_proc
 
 static uint64_t grown(const struct nmt_process *process, uint64_t touched)
 {
+    const GArray *moments = process->census ? process->census->info.moments : NULL;
+
+    if (moments && moments->len)
+        return nmt_excess(process->census->info.bytes,
+                          g_array_index(moments, struct nmt_census_moment, 0).bytes);
     return nmt_context_measures(process->context, NMT_FIGURE_TOUCHES)
                ? touched
                : process->account->total.malloc.bytes;
@@ -331,7 +341,7 @@ struct nmt_unnamed nmt_freeze_tables(struct nmt_process *process, struct nmt_led
             copy_site(&freezer, id);
     copy_regions(&freezer);
     copy_groups(&freezer);
-    nmt_freeze_heap(process, freezer.with_sites ? site_ref : NULL, info);
+    nmt_freeze_heap(process, &(struct nmt_site_copier){copy_census_site, &freezer}, info);
     if (parts & NMT_FREEZE_TIMELINE)
         nmt_freeze_journal(process->journal, &freezer.symboliser, false);
     nmt_caveats_add(process, info);

@@ -3,6 +3,11 @@
 
 #include "core/process.h"
 
-/* `site_refs` has the ref of each site that the snapshot holds, by its id; or is NULL. */
-void nmt_freeze_heap(const struct nmt_process *process, const uint32_t *site_refs,
+struct nmt_site_copier {
+    /* The ref that the site has in the snapshot, or 0 if it is left out. */
+    uint32_t (*copy)(void *data, uint32_t id);
+    void *data;
+};
+
+void nmt_freeze_heap(const struct nmt_process *process, const struct nmt_site_copier *copier,
                      struct nmt_process_info *info);

@@ -33,6 +33,11 @@ uint32_t nmt_mappings_site(struct nmt_process *process, enum nmt_mapping_kind ki
     }
     struct nmt_placement placement = nmt_classify(
         nmt_classify_mapping(process->resolver->classifier, kind, path), verdict, thread);
+    /* Without every block, a heap's live part cannot be split by its age. */
+    if (process->samples && (placement.category == NMT_CATEGORY_ALLOCATOR ||
+                             placement.category == NMT_CATEGORY_BEFORE_ATTACH ||
+                             placement.category == NMT_CATEGORY_UNEXPLAINED))
+        placement.category = NMT_CATEGORY_HEAP;
     return nmt_account_site_id(
         process->account,
         (struct nmt_site_key){stack, placement.category, NMT_SITE_MMAP, placement.origin});

@@ -72,6 +72,20 @@ static void add_native(struct nmt_process_info *info, const struct nmt_unnamed_f
     }
 }
 
+static void mark_wrappers(struct nmt_process_info *info, const struct nmt_rule_list *rules)
+{
+    for (guint i = 0; rules->rules && rules->rules->len && i < info->frames->len; i++) {
+        struct nmt_frame_info *frame = &g_array_index(info->frames, struct nmt_frame_info, i);
+        const struct nmt_module_info *module = nmt_process_module(info, frame->module_ref);
+        g_autofree char *bare = frame->function ? nmt_symbol_bare_name(frame->function) : NULL;
+        struct nmt_subject subject = {.texts = {[NMT_KEY_FUNCTION] = {bare, frame->function},
+                                                [NMT_KEY_MODULE] = {module ? module->name : NULL,
+                                                                    module ? module->path : NULL}}};
+
+        frame->is_wrapper = nmt_rule_list_match(rules, &subject, true);
+    }
+}
+
 static void move_stack(const uint32_t *positions, uint32_t *first, uint32_t *count)
 {
     *count = positions[*first + *count] - positions[*first];
@@ -93,6 +107,8 @@ struct nmt_process_info *nmt_naming_finish(struct nmt_unnamed process)
         (next->frame.managed ? add_managed : add_native)(info, next);
         firsts[i + 1] = info->frames->len;
     }
+    if (process.rulebook)
+        mark_wrappers(info, &process.rulebook->sets[NMT_USER_RULES]);
     info->stack_frames = g_array_sized_new(FALSE, TRUE, sizeof(uint32_t), stacks->len);
     for (guint i = 0; i < stacks->len; i++) {
         const uint32_t *first = &firsts[g_array_index(stacks, uint32_t, i)];

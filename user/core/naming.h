@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "classify/rulebook.h"
 #include "snapshot/snapshot.h"
 #include "unwind/frames.h"
 
@@ -24,6 +25,7 @@ GArray *nmt_unnamed_frames_new(void);
 struct nmt_unnamed {
     struct nmt_process_info *info;
     GArray *frames;
+    const struct nmt_rulebook *rulebook; /* optional: for the user's wrappers */
 };
 
 /* Returns its info, and frees the rest. */

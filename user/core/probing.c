@@ -232,6 +232,12 @@ void nmt_probing_stop_allocators(struct nmt_targets *targets)
                        &new_job(targets, NULL, NMT_TASK_STOP_ALLOCATORS, 0, nmt_clock_now())->job);
 }
 
+void nmt_probing_stop_mappings(struct nmt_targets *targets)
+{
+    nmt_targets_submit(targets,
+                       &new_job(targets, NULL, NMT_TASK_STOP_MAPPINGS, 0, nmt_clock_now())->job);
+}
+
 void nmt_probing_end(struct nmt_targets *targets, pid_t pid)
 {
     /* No query need wait for this. */

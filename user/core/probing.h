@@ -24,4 +24,5 @@ void nmt_probing_update(struct nmt_targets *targets, struct nmt_target *target,
 void nmt_probing_note_replaced(const struct nmt_target *target, uint64_t inode);
 
 void nmt_probing_stop_allocators(struct nmt_targets *targets);
+void nmt_probing_stop_mappings(struct nmt_targets *targets);
 void nmt_probing_end(struct nmt_targets *targets, pid_t pid);

@@ -1,6 +1,7 @@
 #include "core/process.h"
 
 #include "base/spans.h"
+#include "core/attribution.h"
 #include "core/runtime.h"
 
 #define MAX_WARNINGS 50
@@ -35,6 +36,8 @@ static struct nmt_process *create(struct nmt_resolver *resolver, pid_t pid,
         .allocators = g_ptr_array_new(),
         .given_back = nmt_spans_new(),
         .released = nmt_released_new(),
+        .samples = nmt_context_measures(context, NMT_FIGURE_SAMPLES) ? nmt_samples_new() : NULL,
+        .survey = nmt_context_measures(context, NMT_FIGURE_GROWTH) ? nmt_survey_new() : NULL,
         .warnings = g_ptr_array_new_with_free_func(g_free)};
     return process;
 }
@@ -93,6 +96,7 @@ struct nmt_process *nmt_process_fork(const struct nmt_process *parent, pid_t pid
     inherit_runtimes(child, parent);
     child->sought_moved_text = parent->sought_moved_text;
     child->unread_modules = parent->unread_modules;
+    child->tuned_allocators = parent->tuned_allocators;
     child->has_malloc = parent->has_malloc;
     child->predates_trace = parent->predates_trace;
     child->resident_before = parent->resident_before ? g_array_ref(parent->resident_before) : NULL;
@@ -117,7 +121,10 @@ void nmt_process_free(struct nmt_process *process)
     g_clear_pointer(&process->resident_at_start, g_array_unref);
     g_clear_pointer(&process->changed, g_array_unref);
     nmt_reading_free(process->reading);
-    nmt_process_set_census(process, NULL, NULL);
+    nmt_census_free(process->census);
+    g_clear_error(&process->census_error);
+    nmt_samples_free(process->samples);
+    nmt_survey_free(process->survey);
     free_runtimes(process->runtimes);
     g_ptr_array_unref(process->allocators);
     g_ptr_array_unref(process->new_images);
@@ -196,8 +203,29 @@ int nmt_process_open_memory(const struct nmt_process *process)
     return process->handle ? process->handle->type->open_memory(process->handle) : -1;
 }
 
+static void add_to_survey(struct nmt_process *process, struct nmt_census *census)
+{
+    nmt_survey_add(process->survey, census, process->context->started);
+    if (process->samples) {
+        nmt_samples_check(process->samples, census);
+        struct nmt_evidence evidence =
+            nmt_evidence_of_samples(process->samples, nmt_excess(nmt_clock_now(), process->began));
+        nmt_attribute(census, &evidence);
+        census->info.least_seen_ppb = (uint64_t)(MIN(evidence.least_seen, 1) * 1e9);
+    }
+    nmt_census_drop_blocks(census);
+}
+
 void nmt_process_set_census(struct nmt_process *process, struct nmt_census *census, GError *error)
 {
+    if (process->survey && process->census && !census) {
+        for (guint i = 0; i < process->census->info.groups->len; i++)
+            g_array_index(process->census->info.groups, struct nmt_census_group, i).sample = NULL;
+        g_clear_error(&error);
+        return;
+    }
+    if (process->survey && census && census->info.is_taken)
+        add_to_survey(process, census);
     nmt_census_free(process->census);
     g_clear_error(&process->census_error);
     process->census = census;

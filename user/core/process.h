@@ -9,6 +9,8 @@
 #include "core/reading.h"
 #include "core/released.h"
 #include "core/resolver.h"
+#include "core/samples.h"
+#include "core/survey.h"
 
 struct nmt_thread {
     uint32_t row;
@@ -53,8 +55,11 @@ struct nmt_process {
     GArray *resident_before;     /* pages that were in before faults were sampled */
     GArray *given_back;          /* those of them that have gone since */
     struct nmt_released *released;
-    struct nmt_census *census; /* for the next snapshot; or NULL */
-    GError *census_error;      /* why there is none, if one was tried */
+    struct nmt_census *census;   /* for the next snapshot; or NULL */
+    GError *census_error;        /* why there is none, if one was tried */
+    struct nmt_samples *samples; /* these two only where they are measured */
+    struct nmt_survey *survey;
+    uint32_t tuned_allocators; /* as the first reading had them */
 
     GPtrArray *warnings;
     bool quiet; /* warnings go only into the report */
@@ -83,7 +88,7 @@ uint32_t nmt_process_stack(struct nmt_process *process, const struct nmt_event *
 /* Takes over those that are neither NULL nor empty. */
 void nmt_process_take_names(struct nmt_process *process, char **comm, char **cmdline);
 
-/* Takes over both, either of which may be NULL. */
+/* Takes over both, either of which may be NULL. A survey keeps its last census until the next. */
 void nmt_process_set_census(struct nmt_process *process, struct nmt_census *census, GError *error);
 
 /* Says it once, however often it happens. */

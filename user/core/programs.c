@@ -35,7 +35,8 @@ void nmt_programs_attach(struct nmt_targets *targets, struct nmt_target *target)
     struct nmt_process *process = target->process;
 
     process->predates_trace = true;
-    target->rss = target->read_rss = process->handle->type->resident(process->handle);
+    target->rss = target->read_rss = target->first_rss =
+        process->handle->type->resident(process->handle);
     nmt_lookup_begin(targets, target,
                      &(struct nmt_lookup){.event.time = process->began,
                                           .then = finish_attach,

@@ -17,6 +17,7 @@ struct nmt_reading {
     uint64_t repeated; /* resident bytes that are further views of pages, and not in `resident` */
     GArray *heaps;     /* struct nmt_heap; NULL if not asked for */
     struct nmt_cgroup cgroup;
+    uint32_t tuned_allocators; /* see nmt_allocators_tuned_by; only with NMT_READ_STACKS */
     char *comm;
     char *cmdline;
 };

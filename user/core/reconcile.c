@@ -173,6 +173,7 @@ void nmt_reconcile(struct nmt_process *process, struct nmt_reading *reading, con
     }
     match_range(&comparison, NULL, done, UINT64_MAX);
     NMT_RUNTIMES_CALL(process, read, reading);
+    process->tuned_allocators |= reading->tuned_allocators;
     nmt_process_take_names(process, &reading->comm, &reading->cmdline);
     nmt_reading_free(process->reading);
     process->reading = reading;

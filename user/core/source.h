@@ -11,8 +11,9 @@ enum nmt_probe_task {
     NMT_TASK_ATTACH,          /* to a running process, whose images all are new */
     NMT_TASK_EVENT,           /* what the event calls for, and then the images */
     NMT_TASK_UPDATE,          /* only the images */
-    NMT_TASK_STOP_ALLOCATORS, /* in every process */
-    NMT_TASK_END              /* the process is no longer traced */
+    NMT_TASK_STOP_ALLOCATORS, /* these two in every process */
+    NMT_TASK_STOP_MAPPINGS,
+    NMT_TASK_END /* the process is no longer traced */
 };
 
 struct nmt_probe_request {

@@ -10,6 +10,18 @@
 
 struct nmt_lookup;
 
+/* At level sampled, processes take turns. */
+enum nmt_turn_kind {
+    NMT_TURN_OF_BURSTS,
+    NMT_TURN_OF_CENSUS,
+    NMT_TURN_KIND_COUNT
+};
+
+struct nmt_turn {
+    uint64_t time; /* 0 before the first */
+    uint64_t rss;
+};
+
 struct nmt_target {
     pid_t pid;
     struct nmt_process *process;
@@ -31,9 +43,11 @@ struct nmt_target {
     struct nmt_reading *fresh_reading; /* the answer to that, until its turn comes */
     uint64_t next_reading;
     uint64_t next_ledger;
-    uint64_t rss;        /* when it was last looked at */
-    uint64_t read_rss;   /* when its last reading was asked for */
-    uint64_t dead_since; /* by its handle, with no exit event yet */
+    uint64_t rss;                               /* when it was last looked at */
+    uint64_t read_rss;                          /* when its last reading was asked for */
+    uint64_t dead_since;                        /* by its handle, with no exit event yet */
+    uint64_t first_rss;                         /* at the attach */
+    struct nmt_turn turns[NMT_TURN_KIND_COUNT]; /* its last */
 };
 
 struct nmt_targets {

@@ -6,6 +6,7 @@
 #include "base/arithmetic.h"
 #include "diagnose/adviser.h"
 #include "diagnose/heap.h"
+#include "diagnose/parts.h"
 #include "diagnose/retention.h"
 #include "snapshot/staleness.h"
 #include "snapshot/views.h"
@@ -73,6 +74,7 @@ static void find_growing_sites(const struct nmt_review *review)
     uint32_t figures = review->snapshot->figures;
     bool by_resident = figures & NMT_FIGURE_TOUCHES;
     g_autoptr(GPtrArray) sites = nmt_view_sites(process, figures, true);
+    bool is_net = nmt_net_share(process) > 0;
 
     for (guint i = 0, shown = 0; i < sites->len && shown < MAX_GROWING_SITES; i++) {
         const struct nmt_site_info *site = sites->pdata[i];
@@ -83,7 +85,8 @@ static void find_growing_sites(const struct nmt_review *review)
         if (site->trend != NMT_TREND_GROWING || weight < MAX(MIN_GROWING_BYTES, review->scale) ||
             g_str_equal(category, nmt_category_names[NMT_CATEGORY_ALLOCATOR]))
             continue;
-        if (review->is_stale && (by_resident || site->kind == NMT_SITE_FAULT))
+        if ((review->is_stale && (by_resident || site->kind == NMT_SITE_FAULT)) ||
+            (site->kind == NMT_SITE_MALLOC && !is_net))
             continue;
         g_autofree char *stack = describe_site(process, site);
         bool is_mapping = site->kind == NMT_SITE_MMAP;
@@ -117,15 +120,20 @@ static void find_growing_category(const struct nmt_review *review)
                        nmt_review_amount(review, top->usage.resident).text);
 }
 
+/* Unless every block was seen, the Allocator row also holds live blocks. */
+static bool saw_all_blocks(const struct nmt_review *review)
+{
+    return review->process->exact && review->process->allocators->len &&
+           nmt_snapshot_has(review->snapshot, NMT_FIGURE_HISTORY);
+}
+
 static void find_in_heap(const struct nmt_review *review)
 {
     const struct nmt_process_info *process = review->process;
     struct nmt_retention split = nmt_retention_of(process);
-    /* Unless every block was seen, the Allocator row also holds live blocks. */
-    bool saw_all = process->exact && process->allocators->len &&
-                   nmt_snapshot_has(review->snapshot, NMT_FIGURE_HISTORY);
 
-    if (!nmt_review_heap(review) && saw_all && nmt_review_is_notable(review, split.free, 20))
+    if (!nmt_review_heap(review) && saw_all_blocks(review) &&
+        nmt_review_is_notable(review, split.free, 20))
         nmt_review_add(
             review,
             "Retention: the allocator holds %s resident that is in no live block, %.0f%% of RSS. "
@@ -133,7 +141,14 @@ static void find_in_heap(const struct nmt_review *review)
             nmt_review_amount(review, split.held).text,
             nmt_percent(split.held, process->total.resident),
             nmt_review_amount(review, split.free).text, nmt_retention_advice(process));
-    if (saw_all && nmt_review_is_notable(review, split.padding, 25))
+}
+
+static void find_padding(const struct nmt_review *review)
+{
+    const struct nmt_process_info *process = review->process;
+    struct nmt_retention split = nmt_retention_of(process);
+
+    if (saw_all_blocks(review) && nmt_review_is_notable(review, split.padding, 25))
         nmt_review_add(
             review,
             "Padding: an estimated %s, %.0f%% of RSS, is the headers and rounding of %" PRIu64
@@ -148,7 +163,6 @@ static void find_large_rows(const struct nmt_review *review)
     const struct nmt_process_info *process = review->process;
     uint64_t old = nmt_process_fixed_usage(process, NMT_CATEGORY_BEFORE_ATTACH)->resident;
     uint64_t stacks = nmt_process_fixed_usage(process, NMT_CATEGORY_THREAD)->resident;
-    uint64_t unexplained = nmt_process_fixed_usage(process, NMT_CATEGORY_UNEXPLAINED)->resident;
 
     if (nmt_review_is_notable(review, nmt_excess(old, process->census.bytes * 5 / 4), 40))
         nmt_review_add(
@@ -164,6 +178,13 @@ static void find_large_rows(const struct nmt_review *review)
         nmt_review_add(review,
                        "Thread stacks have %s resident, in %" PRIu64 " threads. Try fewer threads.",
                        nmt_review_amount(review, stacks).text, process->kernel.threads);
+}
+
+static void find_unexplained(const struct nmt_review *review)
+{
+    uint64_t unexplained =
+        nmt_process_fixed_usage(review->process, NMT_CATEGORY_UNEXPLAINED)->resident;
+
     if (nmt_review_is_notable(review, unexplained, 2))
         nmt_review_add(
             review,
@@ -262,25 +283,43 @@ static void find_late_change(const struct nmt_review *review)
             nmt_review_amount(review, process->kernel.rss).text);
 }
 
+typedef void finder(const struct nmt_review *review);
+
+static void find_in_last_census(const struct nmt_review *review)
+{
+    nmt_review_heap(review);
+}
+
+/* Both lists are NULL-terminated. */
+static char **find(const struct nmt_snapshot *snapshot, const struct nmt_process_info *process,
+                   uint64_t scale, finder *const *usual, finder *const *when_stale)
+{
+    g_autoptr(nmt_own_code_t) own = nmt_own_code_new(process);
+    struct nmt_review review = {snapshot,          process, scale, nmt_process_is_stale(process),
+                                g_ptr_array_new(), own};
+
+    for (finder *const *next = review.is_stale ? when_stale : usual; *next; next++)
+        (*next)(&review);
+    g_ptr_array_add(review.findings, NULL);
+    return (char **)g_ptr_array_free(review.findings, FALSE);
+}
+
 char **nmt_findings(const struct nmt_snapshot *snapshot, const struct nmt_process_info *process,
                     uint64_t scale)
 {
-    struct nmt_review review = {snapshot, process, scale, nmt_process_is_stale(process),
-                                g_ptr_array_new()};
+    return find(snapshot, process, scale,
+                (finder *const[]){find_pressure, find_growing_sites, ask_runtimes, find_in_heap,
+                                  find_padding, find_growing_category, find_large_rows,
+                                  find_unexplained, NULL},
+                (finder *const[]){find_late_change, find_growing_sites, find_in_last_census,
+                                  find_largest_holder, NULL});
+}
 
-    if (review.is_stale) {
-        find_late_change(&review);
-        find_growing_sites(&review);
-        nmt_review_heap(&review);
-        find_largest_holder(&review);
-    } else {
-        find_pressure(&review);
-        find_growing_sites(&review);
-        ask_runtimes(&review);
-        find_in_heap(&review);
-        find_growing_category(&review);
-        find_large_rows(&review);
-    }
-    g_ptr_array_add(review.findings, NULL);
-    return (char **)g_ptr_array_free(review.findings, FALSE);
+char **nmt_remarks(const struct nmt_snapshot *snapshot, const struct nmt_process_info *process,
+                   uint64_t scale)
+{
+    return find(
+        snapshot, process, scale,
+        (finder *const[]){find_pressure, ask_runtimes, find_padding, find_unexplained, NULL},
+        (finder *const[]){find_late_change, NULL});
 }

@@ -8,7 +8,6 @@
 
 #define MAX_LOST_GROUPS 2
 #define MAX_HOLDERS 3
-#define NAMED_FRAMES 2
 /* A busy process can have this much called lost in error. */
 #define LEAST_LOST_PERCENT 0.5
 #define LEAST_HELD_PERCENT 5
@@ -38,45 +37,36 @@ static int compare_largest_first(const void *one, const void *other)
     return nmt_compare_words(other, one);
 }
 
-static bool is_library(const struct nmt_frame_info *frame)
+char *nmt_group_origin(nmt_own_code_t *own, const struct nmt_process_info *process,
+                       const struct nmt_census_group *group)
 {
-    static const char *const starts[] = {"operator new", "std::", "__gnu_cxx::"};
+    const struct nmt_group_site *sites = (const struct nmt_group_site *)group->sites->data;
+    struct nmt_group_site sum = {0};
 
-    for (size_t i = 0; i < G_N_ELEMENTS(starts); i++)
-        if (g_str_has_prefix(frame->function, starts[i]))
-            return true;
-    return frame->file && strstr(frame->file, "/include/c++/");
-}
-
-char *nmt_group_origin(const struct nmt_process_info *process, const struct nmt_census_group *group)
-{
     if (!group->sites->len)
         return NULL;
-    const struct nmt_group_site *most = &g_array_index(group->sites, struct nmt_group_site, 0);
-    const struct nmt_site_info *site = nmt_process_site(process, most->site_ref);
-    g_autoptr(GString) stack = g_string_new(NULL);
-
-    for (uint32_t depth = 0, named = 0; depth < site->frame_count && named < NAMED_FRAMES;
-         depth++) {
-        const struct nmt_frame_info *frame = nmt_site_frame(process, site, depth);
-        g_autofree char *file = frame->file ? g_path_get_basename(frame->file) : NULL;
-
-        if (!frame->function || is_library(frame))
+    struct nmt_own_frame most = nmt_own_frame_of(own, nmt_process_site(process, sites->site_ref));
+    for (guint i = 0; i < group->sites->len; i++) {
+        if (nmt_own_frame_of(own, nmt_process_site(process, sites[i].site_ref)).function !=
+            most.function)
             continue;
-        g_string_append_printf(stack, "%s%s", named++ ? " < " : "", frame->function);
-        if (file && frame->line)
-            g_string_append_printf(stack, " at %s:%u", file, frame->line);
+        sum.estimate += sites[i].estimate;
+        sum.inferred += sites[i].inferred;
+        sum.samples += sites[i].samples;
     }
-    return g_strdup_printf("%s, for %.0f%% of the %s that the trace saw allocated",
-                           stack->len ? stack->str : "an unnamed site",
-                           nmt_percent(most->bytes, group->traced_bytes),
-                           nmt_size_label(group->traced_bytes).text);
+    g_autofree char *label = nmt_own_frame_label(most.function ? most.function : "an unnamed site",
+                                                 most.file, most.line);
+    double percent = nmt_percent(sum.estimate, group->resident);
+    return sum.inferred > sum.estimate / 100
+               ? g_strdup_printf("%s, for %.0f%% of it, as inferred from %" PRIu64 " samples",
+                                 label, percent, sum.samples)
+               : g_strdup_printf("%s, for %.0f%% of it", label, percent);
 }
 
 static void append_origin(GString *text, const struct nmt_review *review,
                           const struct nmt_census_group *group)
 {
-    g_autofree char *origin = nmt_group_origin(review->process, group);
+    g_autofree char *origin = nmt_group_origin(review->own, review->process, group);
 
     if (origin)
         g_string_append_printf(text, " From %s.", origin);
@@ -134,13 +124,6 @@ static void find_lost(const struct nmt_review *review, GArray *findings)
     }
 }
 
-/* The census's own names, for sizes, text and the parts of containers, have a space or are "text".
- */
-static bool is_program_type(const char *type)
-{
-    return !g_str_equal(type, "text") && strcspn(type, " ") >= strcspn(type, "<");
-}
-
 static GArray *sum_by_root(const struct nmt_census_info *census)
 {
     GArray *holdings = g_array_new(FALSE, FALSE, sizeof(struct holding));
@@ -166,7 +149,7 @@ static GArray *sum_by_root(const struct nmt_census_info *census)
         struct holding *holding = &g_array_index(holdings, struct holding, GPOINTER_TO_UINT(index));
         holding->bytes += group->bytes;
         holding->count += group->count;
-        if (!holding->largest_named && is_program_type(group->type))
+        if (!holding->largest_named && nmt_type_is_of_program(group->type))
             holding->largest_named = group;
     }
     g_array_sort(holdings, compare_largest_first);
@@ -212,32 +195,15 @@ static void find_held(const struct nmt_review *review, GArray *findings)
 
 static GString *describe_free(const struct nmt_review *review, const struct nmt_heap_info *heap)
 {
-    const struct nmt_size_class *classes = (const struct nmt_size_class *)heap->classes->data;
+    g_autofree char *remedy = nmt_retention_remedy(review->process, heap->allocator);
     GString *text = g_string_new(NULL);
-    uint64_t between_blocks = 0;
 
-    for (guint i = 0; i < heap->classes->len; i++)
-        between_blocks +=
-            classes[i].is_range && classes[i].size > NMT_PAGE_SIZE ? 0 : classes[i].free_resident;
     g_string_printf(
         text, "Retention: %s holds %s that is free but resident, %.0f%% of RSS, beside %s in use. ",
         heap->allocator, amount(review, heap->free_resident).text,
         nmt_percent(heap->free_resident, review->process->total.resident),
         amount(review, nmt_heap_live_bytes(heap)).text);
-    if (between_blocks > heap->free_resident / 2 && !classes->is_range)
-        g_string_append_printf(
-            text,
-            "It is fragmentation, most of all among blocks of %" PRIu64
-            " bytes: a few live ones keep "
-            "each page, so no setting gives it back. Reallocating them, or a restart, does.",
-            classes->size);
-    else if (between_blocks > heap->free_resident / 2)
-        g_string_append(text, "It is fragmentation: the holes are smaller than a page, so "
-                              "malloc_trim(0) gives back only those that it can join.");
-    else
-        g_string_append_printf(text, "%s.",
-                               nmt_retention_advice_for(heap->allocator, heap->arenas));
-    return text;
+    return g_string_append(text, remedy);
 }
 
 bool nmt_review_heap(const struct nmt_review *review)

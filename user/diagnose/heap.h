@@ -7,5 +7,5 @@
 bool nmt_review_heap(const struct nmt_review *review);
 
 /* A new string: where the program itself allocated most of the group's traced blocks; or NULL. */
-char *nmt_group_origin(const struct nmt_process_info *process,
+char *nmt_group_origin(nmt_own_code_t *own, const struct nmt_process_info *process,
                        const struct nmt_census_group *group);

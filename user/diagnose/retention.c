@@ -1,5 +1,7 @@
 #include "diagnose/retention.h"
 
+#include <inttypes.h>
+
 #include "base/arithmetic.h"
 
 /* glibc's smallest chunk, and more than its header and alignment add to any other. */
@@ -49,7 +51,7 @@ struct nmt_retention nmt_retention_of(const struct nmt_process_info *process)
                                   .padding = MIN(nmt_excess(held, freed), padding)};
 }
 
-const char *nmt_retention_advice_for(const char *allocator, uint64_t arenas)
+static const char *settings_of(const char *allocator, uint64_t arenas)
 {
     if (g_str_equal(allocator, "glibc"))
         return arenas > 2 ? "Try malloc_trim(0), or MALLOC_ARENA_MAX=2" : "Try malloc_trim(0)";
@@ -62,13 +64,60 @@ const char *nmt_retention_advice_for(const char *allocator, uint64_t arenas)
     return "Try the allocator's own call or setting for giving memory back";
 }
 
-const char *nmt_retention_advice(const struct nmt_process_info *process)
+const char *nmt_retention_allocator(const struct nmt_process_info *process)
 {
     for (guint i = 0; i < process->allocators->len; i++) {
         const char *allocator = allocator_at(process, i);
 
         if (!g_str_equal(allocator, "glibc") && !g_str_equal(allocator, "musl"))
-            return nmt_retention_advice_for(allocator, 0);
+            return allocator;
     }
-    return "With glibc, try malloc_trim(0) or MALLOC_ARENA_MAX=2";
+    return process->allocators->len ? allocator_at(process, 0) : "glibc";
+}
+
+const char *nmt_retention_advice(const struct nmt_process_info *process)
+{
+    const char *allocator = nmt_retention_allocator(process);
+
+    return g_str_equal(allocator, "glibc") || g_str_equal(allocator, "musl")
+               ? "With glibc, try malloc_trim(0) or MALLOC_ARENA_MAX=2"
+               : settings_of(allocator, 0);
+}
+
+/* glibc's holes of a page or more can be given back. */
+static uint64_t free_between_blocks(const struct nmt_heap_info *heap)
+{
+    const struct nmt_size_class *classes = (const struct nmt_size_class *)heap->classes->data;
+    uint64_t bytes = 0;
+
+    for (guint i = 0; i < heap->classes->len; i++)
+        bytes +=
+            classes[i].is_range && classes[i].size > NMT_PAGE_SIZE ? 0 : classes[i].free_resident;
+    return bytes;
+}
+
+char *nmt_retention_remedy(const struct nmt_process_info *process, const char *allocator)
+{
+    const struct nmt_heap_info *heap = nmt_process_heap_of(process, allocator);
+
+    if (!heap)
+        return g_strconcat(nmt_retention_advice(process), ".", NULL);
+    const struct nmt_size_class *worst = (const struct nmt_size_class *)heap->classes->data;
+    if (free_between_blocks(heap) > heap->free_resident / 2)
+        return worst->is_range
+                   ? g_strdup("It is fragmentation: the holes are smaller than a page, so "
+                              "malloc_trim(0) gives back only those that it can join.")
+                   : g_strdup_printf("It is fragmentation, most of all among blocks of %" PRIu64
+                                     " bytes: a few live ones keep each page, so no setting gives "
+                                     "it back. Reallocating them, or a restart, does.",
+                                     worst->size);
+    if (nmt_excess(process->kernel.transparent_huge, nmt_heap_live_bytes(heap)) >
+        heap->free_resident / 2)
+        return g_strdup(
+            "It lies in transparent huge pages, which keep or refill freed memory. Turn "
+            "them off for it (PR_SET_THP_DISABLE), or set khugepaged's max_ptes_none to 0.");
+    if (heap->is_tuned && !heap->arenas)
+        return g_strdup(
+            "It is set to give memory back already, so call its own purge, or restart.");
+    return g_strconcat(settings_of(allocator, heap->is_tuned ? 0 : heap->arenas), ".", NULL);
 }

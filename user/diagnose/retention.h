@@ -17,4 +17,9 @@ struct nmt_retention nmt_retention_of(const struct nmt_process_info *process);
 
 /* The settings that make its allocator give free memory back. */
 const char *nmt_retention_advice(const struct nmt_process_info *process);
-const char *nmt_retention_advice_for(const char *allocator, uint64_t arenas);
+
+/* Of those that were probed, the one that most likely has the heap. */
+const char *nmt_retention_allocator(const struct nmt_process_info *process);
+
+/* A new string: why the allocator keeps what it does, and what would help that is not yet done. */
+char *nmt_retention_remedy(const struct nmt_process_info *process, const char *allocator);

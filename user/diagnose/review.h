@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/units.h"
-#include "snapshot/snapshot.h"
+#include "diagnose/own_code.h"
 
 #define NMT_MIN_NOTABLE_BYTES (UINT64_C(4) << 20)
 
@@ -12,6 +12,7 @@ struct nmt_review {
     uint64_t scale;
     bool is_stale; /* only its RSS, and what events counted, are true of its end */
     GPtrArray *findings;
+    nmt_own_code_t *own;
 };
 
 void nmt_review_add(const struct nmt_review *review, const char *format, ...) G_GNUC_PRINTF(2, 3);

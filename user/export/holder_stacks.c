@@ -1,12 +1,15 @@
 #include "export/holder_stacks.h"
 
+#include "base/arithmetic.h"
 #include "export/exports.h"
 
 #define MAX_STEPS 64
 
 enum category {
     HELD,
-    LOST
+    LOST,
+    INFERRED_HELD,
+    INFERRED_LOST
 };
 
 static bool shows_census(const struct nmt_snapshot *snapshot, enum nmt_weight weight)
@@ -33,14 +36,38 @@ static void add_frame(struct nmt_process_info *process, const char *name)
     g_array_append_val(process->frames, frame);
 }
 
-static void add_group(struct nmt_process_info *process, const struct nmt_census_group *group)
+/* Its stack is the real one, whose frames have been copied. */
+static uint64_t add_inferred(struct nmt_process_info *process, const struct nmt_process_info *real,
+                             const struct nmt_census_group *group)
+{
+    uint64_t given = 0;
+
+    for (guint i = 0; i < group->sites->len; i++) {
+        const struct nmt_group_site *part = &g_array_index(group->sites, struct nmt_group_site, i);
+        struct nmt_site_info site = *nmt_process_site(real, part->site_ref);
+        uint64_t bytes = MIN(part->estimate, nmt_excess(group->bytes, given));
+        uint64_t each = MAX(group->bytes / MAX(group->count, 1), 1);
+
+        site.kind = NMT_SITE_MALLOC;
+        site.category = group->is_lost ? INFERRED_LOST : INFERRED_HELD;
+        site.usage = (struct nmt_usage){.malloc = {.bytes = bytes, .count = bytes / each}};
+        g_array_append_val(process->sites, site);
+        given += bytes;
+    }
+    return given;
+}
+
+static void add_group(struct nmt_process_info *process, const struct nmt_census_group *group,
+                      uint64_t given)
 {
     g_auto(GStrv) steps = g_strsplit(group->is_lost  ? "(lost)"
                                      : group->holder ? group->holder
                                                      : "",
                                      NMT_HOLDER_ARROW, MAX_STEPS);
+    uint64_t each = MAX(group->bytes / MAX(group->count, 1), 1);
     struct nmt_site_info site = {.category = group->is_lost ? LOST : HELD,
-                                 .usage.malloc = {.bytes = group->bytes, .count = group->count},
+                                 .usage.malloc = {.bytes = group->bytes - given,
+                                                  .count = nmt_excess(group->count, given / each)},
                                  .first_frame = process->stack_frames->len,
                                  .frame_count = g_strv_length(steps) + 1};
 
@@ -50,22 +77,35 @@ static void add_group(struct nmt_process_info *process, const struct nmt_census_
     g_array_append_val(process->sites, site);
 }
 
-static struct nmt_process_info *as_sites(const struct nmt_process_info *real)
+static struct nmt_process_info *as_sites(const struct nmt_process_info *real, bool is_sampled)
 {
     static const struct nmt_category_info categories[] = {
-        [HELD] = {.name = "Held"}, [LOST] = {.name = "Lost"}};
+        [HELD] = {.name = "Held"},
+        [LOST] = {.name = "Lost"},
+        [INFERRED_HELD] = {.name = "Held, site inferred"},
+        [INFERRED_LOST] = {.name = "Lost, site inferred"}};
     struct nmt_process_info *process = nmt_process_info_new();
     const char *source = "census";
 
     process->pid = real->pid;
     process->comm = real->comm;
     process->exited = real->exited;
-    process->exact = real->census.knows_lost;
+    process->exact = real->census.knows_lost && !is_sampled;
     g_array_append_vals(process->warnings, real->warnings->data, real->warnings->len);
     g_array_append_val(process->allocators, source);
     g_array_append_vals(process->categories, categories, G_N_ELEMENTS(categories));
-    for (guint i = 0; i < real->census.groups->len; i++)
-        add_group(process, &g_array_index(real->census.groups, struct nmt_census_group, i));
+    if (is_sampled) {
+        g_array_append_vals(process->modules, real->modules->data, real->modules->len);
+        g_array_append_vals(process->frames, real->frames->data, real->frames->len);
+        g_array_append_vals(process->stack_frames, real->stack_frames->data,
+                            real->stack_frames->len);
+    }
+    for (guint i = 0; i < real->census.groups->len; i++) {
+        const struct nmt_census_group *group =
+            &g_array_index(real->census.groups, struct nmt_census_group, i);
+
+        add_group(process, group, is_sampled ? add_inferred(process, real, group) : 0);
+    }
     return process;
 }
 
@@ -77,7 +117,8 @@ static struct nmt_snapshot *with_groups_as_sites(const struct nmt_snapshot *real
     snapshot->figures = NMT_FIGURE_BLOCKS | NMT_FIGURE_SITES;
     g_ptr_array_set_size(snapshot->processes, 0);
     for (guint i = 0; i < real->processes->len; i++)
-        g_ptr_array_add(snapshot->processes, as_sites(real->processes->pdata[i]));
+        g_ptr_array_add(snapshot->processes, as_sites(real->processes->pdata[i],
+                                                      nmt_snapshot_has(real, NMT_FIGURE_SAMPLES)));
     return snapshot;
 }
 

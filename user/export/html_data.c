@@ -1,5 +1,6 @@
 #include "export/html_data.h"
 
+#include "diagnose/causes.h"
 #include "diagnose/findings.h"
 #include "export/exports.h"
 #include "export/html_table.h"
@@ -293,6 +294,23 @@ static void put_identity(struct nmt_html_table *row, const struct nmt_process_in
     nmt_html_flag(row, "oomKilled", process->oom_killed);
 }
 
+static char **causes_and_remarks(const struct nmt_snapshot *snapshot,
+                                 const struct nmt_process_info *process, uint64_t scale)
+{
+    g_autoptr(GArray) causes = nmt_causes(snapshot, process);
+    g_auto(GStrv) remarks = nmt_remarks(snapshot, process, scale);
+    g_autoptr(GStrvBuilder) sentences = g_strv_builder_new();
+
+    for (guint i = 0; i < MIN(causes->len, NMT_SHOWN_CAUSES); i++) {
+        g_autofree char *both =
+            g_strjoin(" ", nmt_cause_at(causes, i)->text, nmt_cause_at(causes, i)->advice, NULL);
+
+        g_strv_builder_add(sentences, both);
+    }
+    g_strv_builder_addv(sentences, (const char **)remarks);
+    return g_strv_builder_end(sentences);
+}
+
 static void put_process(struct nmt_html_table *row, const struct nmt_snapshot *snapshot,
                         const struct nmt_process_info *process, uint64_t scale)
 {
@@ -309,7 +327,7 @@ static void put_process(struct nmt_html_table *row, const struct nmt_snapshot *s
     nmt_html_number(row, "grown", process->grown);
     put_strings(row, "warnings", process->warnings);
     put_strings(row, "allocators", process->allocators);
-    put_sentences(row, "findings", nmt_findings(snapshot, process, scale));
+    put_sentences(row, "findings", causes_and_remarks(snapshot, process, scale));
     put_total(row, &process->total);
     put_readings(row, process);
     put_sections(row, process);

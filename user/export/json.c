@@ -1,6 +1,8 @@
 #include "base/clock.h"
 #include "diagnose/findings.h"
+#include "diagnose/own_code.h"
 #include "export/exports.h"
+#include "export/json_causes.h"
 #include "export/json_heap.h"
 #include "export/json_system.h"
 #include "export/json_timeline.h"
@@ -52,7 +54,8 @@ static json_t *categories(const struct nmt_process_info *process)
 
 static json_t *groups(const struct nmt_process_info *process, enum nmt_grouping grouping)
 {
-    g_autoptr(GArray) rows = nmt_view_groups(process, grouping);
+    g_autoptr(nmt_own_code_t) own = nmt_own_code_new(process);
+    g_autoptr(GArray) rows = nmt_own_code_groups(own, grouping);
 
     return json_pack("{ss so}", "by", nmt_grouping_names[grouping], "groups",
                      nmt_json_groups((const void *)rows->data, rows->len));
@@ -82,6 +85,13 @@ static json_t *summary(const struct nmt_snapshot *snapshot, const struct nmt_pro
     json_object_set_new(object, "malloc_measured",
                         json_boolean(nmt_export_has_malloc(snapshot, process)));
     json_object_set_new(object, "resident_stale", json_boolean(nmt_process_is_stale(process)));
+    if (nmt_snapshot_has(snapshot, NMT_FIGURE_SAMPLES))
+        json_object_set_new(object, "sampling",
+                            json_pack("{sI sb sI sf}", "bursts", process->sampling.bursts,
+                                      "continuous",
+                                      process->sampling.bursts && !process->sampling.gaps,
+                                      "samples", process->sampling.samples, "cost",
+                                      nmt_clock_seconds(process->sampling.cost)));
     nmt_json_add_heap(object, process);
     NMT_PRESENT(json, object, process);
     if (options->grouping != NMT_BY_NOTHING)
@@ -160,6 +170,8 @@ void nmt_json_report(FILE *stream, const struct nmt_snapshot *snapshot,
 {
     fputc('{', stream);
     nmt_json_members(stream, nmt_json_document(snapshot));
+    fputs(", ", stream);
+    nmt_json_members(stream, nmt_json_causes(snapshot));
     fputs(", ", stream);
     nmt_json_members(stream, nmt_json_system(snapshot));
     fputs(", \"processes\": [", stream);

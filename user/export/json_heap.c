@@ -1,6 +1,7 @@
 #include "export/json_heap.h"
 
 #include "base/clock.h"
+#include "snapshot/growth.h"
 
 static json_t *number_if(bool is_known, uint64_t number)
 {
@@ -70,22 +71,34 @@ static json_t *identity(const struct nmt_census_group *group)
                      group->is_lost);
 }
 
-static json_t *group_members(const struct nmt_census_group *group)
+static json_t *growth_of(const struct nmt_census_group *group, const struct nmt_census_info *census)
+{
+    struct nmt_growth_sum sum = {0};
+
+    nmt_growth_add(&sum, group, 1);
+    return group->history->len > 1 ? json_real(nmt_growth_slope(&sum, census).bytes_per_second)
+                                   : json_null();
+}
+
+static json_t *group_members(const struct nmt_census_group *group,
+                             const struct nmt_census_info *census)
 {
     json_t *sites = json_array();
 
     for (guint i = 0; i < group->sites->len; i++) {
         const struct nmt_group_site *site = &g_array_index(group->sites, struct nmt_group_site, i);
 
-        json_array_append_new(sites,
-                              json_pack("{sI sf sI}", "id", (json_int_t)site->site_ref, "share",
-                                        (double)site->bytes / (double)MAX(group->traced_bytes, 1),
-                                        "bytes", site->bytes));
+        json_array_append_new(
+            sites, json_pack("{sI sf sI sI sI sI}", "id", (json_int_t)site->site_ref, "share",
+                             (double)site->estimate / (double)MAX(group->resident, 1), "bytes",
+                             site->bytes, "inferred", site->inferred, "samples", site->samples,
+                             "candidates", site->candidates));
     }
     return with(
         with(identity(group), amount(group->bytes, group->count)),
-        json_pack("{sn so sI so* ss*}", "growth", "sites", sites, "traced_bytes",
-                  group->traced_bytes, "indirect",
+        json_pack("{sI so so sI so* ss*}", "resident", group->resident, "growth",
+                  growth_of(group, census), "sites", sites, "traced_bytes", group->traced_bytes,
+                  "indirect",
                   group->is_lost ? amount(group->indirect_bytes, group->indirect_count) : NULL,
                   "sample", group->sample));
 }
@@ -96,7 +109,8 @@ static json_t *census_members(const struct nmt_census_info *census)
 
     for (guint i = 0; i < census->groups->len; i++)
         json_array_append_new(
-            groups, group_members(&g_array_index(census->groups, struct nmt_census_group, i)));
+            groups,
+            group_members(&g_array_index(census->groups, struct nmt_census_group, i), census));
     return with(amount(census->bytes, census->count),
                 json_pack("{sf sb sb s{sI sI} so so}", "duration",
                           nmt_clock_seconds(census->duration), "has_holders", census->has_holders,

@@ -1,6 +1,7 @@
 #include "base/arithmetic.h"
 #include "base/clock.h"
 #include "export/exports.h"
+#include "export/openmetrics_causes.h"
 #include "export/series.h"
 #include "snapshot/staleness.h"
 
@@ -305,6 +306,7 @@ void nmt_openmetrics_report(FILE *stream, const struct nmt_snapshot *snapshot,
 
     write_trace(stream, snapshot, processes->len);
     write_processes(stream, snapshot, processes);
+    nmt_openmetrics_causes(stream, snapshot, processes, MOST_ROWS);
     if (snapshot->is_system) {
         write_cgroups(stream, processes);
         write_exits(stream, snapshot);

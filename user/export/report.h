@@ -32,6 +32,7 @@ struct nmt_report_options {
     uint64_t scale;
     bool detail;
     bool leaks;
+    uint64_t top;  /* text: the most sites or groups to list; 0 for the usual */
     bool timeline; /* text: intervals and timed events instead of the tables */
     enum nmt_weight weight;
     enum nmt_grouping grouping;

@@ -2,13 +2,15 @@
 
 #include "base/arithmetic.h"
 #include "base/clock.h"
-#include "diagnose/findings.h"
 #include "export/exports.h"
 #include "export/presenter.h"
+#include "export/text_causes.h"
 #include "export/text_heap.h"
 #include "export/text_system.h"
 #include "export/text_timeline.h"
 #include "snapshot/staleness.h"
+
+#define USUAL_TOP 20
 
 static struct nmt_label scaled(const struct nmt_text *text, uint64_t bytes)
 {
@@ -74,11 +76,19 @@ static void put_categories(const struct nmt_text *text, const struct nmt_process
     }
 }
 
-static void put_groups(const struct nmt_text *text, const struct nmt_process_info *process,
-                       enum nmt_grouping grouping)
+static void put_past_top(const struct nmt_text *text, uint64_t count, uint64_t most,
+                         const char *what)
 {
-    g_autoptr(GArray) groups = nmt_view_groups(process, grouping);
+    if (count > most)
+        fprintf(text->stream, "(%" PRIu64 " more %s omitted; --top %" PRIu64 " lists all.)\n\n",
+                count - most, what, count);
+}
+
+static void put_groups(const struct nmt_text *text, enum nmt_grouping grouping, uint64_t most)
+{
+    g_autoptr(GArray) groups = nmt_own_code_groups(text->own, grouping);
     unsigned omitted = 0;
+    uint64_t listed = 0;
 
     fprintf(text->stream, "By %s:\n\n", nmt_grouping_names[grouping]);
     for (guint i = 0; i < groups->len; i++) {
@@ -89,9 +99,13 @@ static void put_groups(const struct nmt_text *text, const struct nmt_process_inf
             omitted++;
             continue;
         }
+        /* The last row is what the others leave of the total. */
+        if (i + 1 < groups->len && ++listed > most)
+            continue;
         nmt_text_category(text, group->name, 0, &group->usage, NULL);
         fputc('\n', text->stream);
     }
+    put_past_top(text, listed, most, "groups");
     nmt_text_omitted(text, omitted, "groups");
 }
 
@@ -173,8 +187,12 @@ static void put_trend(const struct nmt_text *text, const struct nmt_site_info *s
 }
 
 static void put_sites(const struct nmt_text *text, const struct nmt_snapshot *snapshot,
-                      const struct nmt_process_info *process, bool leaks)
+                      const struct nmt_process_info *process,
+                      const struct nmt_report_options *options)
 {
+    bool leaks = options->leaks;
+    uint64_t most = options->top ? options->top : leaks ? USUAL_TOP : UINT64_MAX;
+    uint64_t listed = 0;
     g_autoptr(GPtrArray) sites = nmt_view_sites(process, snapshot->figures, leaks);
     unsigned omitted = 0;
 
@@ -192,28 +210,24 @@ static void put_sites(const struct nmt_text *text, const struct nmt_snapshot *sn
         if (site->kind == NMT_SITE_MMAP && !site->usage.mmap.reserved &&
             !site->usage.mmap.peak_committed)
             continue;
-        if (!nmt_text_shows(text, &site->usage)) {
+        if (!nmt_text_shows(text, &site->usage) && site->inferred_bytes < text->scale) {
             omitted++;
             continue;
         }
-        nmt_text_site(text, process, site, &site->usage, NULL);
+        if (++listed > most)
+            continue;
+        if (site->inferred_bytes && !nmt_usage_reserved(&site->usage) && !site->usage.resident)
+            nmt_text_stack(text, process, site, "");
+        else
+            nmt_text_site(text, process, site, &site->usage, NULL);
+        if (site->inferred_bytes)
+            fprintf(text->stream, NMT_SITE_INDENT "(inferred=%s, from %" PRIu64 " %s)\n",
+                    scaled(text, site->inferred_bytes).text, site->inferred_samples,
+                    site->kind == NMT_SITE_FAULT ? "sampled faults" : "blocks of the same shape");
         put_trend(text, site);
     }
+    put_past_top(text, listed, most, "call sites");
     nmt_text_omitted(text, omitted, "call sites");
-}
-
-static void put_findings(const struct nmt_text *text, const struct nmt_snapshot *snapshot,
-                         const struct nmt_process_info *process)
-{
-    g_auto(GStrv) findings = nmt_findings(snapshot, process, text->scale);
-
-    fputs("Findings:\n", text->stream);
-    for (char **finding = findings; *finding; finding++) {
-        fputs("  * ", text->stream);
-        nmt_text_untrusted(text, *finding);
-        fputc('\n', text->stream);
-    }
-    fputs(*findings ? "\n" : "  Nothing stands out.\n\n", text->stream);
 }
 
 void nmt_text_report(FILE *stream, const struct nmt_snapshot *snapshot,
@@ -227,6 +241,7 @@ void nmt_text_report(FILE *stream, const struct nmt_snapshot *snapshot,
 
     for (guint i = 0; i < snapshot->processes->len; i++) {
         const struct nmt_process_info *process = snapshot->processes->pdata[i];
+        g_autoptr(nmt_own_code_t) own = text.own = nmt_own_code_new(process);
 
         text.lacks_malloc = !nmt_export_has_malloc(snapshot, process);
         put_preamble(&text, snapshot, process, said);
@@ -234,6 +249,7 @@ void nmt_text_report(FILE *stream, const struct nmt_snapshot *snapshot,
             nmt_text_timeline(&text, snapshot, process, options->detail);
             continue;
         }
+        nmt_text_causes(&text, snapshot, process);
         nmt_text_total(&text, &process->total, NULL);
         put_kernel_figures(&text, &process->kernel);
         nmt_text_heaps(&text, process);
@@ -242,13 +258,12 @@ void nmt_text_report(FILE *stream, const struct nmt_snapshot *snapshot,
         if (options->grouping == NMT_BY_NOTHING)
             put_categories(&text, process);
         else
-            put_groups(&text, process, options->grouping);
+            put_groups(&text, options->grouping, options->top ? options->top : UINT64_MAX);
         NMT_PRESENT(text_tables, &text, process);
         nmt_text_heap_tables(&text, process, options->detail);
         if (options->detail)
             put_map(&text, process);
         if (options->detail || options->leaks)
-            put_sites(&text, snapshot, process, options->leaks);
-        put_findings(&text, snapshot, process);
+            put_sites(&text, snapshot, process, options);
     }
 }

@@ -87,7 +87,7 @@ static void put_identity(const struct nmt_text *text, const struct nmt_census_gr
 static void put_group(const struct nmt_text *text, const struct nmt_process_info *process,
                       const struct nmt_census_group *group)
 {
-    g_autofree char *origin = nmt_group_origin(process, group);
+    g_autofree char *origin = nmt_group_origin(text->own, process, group);
 
     fprintf(text->stream, "%14s  #%-10" PRIu64 "  ", scaled(text, group->bytes).text, group->count);
     put_identity(text, group);

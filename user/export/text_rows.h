@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "diagnose/own_code.h"
 #include "export/report.h"
 
 #define NMT_CATEGORY_INDENT "                            "
@@ -12,7 +13,8 @@
 struct nmt_text {
     FILE *stream;
     uint64_t scale;
-    bool lacks_malloc; /* it was not measured for the process being printed */
+    bool lacks_malloc;   /* it was not measured for the process being printed */
+    nmt_own_code_t *own; /* that process's, in a report */
 };
 
 /* Prints text that the target or a file controls. */

@@ -46,6 +46,8 @@ struct nmt_allocator {
     const struct nmt_function_family *throwing; /* its own kinds of new and delete */
     /* NULL-terminated, if it is part of a C library: how that library's file names begin. */
     const char *const *c_libraries;
+    /* NULL-terminated: texts in an environment that already make it give free memory back. */
+    const char *const *tunings;
 
     /* Fills in the walk's heap, if the process has one of this kind. Any thread may call it. */
     void (*read)(struct nmt_walk *walk);

@@ -1,5 +1,7 @@
 #include "heap/allocators.h"
 
+#include <string.h>
+
 #include "heap/allocator.h"
 
 GArray *nmt_allocators_read_heaps(const struct nmt_target_memory *memory,
@@ -40,5 +42,24 @@ bool nmt_allocators_is_c_library(const char *name)
         for (const char *const *start = (*next)->c_libraries; start && *start; start++)
             if (g_str_has_prefix(name, *start))
                 return true;
+    return false;
+}
+
+uint32_t nmt_allocators_tuned_by(const char *environment, size_t size)
+{
+    uint32_t bits = 0;
+
+    for (unsigned i = 0; nmt_allocators[i]; i++)
+        for (const char *const *text = nmt_allocators[i]->tunings; text && *text; text++)
+            if (memmem(environment, size, *text, strlen(*text)))
+                bits |= UINT32_C(1) << i;
+    return bits;
+}
+
+bool nmt_allocators_is_among(const char *name, uint32_t bits)
+{
+    for (unsigned i = 0; nmt_allocators[i]; i++)
+        if (g_str_equal(nmt_allocators[i]->name, name))
+            return bits >> i & 1;
     return false;
 }

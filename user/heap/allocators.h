@@ -17,3 +17,7 @@ bool nmt_allocators_is_of_c_library(const char *name);
 
 /* Whether a file of that name is a C library. */
 bool nmt_allocators_is_c_library(const char *name);
+
+/* A bit for each allocator whose settings for giving memory back are in the environment. */
+uint32_t nmt_allocators_tuned_by(const char *environment, size_t size);
+bool nmt_allocators_is_among(const char *name, uint32_t bits);

@@ -7,8 +7,10 @@
 #include "base/arithmetic.h"
 #include "base/files.h"
 #include "base/spans.h"
+#include "proc/memory.h"
 #include "proc/pagemap.h"
 
+#define DESCRIPTOR_ALIGNMENT 64
 #define MAX_GUARD_BYTES NMT_MIB
 /* At least this much of the thread's descriptor, which ends the stack, follows the list head. */
 #define DESCRIPTOR_TAIL_BYTES 1024
@@ -90,6 +92,38 @@ static bool add_guarded(const struct search *search, uint64_t address, bool at_t
     return true;
 }
 
+/* A thread's descriptor begins with its own address, and has it again two words on. */
+static void add_if_stack_top(const struct search *search, struct nmt_memory *memory,
+                             const GArray *resident, uint64_t end)
+{
+    uint64_t words[NMT_PAGE_SIZE / sizeof(uint64_t)];
+    uint64_t page = end - NMT_PAGE_SIZE;
+
+    if (!nmt_ranges_find(resident, page) || !nmt_memory_read(memory, page, words, sizeof(words)))
+        return;
+    for (size_t i = 0; i < G_N_ELEMENTS(words); i += DESCRIPTOR_ALIGNMENT / sizeof(*words))
+        if (words[i] == page + i * sizeof(*words) && words[i + 2] == words[i])
+            add_guarded(search, words[i], false);
+}
+
+/* The kernel no longer lists a thread that has ended, but its stack stays until it is joined. */
+static void add_ended(const struct search *search, int view, const GArray *resident)
+{
+    struct nmt_memory memory = nmt_memory_open(view);
+    g_autoptr(GArray) live = g_array_copy(search->stacks);
+
+    nmt_spans_seal(live);
+    for (guint i = 1; i < search->vmas->len; i++) {
+        const struct nmt_vma *vma = &g_array_index(search->vmas, struct nmt_vma, i);
+        const struct nmt_vma *below = vma - 1;
+
+        if (!vma->path && !vma->shared && !below->prot && below->end == vma->start &&
+            !nmt_ranges_find(live, vma->start))
+            add_if_stack_top(search, &memory, resident, vma->end);
+    }
+    nmt_memory_close(&memory);
+}
+
 static int compare_starts(const void *a, const void *b)
 {
     return NMT_COMPARE(((const struct nmt_span *)a)->start, ((const struct nmt_span *)b)->start);
@@ -111,7 +145,7 @@ static void join_overlaps(GArray *stacks)
     g_array_set_size(stacks, kept);
 }
 
-GArray *nmt_stacks_find(const struct nmt_proc *proc, const GArray *vmas)
+GArray *nmt_stacks_find(const struct nmt_proc *proc, const GArray *vmas, const GArray *resident)
 {
     g_autoptr(GArray) threads = nmt_proc_threads(proc);
     g_autoptr(GHashTable) guards =
@@ -126,6 +160,7 @@ GArray *nmt_stacks_find(const struct nmt_proc *proc, const GArray *vmas)
         if (tid == proc->pid || !add_guarded(&search, robust_list(tid), true))
             add_guarded(&search, stack_pointer(proc, tid), false);
     }
+    add_ended(&search, view, resident);
     join_overlaps(search.stacks);
     return search.stacks;
 }

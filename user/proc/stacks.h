@@ -8,4 +8,4 @@
  * Every stack that has a guard, with it, as sorted and disjoint struct nmt_span. Neighbours stay
  * apart, so this is not a sealed set.
  */
-GArray *nmt_stacks_find(const struct nmt_proc *proc, const GArray *vmas);
+GArray *nmt_stacks_find(const struct nmt_proc *proc, const GArray *vmas, const GArray *resident);

@@ -29,16 +29,22 @@ static void hand_over(struct nmt_job *job)
 {
     struct census_job *request = (struct census_job *)job;
     const struct nmt_target *target = nmt_targets_find(&request->tracer->targets, job->pid);
+    struct nmt_tracer *tracer = request->tracer;
+    uint64_t before = nmt_clock_thread_cpu();
 
-    request->tracer->censuses_under_way--;
-    if (!target || target->process->program != request->program)
-        return;
-    if (job->has_expired)
-        nmt_process_set_census(target->process, NULL,
-                               g_error_new(NMT_ERROR, ETIMEDOUT, "reading its memory hung"));
-    else
-        nmt_process_set_census(target->process, g_steal_pointer(&request->census),
-                               g_steal_pointer(&request->error));
+    tracer->censuses_under_way--;
+    tracer->censuses_taken++;
+    if (target && target->process->program == request->program) {
+        if (job->has_expired)
+            nmt_process_set_census(target->process, NULL,
+                                   g_error_new(NMT_ERROR, ETIMEDOUT, "reading its memory hung"));
+        else
+            nmt_process_set_census(target->process, g_steal_pointer(&request->census),
+                                   g_steal_pointer(&request->error));
+    }
+    tracer->last_census_cost =
+        job->has_expired ? LONGEST_BLOCK : job->cost + nmt_clock_thread_cpu() - before;
+    tracer->last_census_ended = nmt_clock_now();
 }
 
 static void free_job(struct nmt_job *job)
@@ -51,24 +57,28 @@ static void free_job(struct nmt_job *job)
     g_free(request);
 }
 
-void nmt_censuses_take(struct nmt_tracer *tracer, pid_t pid, bool peeks)
+void nmt_censuses_request(struct nmt_tracer *tracer, const struct nmt_target *target, bool peeks)
 {
     static const struct nmt_job_type type = {NMT_QUEUE_READINGS, LONGEST_BLOCK, LONGEST_RUN, take,
                                              hand_over,          hand_over,     free_job};
+    struct census_job request = {.job = {.type = &type, .pid = target->pid},
+                                 .tracer = tracer,
+                                 .handle = nmt_handle_ref(target->process->handle),
+                                 .program = target->process->program,
+                                 .options = nmt_context_census_options(&tracer->context)};
 
+    request.options.peeks = peeks;
+    tracer->censuses_under_way++;
+    nmt_targets_submit(&tracer->targets, g_memdup2(&request, sizeof(request)));
+}
+
+void nmt_censuses_take(struct nmt_tracer *tracer, pid_t pid, bool peeks)
+{
     for (guint i = 0; i < tracer->targets.live->len; i++) {
         const struct nmt_target *target = tracer->targets.live->pdata[i];
-        struct census_job request = {.job = {.type = &type, .pid = target->pid},
-                                     .tracer = tracer,
-                                     .program = target->process->program,
-                                     .options = nmt_context_census_options(&tracer->context)};
 
-        if ((pid && target->pid != pid) || target->dormant)
-            continue;
-        request.options.peeks = peeks;
-        request.handle = nmt_handle_ref(target->process->handle);
-        tracer->censuses_under_way++;
-        nmt_targets_submit(&tracer->targets, g_memdup2(&request, sizeof(request)));
+        if ((!pid || target->pid == pid) && !target->dormant)
+            nmt_censuses_request(tracer, target, peeks);
     }
     while (tracer->censuses_under_way)
         nmt_pump_turn(tracer);

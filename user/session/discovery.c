@@ -22,7 +22,7 @@ bool nmt_discovery_add(struct nmt_tracer *tracer, struct nmt_proc *proc, bool ow
     struct nmt_handle *handle = nmt_live_source_handle(tracer->live, proc);
 
     if (!nmt_live_source_may_hold(tracer->live, proc->pid, tracer->context.is_system) &&
-        nmt_context_measures(&tracer->context, NMT_FIGURE_BLOCKS))
+        nmt_context_measures(&tracer->context, NMT_FIGURE_BLOCKS | NMT_FIGURE_SAMPLES))
         nmt_context_warn(
             &tracer->context,
             "nmtrace may not signal its targets (CAP_KILL), so it cannot save one that "

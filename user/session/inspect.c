@@ -9,6 +9,9 @@
 #include "source/corefile/handle.h"
 #include "source/procfs/handle.h"
 
+#define WATCH_CENSUSES 30
+#define WATCH_PAUSE_FACTOR 9
+
 static bool read_once(struct nmt_process *process, GError **error)
 {
     const struct nmt_handle *handle = process->handle;
@@ -35,10 +38,37 @@ static void take_census(struct nmt_process *process)
     nmt_process_set_census(process, census, error);
 }
 
-/* `warnings` may be NULL. */
+/* A process that ends meanwhile keeps its last reading and census. */
+static void keep_watch(struct nmt_process *process, const struct nmt_watch *watch)
+{
+    const struct nmt_handle *handle = process->handle;
+    uint64_t started = process->context->started;
+
+    nmt_process_warn(process, "%s", watch->warning);
+    process->survey = nmt_survey_new();
+    for (bool goes_on = true;;) {
+        uint64_t before = nmt_clock_now();
+
+        take_census(process);
+        uint64_t now = nmt_clock_now();
+        if (!goes_on || !process->census || now >= started + watch->duration ||
+            handle->type->has_exited(handle))
+            break;
+        uint64_t pause = MAX((now - before) * WATCH_PAUSE_FACTOR, watch->duration / WATCH_CENSUSES);
+        goes_on = watch->pause(
+            watch->data, MIN(MIN(pause, watch->duration / 2), started + watch->duration - now),
+            now - started);
+    }
+    if (!read_once(process, NULL))
+        nmt_process_warn(process, "it ended after %.0f s, so this is how it last stood",
+                         nmt_context_elapsed(process->context, nmt_clock_now()));
+}
+
+/* `warnings` and `watch` may be NULL. */
 static struct nmt_snapshot *inspect(struct nmt_handle *handle,
                                     const struct nmt_trace_options *options,
-                                    const GPtrArray *warnings, GError **error)
+                                    const GPtrArray *warnings, const struct nmt_watch *watch,
+                                    GError **error)
 {
     struct nmt_trace_options at_once = *options;
     struct nmt_snapshot *snapshot = NULL;
@@ -52,9 +82,11 @@ static struct nmt_snapshot *inspect(struct nmt_handle *handle,
         nmt_process_warn(process, "%s", (const char *)warnings->pdata[i]);
     /* A second try reads the new program, if the first met an exec. */
     if (read_once(process, NULL) || read_once(process, error)) {
-        if (options->census.is_wanted)
+        if (watch)
+            keep_watch(process, watch);
+        else if (options->census.is_wanted)
             take_census(process);
-        snapshot = nmt_freeze_begin(&context, context.started);
+        snapshot = nmt_freeze_begin(&context, watch ? nmt_clock_now() : context.started);
         g_ptr_array_add(snapshot->processes, nmt_freeze_process(process, nmt_clock_now()));
     }
     nmt_process_free(process);
@@ -62,7 +94,8 @@ static struct nmt_snapshot *inspect(struct nmt_handle *handle,
     return snapshot;
 }
 
-struct nmt_snapshot *nmt_inspect(pid_t pid, const struct nmt_trace_options *options, GError **error)
+struct nmt_snapshot *nmt_inspect_watch(pid_t pid, const struct nmt_trace_options *options,
+                                       const struct nmt_watch *watch, GError **error)
 {
     struct nmt_proc *proc = nmt_proc_open(pid, error);
     g_autoptr(GError) cause = NULL;
@@ -71,7 +104,7 @@ struct nmt_snapshot *nmt_inspect(pid_t pid, const struct nmt_trace_options *opti
         return NULL;
     struct nmt_images *images = nmt_images_new();
     struct nmt_handle *handle = nmt_procfs_handle_new(images, pid, proc, NULL);
-    struct nmt_snapshot *snapshot = inspect(handle, options, NULL, &cause);
+    struct nmt_snapshot *snapshot = inspect(handle, options, NULL, watch, &cause);
     if (cause)
         nmt_fail(error, cause->code, "process %d: %s%s", pid, cause->message,
                  cause->code == EACCES || cause->code == EPERM
@@ -83,13 +116,18 @@ struct nmt_snapshot *nmt_inspect(pid_t pid, const struct nmt_trace_options *opti
     return snapshot;
 }
 
+struct nmt_snapshot *nmt_inspect(pid_t pid, const struct nmt_trace_options *options, GError **error)
+{
+    return nmt_inspect_watch(pid, options, NULL, error);
+}
+
 struct nmt_snapshot *nmt_inspect_core(const char *path, const struct nmt_trace_options *options,
                                       GError **error)
 {
     g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
     int64_t written;
     struct nmt_handle *handle = nmt_core_handle_open(path, warnings, &written, error);
-    struct nmt_snapshot *snapshot = handle ? inspect(handle, options, warnings, error) : NULL;
+    struct nmt_snapshot *snapshot = handle ? inspect(handle, options, warnings, NULL, error) : NULL;
 
     nmt_handle_unref(handle);
     g_prefix_error(error, "%s: ", path);

@@ -12,6 +12,7 @@ struct nmt_tracer_status nmt_tracer_status(struct nmt_tracer *tracer)
 {
     struct nmt_tracer_status status = {.elapsed = nmt_clock_now() - tracer->context.started,
                                        .events = tracer->events,
+                                       .censuses = tracer->censuses_taken,
                                        .processes = tracer->targets.live->len,
                                        .exited_kept = tracer->targets.exits.kept->len,
                                        .lost_events = tracer->targets.lost_events,
@@ -28,6 +29,10 @@ struct nmt_tracer_status nmt_tracer_status(struct nmt_tracer *tracer)
                              samples * NMT_FAULT_SAMPLE_PERIOD * NMT_PAGE_SIZE;
         status.live_is_measured |=
             process->allocators->len || nmt_context_measures(&tracer->context, NMT_FIGURE_TOUCHES);
+        if (process->samples) {
+            status.bursts += process->samples->tally.bursts;
+            status.samples += process->samples->count;
+        }
         status.lost_events += process->lost_events;
         status.lost_stacks += process->lost_stacks;
         status.blocks += blocks;
@@ -83,6 +88,8 @@ static void add_live(struct nmt_tracer *tracer, struct nmt_snapshot *snapshot,
     if (target->dormant && !target->own_child)
         return;
     nmt_targets_count_losses(&tracer->targets, target);
+    /* Inferred sites cost no walk over blocks. */
+    parts |= target->process->samples ? NMT_QUERY_SITES : 0;
     struct nmt_ledger *ledger = parts & (NMT_QUERY_RESIDENCY | NMT_QUERY_SITES)
                                     ? nmt_freeze_ledger(target->process, now)
                                     : nmt_intervals_ledger(target, now);

@@ -114,7 +114,9 @@ static void apply_readings(struct nmt_tracer *tracer)
         struct nmt_target *target = nmt_targets_find(&tracer->targets, answer->pid);
 
         tracer->next_reading = now + answer->cost * READING_PAUSE_FACTOR;
-        tracer->next_hurried_reading = now + answer->cost * HURRIED_PAUSE_FACTOR;
+        tracer->next_hurried_reading =
+            now +
+            answer->cost * (tracer->live->bursts ? READING_PAUSE_FACTOR : HURRIED_PAUSE_FACTOR);
         if (!target || target->ticket != answer->ticket)
             continue;
         target->next_reading = now + MIN_READING_INTERVAL;

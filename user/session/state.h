@@ -6,6 +6,16 @@
 #include "source/bpf/live.h"
 #include "source/bpf/overhead.h"
 
+/* For session/sampling.c. */
+struct nmt_sampling {
+    pid_t pid; /* these two: whom the bursts are aimed at, or 0 */
+    uint64_t program;
+    bool has_had_burst;
+    bool has_dropped_mappings;
+    uint64_t next_aim;
+    uint64_t next_census;
+};
+
 struct nmt_tracer {
     struct nmt_context context;
     struct nmt_live_source *live;
@@ -21,6 +31,10 @@ struct nmt_tracer {
     uint64_t last_ticket;
     GQueue answers; /* to requests for readings, for session/refresh.c */
     unsigned censuses_under_way;
+    uint64_t censuses_taken;
+    uint64_t last_census_cost; /* in CPU time */
+    uint64_t last_census_ended;
+    struct nmt_sampling sampling;
     uint64_t next_reading; /* of any process */
     uint64_t next_hurried_reading;
     guint reading_turn; /* these two go round the live processes */

@@ -6,6 +6,7 @@
 #include "session/host.h"
 #include "session/pump.h"
 #include "session/refresh.h"
+#include "session/sampling.h"
 #include "session/throttle.h"
 #include "session/ticks.h"
 
@@ -97,6 +98,7 @@ bool nmt_tracer_step(struct nmt_tracer *tracer, int fd)
         nmt_workers_watch(tracer->workers);
         nmt_throttle_tend(tracer, now);
         nmt_refresh_tend(tracer, now);
+        nmt_sampling_tend(tracer, now);
     }
     /* No timer is due yet, so empty the ring before sleeping on it. */
     now = nmt_clock_now();
@@ -119,6 +121,7 @@ uint32_t nmt_tracer_hold_mark(const struct nmt_tracer *tracer)
 void nmt_tracer_stop(struct nmt_tracer *tracer)
 {
     nmt_cutoff_set(tracer->live->cutoff, nmt_clock_now());
+    nmt_sampling_end(tracer);
     nmt_refresh_now(tracer, 0, false);
     tracer->stopped_at = nmt_cutoff_finish(tracer->live->cutoff);
     nmt_pump_drain_last(tracer);

@@ -44,6 +44,9 @@ struct nmt_tracer_status {
     uint64_t stacks;
     uint64_t most_stacks;
     uint64_t page_samples;
+    uint64_t bursts;
+    uint64_t samples;
+    uint64_t censuses;
 };
 
 struct nmt_tracer_status nmt_tracer_status(struct nmt_tracer *tracer);

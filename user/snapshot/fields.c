@@ -23,6 +23,11 @@ static bool is_of_faults(const void *site)
     return ((const struct nmt_site_info *)site)->kind == NMT_SITE_FAULT;
 }
 
+static bool has_inferred_bytes(const void *site)
+{
+    return ((const struct nmt_site_info *)site)->inferred_bytes;
+}
+
 /* clang-format off */
 #define OWNER nmt_usage
 static const struct nmt_field usage_fields[] = {
@@ -67,6 +72,7 @@ static const struct nmt_field frame_fields[] = {
     FIELD(5, U32, module_ref),
     FIELD(6, U32, line),
     FIELD(7, BOOL, inlined),
+    FIELD(8, BOOL, is_wrapper),
 };
 static const struct nmt_schema frame_schema = SCHEMA("Frame", frame_fields, 7);
 #undef OWNER
@@ -222,6 +228,7 @@ static const struct nmt_field heap_fields[] = {
     FIELD(10, BOOL, has_blocks),
     FIELD(11, U64, blocks),
     FIELD(12, TABLE, classes, .schema = &class_schema),
+    FIELD(13, BOOL, is_tuned),
 };
 const struct nmt_schema nmt_heap_schema = SCHEMA("Heap", heap_fields, 6);
 #undef OWNER
@@ -230,8 +237,40 @@ const struct nmt_schema nmt_heap_schema = SCHEMA("Heap", heap_fields, 6);
 static const struct nmt_field group_site_fields[] = {
     FIELD(1, U32, site_ref),
     FIELD(2, U64, bytes),
+    FIELD(3, U64, estimate),
+    FIELD(4, U64, inferred),
+    FIELD(5, U64, candidates),
+    FIELD(6, U64, samples),
+    FIELD(7, U64, seen_bytes),
+    FIELD(8, U64, top_samples),
 };
 static const struct nmt_schema group_site_schema = SCHEMA("GroupSite", group_site_fields, 0);
+#undef OWNER
+
+#define OWNER nmt_past_size
+static const struct nmt_field past_size_fields[] = {
+    FIELD(1, U64, resident),
+};
+static const struct nmt_schema past_size_schema = SCHEMA("PastSize", past_size_fields, 0);
+#undef OWNER
+
+#define OWNER nmt_census_moment
+static const struct nmt_field moment_fields[] = {
+    FIELD(1, DURATION, time),
+    FIELD(2, BOOL, knows_lost),
+    FIELD(3, U64, bytes),
+};
+static const struct nmt_schema moment_schema = SCHEMA("CensusMoment", moment_fields, 0);
+#undef OWNER
+
+#define OWNER nmt_sampling_info
+static const struct nmt_field sampling_fields[] = {
+    FIELD(1, U64, bursts),
+    FIELD(2, U64, gaps),
+    FIELD(3, U64, samples),
+    FIELD(4, DURATION, cost),
+};
+static const struct nmt_schema sampling_schema = SCHEMA("Sampling", sampling_fields, 0);
 #undef OWNER
 
 #define OWNER nmt_census_group
@@ -246,6 +285,9 @@ static const struct nmt_field census_group_fields[] = {
     FIELD(8, OPTIONAL_TEXT, sample),
     FIELD(9, TABLE, sites, .schema = &group_site_schema),
     FIELD(10, U64, traced_bytes),
+    FIELD(11, U64, resident),
+    FIELD(12, TABLE, history, .schema = &past_size_schema),
+    FIELD(13, U64, new_count),
 };
 const struct nmt_schema nmt_census_group_schema = SCHEMA("CensusGroup", census_group_fields, 0);
 #undef OWNER
@@ -264,6 +306,9 @@ static const struct nmt_field census_fields[] = {
     FIELD(10, U64, traced_count),
     FIELD(11, U64, traced_listed),
     FIELD(12, TABLE, groups, .schema = &nmt_census_group_schema),
+    FIELD(13, STRUCT, outside, .schema = &nmt_census_group_schema),
+    FIELD(14, TABLE, moments, .schema = &moment_schema),
+    FIELD(15, U64, least_seen_ppb),
 };
 const struct nmt_schema nmt_census_schema = SCHEMA("Census", census_fields, 0);
 #undef OWNER
@@ -317,6 +362,7 @@ static const struct nmt_field process_fields[] = {
     FIELD(28, TABLE, sections, .schema = &nmt_section_schema),
     FIELD(29, TABLE, heaps, .schema = &nmt_heap_schema),
     FIELD(30, STRUCT, census, .schema = &nmt_census_schema),
+    FIELD(31, STRUCT, sampling, .schema = &sampling_schema),
 };
 const struct nmt_schema nmt_process_schema = SCHEMA("Process", process_fields, 26);
 #undef OWNER

@@ -1,6 +1,7 @@
 #include "snapshot/references.h"
 
 #include "base/arithmetic.h"
+#include "base/slope.h"
 
 #define MAX_SITE_FRAMES 16384
 
@@ -78,12 +79,13 @@ static bool is_heap(G_GNUC_UNUSED struct check *check, const void *row)
 static bool is_census_group(struct check *check, const void *row)
 {
     const GArray *sites = ((const struct nmt_census_group *)row)->sites;
+    guint moments = ((const struct nmt_census_group *)row)->history->len;
 
     for (guint i = 0; i < sites->len; i++)
         if (g_array_index(sites, struct nmt_group_site, i).site_ref - 1 >=
             check->process->sites->len)
             return false;
-    return true;
+    return !moments || moments == check->process->census.moments->len;
 }
 
 static uint64_t bytes_of(GArray *table)
@@ -115,6 +117,9 @@ static const char *check_process(const struct nmt_process_info *process, uint64_
             if (!tables[i].is_sound(&check, tables[i].rows->data + row * stride))
                 return tables[i].name;
     }
+    if (!is_census_group(&check, &process->census.outside) ||
+        process->census.moments->len > NMT_MAX_SLOPE_POINTS)
+        return "census groups";
     *overlap +=
         nmt_excess(check.sliced, bytes_of(process->stack_frames) + bytes_of(process->parts) +
                                      bytes_of(process->timeline.rows));

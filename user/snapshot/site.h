@@ -22,7 +22,10 @@
     X(12, I64, growth, .shown_as = "growth") /* bytes a second */                                  \
     X(13, U64, samples, .shown_as = "samples", .applies = is_of_faults)                            \
     /* Two standard errors. */                                                                     \
-    X(14, U64, resident_error, .shown_as = "resident_error", .applies = is_of_faults)
+    X(14, U64, resident_error, .shown_as = "resident_error", .applies = is_of_faults)              \
+    /* Resident bytes that a census gives it by their shape. They are in no other figure. */       \
+    X(15, U64, inferred_bytes, .shown_as = "inferred.bytes", .applies = has_inferred_bytes)        \
+    X(16, U64, inferred_samples, .shown_as = "inferred.samples", .applies = has_inferred_bytes)
 
 #define NMT_SITE_MEMBER(tag, type, member, ...) NMT_TYPE_##type member;
 

@@ -28,8 +28,9 @@ struct nmt_frame_info {
     const char *file;     /* optional */
     uint64_t offset;      /* into the function, unless it is unknown or inlined */
     uint32_t module_ref;
-    uint32_t line; /* 0 if unknown */
-    bool inlined;  /* into the next frame, whose address it shares */
+    uint32_t line;   /* 0 if unknown */
+    bool inlined;    /* into the next frame, whose address it shares */
+    bool is_wrapper; /* by the user's rules */
 };
 
 struct nmt_category_info {
@@ -103,6 +104,7 @@ struct nmt_process_info {
     struct nmt_kernel_info kernel;
     struct nmt_heap_info heap; /* only in older files; use nmt_process_heaps */
     struct nmt_census_info census;
+    struct nmt_sampling_info sampling;
     uint64_t repeated;    /* what RSS counts for further views of pages, and no category does */
     GArray *warnings;     /* const char * */
     GArray *allocators;   /* const char *: those that were probed */

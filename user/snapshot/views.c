@@ -4,7 +4,7 @@
 
 #define UNTOUCHED_SHARE 100
 
-const char *const nmt_grouping_names[] = {"module", "thread", "size", NULL};
+const char *const nmt_grouping_names[] = {"module", "thread", "size", "function", NULL};
 
 uint64_t nmt_site_weight(uint32_t figures, uint8_t kind, const struct nmt_usage *usage)
 {
@@ -32,7 +32,9 @@ int nmt_site_kind_rank(uint32_t figures, uint8_t kind)
 static int compare_weights(uint32_t figures, const struct nmt_site_info *a,
                            const struct nmt_site_info *b)
 {
-    const uint64_t keys[][2] = {{nmt_site_weight(figures, a->kind, &a->usage),
+    const uint64_t keys[][2] = {{figures & NMT_FIGURE_SAMPLES ? a->inferred_bytes : 0,
+                                 figures & NMT_FIGURE_SAMPLES ? b->inferred_bytes : 0},
+                                {nmt_site_weight(figures, a->kind, &a->usage),
                                  nmt_site_weight(figures, b->kind, &b->usage)},
                                 {a->usage.mmap.reserved, b->usage.mmap.reserved},
                                 {a->usage.malloc.peak_bytes, b->usage.malloc.peak_bytes},
@@ -113,29 +115,10 @@ static int compare_groups(const void *one, const void *other)
                                               : NMT_COMPARE(b->malloc.bytes, a->malloc.bytes);
 }
 
-GArray *nmt_view_groups(const struct nmt_process_info *process, enum nmt_grouping grouping)
+static GArray *add_rest(GArray *groups, const struct nmt_process_info *process, const char *name)
 {
-    GArray *groups = g_array_new(FALSE, FALSE, sizeof(struct nmt_group_info));
-    g_autoptr(GHashTable) indices = g_hash_table_new(g_str_hash, g_str_equal);
-    struct nmt_group_info rest = {grouping == NMT_BY_MODULE ? "(no call site)" : "(not malloc)",
-                                  {0}};
+    struct nmt_group_info rest = {name, {0}};
 
-    if (grouping == NMT_BY_MODULE) {
-        for (guint ref = 1; ref <= process->sites->len; ref++) {
-            const struct nmt_site_info *site = nmt_process_site(process, ref);
-            const struct nmt_module_info *owner = nmt_process_module(process, site->owner_ref);
-
-            add_to_group(groups, indices, owner ? owner->name : "(unknown module)", &site->usage);
-        }
-    } else {
-        const GArray *stored = grouping == NMT_BY_THREAD ? process->threads : process->sizes;
-
-        for (guint i = 0; i < stored->len; i++)
-            add_to_group(groups, indices, g_array_index(stored, struct nmt_group_info, i).name,
-                         &g_array_index(stored, struct nmt_group_info, i).usage);
-    }
-    if (grouping != NMT_BY_SIZE)
-        g_array_sort(groups, compare_groups);
     nmt_usage_add(&rest.usage, &process->total, +1);
     for (guint i = 0; i < groups->len; i++)
         nmt_usage_add(&rest.usage, &g_array_index(groups, struct nmt_group_info, i).usage, -1);
@@ -149,4 +132,42 @@ GArray *nmt_view_groups(const struct nmt_process_info *process, enum nmt_groupin
     rest.usage.malloc.allocations = rest.usage.malloc.allocated_bytes = 0;
     g_array_append_val(groups, rest);
     return groups;
+}
+
+GArray *nmt_view_named_sites(const struct nmt_process_info *process,
+                             const char *(*name_of)(void *data, const struct nmt_site_info *site),
+                             void *data)
+{
+    GArray *groups = g_array_new(FALSE, FALSE, sizeof(struct nmt_group_info));
+    g_autoptr(GHashTable) indices = g_hash_table_new(g_str_hash, g_str_equal);
+
+    for (guint ref = 1; ref <= process->sites->len; ref++)
+        add_to_group(groups, indices, name_of(data, nmt_process_site(process, ref)),
+                     &nmt_process_site(process, ref)->usage);
+    g_array_sort(groups, compare_groups);
+    return add_rest(groups, process, "(no call site)");
+}
+
+static const char *module_of(void *process, const struct nmt_site_info *site)
+{
+    const struct nmt_module_info *owner = nmt_process_module(process, site->owner_ref);
+
+    return owner ? owner->name : "(unknown module)";
+}
+
+GArray *nmt_view_groups(const struct nmt_process_info *process, enum nmt_grouping grouping)
+{
+    if (grouping == NMT_BY_MODULE)
+        return nmt_view_named_sites(process, module_of, (void *)process);
+
+    const GArray *stored = grouping == NMT_BY_THREAD ? process->threads : process->sizes;
+    GArray *groups = g_array_new(FALSE, FALSE, sizeof(struct nmt_group_info));
+    g_autoptr(GHashTable) indices = g_hash_table_new(g_str_hash, g_str_equal);
+
+    for (guint i = 0; i < stored->len; i++)
+        add_to_group(groups, indices, g_array_index(stored, struct nmt_group_info, i).name,
+                     &g_array_index(stored, struct nmt_group_info, i).usage);
+    if (grouping != NMT_BY_SIZE)
+        g_array_sort(groups, compare_groups);
+    return add_rest(groups, process, "(not malloc)");
 }

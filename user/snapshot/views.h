@@ -7,6 +7,7 @@ enum nmt_grouping {
     NMT_BY_MODULE,
     NMT_BY_THREAD,
     NMT_BY_SIZE,
+    NMT_BY_FUNCTION, /* see diagnose/own_code.h */
     NMT_BY_NOTHING
 };
 
@@ -33,3 +34,8 @@ GPtrArray *nmt_view_sites(const struct nmt_process_info *process, uint32_t figur
  * grouped that way, so that the rows add up to the total. Peaks are 0: they do not add up.
  */
 GArray *nmt_view_groups(const struct nmt_process_info *process, enum nmt_grouping grouping);
+
+/* The same, with a row for each name that `name_of` gives to sites. */
+GArray *nmt_view_named_sites(const struct nmt_process_info *process,
+                             const char *(*name_of)(void *data, const struct nmt_site_info *site),
+                             void *data);

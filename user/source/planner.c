@@ -1,6 +1,7 @@
 #include "source/planner.h"
 
 #include "arch/probe_spot.h"
+#include "base/arithmetic.h"
 #include "core/runtime.h"
 #include "heap/search.h"
 
@@ -114,6 +115,12 @@ static bool add_probes(const struct planner *planner, const struct nmt_control_f
 static void add_function(const struct planner *planner, const struct nmt_symbol *symbol,
                          union nmt_probe_cookie meaning, bool may_not_return)
 {
+    GArray *probes = planner->plan->probes;
+    guint first = probes->len;
+
+    if (planner->options->bursts && meaning.action != NMT_PROBE_ALLOCATE &&
+        meaning.action != NMT_PROBE_FREE)
+        return;
     struct nmt_control_flow flow =
         nmt_control_flow_trace(nmt_image_decoder(planner->image), symbol->address, symbol->size);
 
@@ -126,6 +133,9 @@ static void add_function(const struct planner *planner, const struct nmt_symbol 
                             "probe is known to be safe",
                             symbol->name, planner->image->name));
     }
+    for (guint i = first; planner->options->bursts && i < probes->len; i++)
+        g_array_index(probes, struct nmt_probe, i).cookie.mark =
+            1 + nmt_hash_word(symbol->address) % (NMT_BURST_MARKS - 1);
     nmt_control_flow_clear(&flow);
 }
 
@@ -200,11 +210,11 @@ struct nmt_plan *nmt_plan_new(struct nmt_image *image, const struct nmt_plan_opt
     plan->probes = g_array_new(FALSE, FALSE, sizeof(struct nmt_probe));
     plan->allocators = g_ptr_array_new();
     plan->warnings = g_ptr_array_new_with_free_func(g_free);
-    if (options->heap || options->libc_mappings) {
+    if (options->heap || options->bursts || options->libc_mappings) {
         struct nmt_found_allocators allocators = nmt_search_allocators(image);
 
         plan->has_malloc = allocators.functions->len;
-        if (options->heap)
+        if (options->heap || options->bursts)
             add_allocators(&planner, &allocators);
         /* Only in a C library or an allocator: elsewhere the names may mean anything. */
         for (size_t i = 0;
@@ -243,8 +253,8 @@ static void *make_plan(struct nmt_image *image, const void *options)
 const struct nmt_plan *nmt_plan_of(struct nmt_image *image, const struct nmt_plan_options *options)
 {
     g_autofree char *key =
-        g_strdup_printf("plan %d%d%d%d%d", options->heap, options->libc_mappings, options->exit,
-                        options->avoid_return_probes, options->shadow_stacks);
+        g_strdup_printf("plan %d%d%d%d%d%d", options->heap, options->bursts, options->libc_mappings,
+                        options->exit, options->avoid_return_probes, options->shadow_stacks);
 
     return nmt_image_derive(image, key, make_plan, options, (GDestroyNotify)nmt_plan_free);
 }

@@ -6,6 +6,7 @@
 
 struct nmt_plan_options {
     bool heap;
+    bool bursts; /* only the allocators' own functions, each with a mark */
     bool libc_mappings;
     bool exit;                /* a probe on _exit, to read the process one last time */
     bool avoid_return_probes; /* see every return at its ret instruction */

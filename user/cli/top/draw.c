@@ -16,6 +16,7 @@
 #define CAUTIOUS COLOR_PAIR(2)
 
 static const char *const titles[NMT_TOP_COLUMN_COUNT] = {[NMT_TOP_PID] = "PID",
+                                                         [NMT_TOP_INFERRED] = "INFERRED",
                                                          [NMT_TOP_RESIDENT] = "RESIDENT",
                                                          [NMT_TOP_RESIDENT_CHANGE] = "RES+/-",
                                                          [NMT_TOP_GROWN] = "GROWN",

@@ -52,14 +52,16 @@ static void add_process(GArray *rows, const struct nmtrace_view *view, const cha
     if (!mentions(words, filter))
         return;
     row.key = mix(mix(0, (uint64_t)view->pid), view->began);
-    /* At level pages none is exact, and the heading says so. */
-    row.is_doubtful = !view->exact && view->level != NMTRACE_LEVEL_PAGES;
+    /* At these levels none is exact, and the heading says so. */
+    row.is_doubtful =
+        !view->exact && view->level != NMTRACE_LEVEL_PAGES && view->level != NMTRACE_LEVEL_SAMPLED;
     row.name = g_strdup_printf("%s%s%s  %s", view->comm, row.is_doubtful ? " (NOT EXACT)" : "",
                                view->oom_killed ? " (OOM-killed)"
                                : view->exited   ? " (exited)"
                                                 : "",
                                view->cmdline);
-    row.grows_by_malloc = view->level != NMTRACE_LEVEL_PAGES;
+    row.grows_by_malloc =
+        view->level != NMTRACE_LEVEL_PAGES && view->level != NMTRACE_LEVEL_SAMPLED;
     row.figures[NMT_TOP_PID] = view->pid;
     row.figures[NMT_TOP_GROWN] = (int64_t)view->grown;
     g_array_append_val(rows, row);
@@ -107,12 +109,13 @@ static struct nmt_top_row site_row(const struct nmtrace_view *view, const struct
     NMTRACE_INIT(nmtrace_frame, frame);
 
     row.key = mix(site->kind, g_str_hash(site->category));
+    row.figures[NMT_TOP_INFERRED] = (int64_t)site->inferred_bytes;
     row.figures[NMT_TOP_GROWTH] = site->trend == NMTRACE_TREND_GROWING ? site->growth : 0;
     for (size_t depth = 0; nmtrace_site_frame(site, depth, &frame) == 0; depth++) {
         row.key = mix(row.key, frame.address);
         wanted = wanted || mentions(frame.function, filter) || mentions(frame.module, filter);
-        if (depth < BRIEF_FRAMES)
-            append_frame_name(g_string_append(name, depth ? " < " : ""), &frame);
+        if (depth >= site->own_depth && depth < site->own_depth + BRIEF_FRAMES)
+            append_frame_name(g_string_append(name, depth > site->own_depth ? " < " : ""), &frame);
     }
     if (!site->frame_count)
         g_string_append(name, "(no stack)");

@@ -18,6 +18,7 @@ enum nmt_top_screen {
 enum nmt_top_column {
     NMT_TOP_NAME,
     NMT_TOP_PID,
+    NMT_TOP_INFERRED,
     NMT_TOP_RESIDENT,
     NMT_TOP_RESIDENT_CHANGE,
     NMT_TOP_GROWN,

@@ -1,6 +1,7 @@
 #include "cli/top/table.h"
 
 #include "base/arithmetic.h"
+#include "base/usage.h"
 #include "cli/top/rows.h"
 
 static void clear_row(void *row)
@@ -14,14 +15,16 @@ static void clear_view(void *view)
 }
 
 void nmt_top_table_init(struct nmt_top_table *table, struct nmtrace_tracer *tracer, pid_t pid,
-                        bool has_malloc)
+                        uint32_t figures)
 {
     *table = (struct nmt_top_table){
         .tracer = tracer,
         .screen = pid ? NMT_TOP_CATEGORIES : NMT_TOP_PROCESSES,
         .places = {[NMT_TOP_PROCESSES].sort = NMT_TOP_GROWN,
                    [NMT_TOP_CATEGORIES].sort = NMT_TOP_RESIDENT,
-                   [NMT_TOP_SITES].sort = has_malloc ? NMT_TOP_MALLOC : NMT_TOP_RESIDENT,
+                   [NMT_TOP_SITES].sort = figures & NMT_FIGURE_BLOCKS    ? NMT_TOP_MALLOC
+                                          : figures & NMT_FIGURE_SAMPLES ? NMT_TOP_INFERRED
+                                                                         : NMT_TOP_RESIDENT,
                    [NMT_TOP_HEAP].sort = NMT_TOP_LIVE},
         .pid = pid,
         .views = g_array_new(FALSE, FALSE, sizeof(struct nmtrace_view)),
@@ -199,6 +202,9 @@ bool nmt_top_table_has(const struct nmt_top_table *table, enum nmt_top_column co
                (column != NMT_TOP_LIVE_CHANGE || table->earlier_bytes);
     if (column == NMT_TOP_PID || column == NMT_TOP_GROWN)
         return table->screen == NMT_TOP_PROCESSES;
+    if (column == NMT_TOP_INFERRED)
+        return table->screen >= NMT_TOP_SITES && table->views->len &&
+               nmt_top_view(table, 0)->level == NMTRACE_LEVEL_SAMPLED;
     if (column == NMT_TOP_GROWTH)
         return table->screen >= NMT_TOP_SITES;
     return (present & needs) == needs;

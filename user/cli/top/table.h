@@ -5,7 +5,7 @@
 
 /* Starts at the categories of `pid`, or for 0 at the processes. */
 void nmt_top_table_init(struct nmt_top_table *table, struct nmtrace_tracer *tracer, pid_t pid,
-                        bool has_malloc);
+                        uint32_t figures);
 void nmt_top_table_clear(struct nmt_top_table *table);
 
 /* Asks the tracer for what this screen needs, then arranges it. */

@@ -13,7 +13,7 @@ static const struct nmt_syntax syntax = {
     "Watch the categories, sites and stacks of a process live, or without a PID those of the whole "
     "system. Needs root. Press ? for the keys.",
     NMT_OPERANDS_ONE_AT_MOST, NMT_OPTIONS_TRACE | NMT_OPTIONS_TARGET | NMT_OPTIONS_FILTER,
-    NMT_EXIT_USAGE};
+    .usage_status = NMT_EXIT_USAGE};
 
 /* The screen is another thread's, which ends at a signal. */
 static bool answer_ctl(void *service, struct nmt_tracer *tracer)
@@ -41,8 +41,7 @@ static int show(const struct nmt_session *session, struct nmt_service *service, 
     nmt_say("tracing %s at level %s", pid ? settings->operands[0] : "the system",
             nmt_level_names[settings->trace.level]);
 
-    nmt_top_table_init(&table, tracer, pid,
-                       nmt_meters[settings->trace.level]->figures & NMT_FIGURE_BLOCKS);
+    nmt_top_table_init(&table, tracer, pid, nmt_meters[settings->trace.level]->figures);
     nmt_top_terminal_run(&table, session->signals, settings->duration);
     nmt_top_table_clear(&table);
     bool done = !settings->snapshot_path || nmt_top_save(tracer, settings->snapshot_path, &failure);

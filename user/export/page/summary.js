@@ -1,4 +1,4 @@
-// The top of a process's page: what it is, how far to trust the figures, the totals, the findings.
+// The top of a process's page: what it is, how far to trust the figures, the causes, the totals.
 
 function provenance(snapshot) {
     const how = !snapshot.hasHistory
@@ -19,6 +19,8 @@ function inexactness(report, process) {
     if (process.lostEvents)
         return `Not exact: ${counted(process.lostEvents, 'event')} lost, so live figures may be ` +
                'too high or too low.';
+    if (report.latest.level === 'sampled')
+        return 'Not exact: level sampled sees allocations only in bursts, so its sites are inferred.';
     return report.latest.hasTouches
         ? `Not exact: level ${report.latest.level} samples page faults, and blames whoever touched ` +
           'a page first.'
@@ -105,8 +107,8 @@ function summarySection({report, process}) {
         element('p.command', {title: process.cmdline}, process.cmdline),
         report.snapshots.map((snapshot, index) => note(sides[index] + provenance(snapshot))),
         caveats(report, process),
-        tiles(process),
-        !process.isDiff && readings(process),
         process.findings?.length > 0 &&
-            element('ul', {id: 'findings'}, process.findings.map(text => element('li', text))));
+            element('ul', {id: 'findings'}, process.findings.map(text => element('li', text))),
+        tiles(process),
+        !process.isDiff && readings(process));
 }

@@ -14,4 +14,8 @@ static void find(struct nmt_allocator_search *search, const struct nmt_allocator
 }
 
 const struct nmt_allocator nmt_glibc_allocator = {
-    .name = "glibc", .find = find, .c_libraries = libraries, .read = nmt_glibc_read};
+    .name = "glibc",
+    .find = find,
+    .c_libraries = libraries,
+    .tunings = (const char *const[]){"MALLOC_ARENA_MAX=", "glibc.malloc.arena_max=", NULL},
+    .read = nmt_glibc_read};

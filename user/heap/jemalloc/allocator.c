@@ -49,9 +49,11 @@ static void find(struct nmt_allocator_search *search, const struct nmt_allocator
     }
 }
 
-const struct nmt_allocator nmt_jemalloc_allocator = {.name = "jemalloc",
-                                                     .message = "<jemalloc>: ",
-                                                     .suspects = "^[a-z]+allocx",
-                                                     .find = find,
-                                                     .usual_prefixes = usual_prefixes,
-                                                     .read = nmt_jemalloc_read};
+const struct nmt_allocator nmt_jemalloc_allocator = {
+    .name = "jemalloc",
+    .message = "<jemalloc>: ",
+    .suspects = "^[a-z]+allocx",
+    .find = find,
+    .usual_prefixes = usual_prefixes,
+    .tunings = (const char *const[]){"dirty_decay_ms:0", "background_thread:true", NULL},
+    .read = nmt_jemalloc_read};

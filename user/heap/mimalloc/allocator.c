@@ -46,11 +46,13 @@ static const struct nmt_function_family throwing[] = {
     {"heap_alloc_new_n", NMT_ALLOCATES(3, 2, 0, 0)},
     {0}};
 
-const struct nmt_allocator nmt_mimalloc_allocator = {.name = "mimalloc",
-                                                     .prefix = "mi_",
-                                                     .inner_symbol = "_mi_malloc_generic",
-                                                     .message = "mimalloc: error: ",
-                                                     .suspects = NMT_USUAL_SUSPECTS,
-                                                     .extras = extras,
-                                                     .throwing = throwing,
-                                                     .read = nmt_mimalloc_read};
+const struct nmt_allocator nmt_mimalloc_allocator = {
+    .name = "mimalloc",
+    .prefix = "mi_",
+    .inner_symbol = "_mi_malloc_generic",
+    .message = "mimalloc: error: ",
+    .suspects = NMT_USUAL_SUSPECTS,
+    .extras = extras,
+    .throwing = throwing,
+    .tunings = (const char *const[]){"MIMALLOC_PURGE_DELAY=", "MIMALLOC_DECOMMIT_DELAY=", NULL},
+    .read = nmt_mimalloc_read};

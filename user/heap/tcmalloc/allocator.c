@@ -12,10 +12,13 @@ static const struct nmt_function_family throwing[] = {
      NMT_ALLOCATES(1, 0, 0, 0)},
     {0}};
 
-const struct nmt_allocator nmt_tcmalloc_allocator = {.name = "tcmalloc",
-                                                     .prefix = "tc_",
-                                                     .inner_symbol = "8tcmalloc",
-                                                     .message = "src/tcmalloc.cc",
-                                                     .suspects = NMT_USUAL_SUSPECTS,
-                                                     .throwing = throwing,
-                                                     .read = nmt_tcmalloc_read};
+const struct nmt_allocator nmt_tcmalloc_allocator = {
+    .name = "tcmalloc",
+    .prefix = "tc_",
+    .inner_symbol = "8tcmalloc",
+    .message = "src/tcmalloc.cc",
+    .suspects = NMT_USUAL_SUSPECTS,
+    .throwing = throwing,
+    .tunings =
+        (const char *const[]){"TCMALLOC_RELEASE_RATE=", "TCMALLOC_AGGRESSIVE_DECOMMIT=", NULL},
+    .read = nmt_tcmalloc_read};

@@ -48,7 +48,8 @@ static bool is_undecided(const struct nmt_process *process, struct nmt_site_key 
 {
     bool in_jvm = nmt_resolver_verdict(process->resolver, key.stack).in_runtime;
 
-    if (key.category == NMT_CATEGORY_BEFORE_ATTACH || key.category == NMT_CATEGORY_UNEXPLAINED)
+    if (key.category == NMT_CATEGORY_BEFORE_ATTACH || key.category == NMT_CATEGORY_UNEXPLAINED ||
+        key.category == NMT_CATEGORY_HEAP)
         return true;
     if (key.category == nmt_jvm_of(process)->native_threads)
         return !nmt_jvm_of(process)->knows_all_threads;

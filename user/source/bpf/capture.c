@@ -59,6 +59,7 @@ static void configure(struct nmt_capture *capture, const struct nmt_capture_opti
     bpf->rodata->stack_bytes = options->stack_bytes;
     bpf->rodata->ring_bytes = options->ring_bytes;
     bpf->rodata->use_memo = options->memo;
+    bpf->rodata->samples_in_bursts = options->bursts;
     bpf->rodata->follow = options->follow;
     bpf->rodata->holds_children = options->holds_children;
     bpf->rodata->cpu_count = (uint32_t)MAX(libbpf_num_possible_cpus(), 1);
@@ -129,10 +130,12 @@ struct nmt_capture *nmt_capture_new(const struct nmt_capture_options *options, G
     *capture = (struct nmt_capture){.links = g_ptr_array_new_with_free_func(destroy_link),
                                     .multi = !options->perf_uprobes && nmt_features_uprobe_multi()};
     /* fexit costs other processes least, but some kernels refuse it. */
-    bool loaded = options->kernel_mappings ? (!nmt_features_fexit_can_deadlock() &&
-                                              load(capture, options, HOOKS_FEXIT, NULL)) ||
-                                                 load(capture, options, HOOKS_TRACEPOINTS, error)
-                                           : load(capture, options, HOOKS_NONE, error);
+    bool loaded = (options->kernel_mappings && !nmt_features_fexit_can_deadlock() &&
+                   load(capture, options, HOOKS_FEXIT, NULL)) ||
+                  load(capture, options,
+                       options->kernel_mappings && !options->avoids_tracepoints ? HOOKS_TRACEPOINTS
+                                                                                : HOOKS_NONE,
+                       error);
     if (loaded)
         capture->ring = nmt_ring_open(bpf_map__fd(capture->bpf->maps.ring),
                                       &capture->bpf->bss->consumer_asleep, error);
@@ -269,6 +272,16 @@ bool nmt_capture_sample_faults(struct nmt_capture *capture, GError **error)
 void nmt_capture_stop_heap(struct nmt_capture *capture)
 {
     __atomic_store_n(&capture->bpf->bss->heap_stopped, 1, __ATOMIC_SEQ_CST);
+}
+
+void nmt_capture_resume_heap(struct nmt_capture *capture)
+{
+    __atomic_store_n(&capture->bpf->bss->heap_stopped, 0, __ATOMIC_SEQ_CST);
+}
+
+volatile struct nmt_burst_state *nmt_capture_burst_state(const struct nmt_capture *capture)
+{
+    return &capture->bpf->bss->burst;
 }
 
 void nmt_capture_stop(struct nmt_capture *capture)

@@ -14,6 +14,8 @@ struct nmt_capture_options {
     uint32_t ring_bytes; /* a power of two */
     uint32_t stack_bytes;
     bool kernel_mappings;
+    bool avoids_tracepoints; /* rather than use them for mappings, do without */
+    bool bursts;
     bool faults; /* load what nmt_capture_sample_faults needs */
     bool follow;
     bool holds_children; /* of our own child, as they are forked */
@@ -51,6 +53,8 @@ bool nmt_capture_returns_are_unsafe(const struct nmt_capture *capture, pid_t pid
 
 bool nmt_capture_sample_faults(struct nmt_capture *capture, GError **error);
 void nmt_capture_stop_heap(struct nmt_capture *capture);
+void nmt_capture_resume_heap(struct nmt_capture *capture);
+volatile struct nmt_burst_state *nmt_capture_burst_state(const struct nmt_capture *capture);
 /* No events begin after this, although some may still be under way. */
 void nmt_capture_stop(struct nmt_capture *capture);
 /* The same, and all uprobes start to go. Any thread may call it. */

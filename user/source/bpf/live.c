@@ -84,7 +84,8 @@ static bool start_safeguards(struct nmt_live_source *live, const struct nmt_cont
                              bool own_child, GError **error)
 {
     const struct nmt_trace_options *options = &context->options;
-    bool has_uprobes = nmt_context_measures(context, NMT_FIGURE_BLOCKS) || options->libc_mappings;
+    bool has_uprobes = nmt_context_measures(context, NMT_FIGURE_BLOCKS | NMT_FIGURE_SAMPLES) ||
+                       options->libc_mappings;
 
     live->guard = nmt_guard_start(
         live->capture, (struct nmt_guard_options){options->may_fork_guard, own_child}, error);
@@ -102,11 +103,14 @@ static bool load(struct nmt_live_source *live, const struct nmt_context *context
 {
     const struct nmt_trace_options *options = &context->options;
     bool blocks = nmt_context_measures(context, NMT_FIGURE_BLOCKS);
-    bool touches = nmt_context_measures(context, NMT_FIGURE_TOUCHES);
+    bool bursts = nmt_context_measures(context, NMT_FIGURE_SAMPLES);
+    bool touches = nmt_context_measures(context, NMT_FIGURE_TOUCHES) || bursts;
     bool everywhere = nmt_context_traces_all(context);
     struct nmt_capture_options capture = {.ring_bytes = (uint32_t)options->ring_bytes,
                                           .stack_bytes = (uint32_t)options->stack_bytes,
                                           .kernel_mappings = !options->libc_mappings,
+                                          .avoids_tracepoints = bursts,
+                                          .bursts = bursts,
                                           .faults = touches || options->max_overhead > 0,
                                           .follow = options->follow || !first,
                                           .holds_children = own_child && options->follow && blocks,
@@ -117,7 +121,6 @@ static bool load(struct nmt_live_source *live, const struct nmt_context *context
                                           .perf_uprobes = options->perf_uprobes};
     /* Before the ring is mapped, which would make this trial's fork slow. */
     struct nmt_plan_options plan = {.heap = blocks,
-                                    .libc_mappings = options->libc_mappings,
                                     .shadow_stacks = nmt_features_shadow_stacks(),
                                     .avoid_return_probes =
                                         options->avoid_return_probes ||
@@ -125,13 +128,16 @@ static bool load(struct nmt_live_source *live, const struct nmt_context *context
                                         nmt_features_seccomp_breaks_return_probes()};
 
     live->capture = nmt_capture_new(&capture, error);
-    if (!live->capture || (blocks && !nmt_features_check_uprobes(error)) ||
+    if (!live->capture || ((blocks || bursts) && !nmt_features_check_uprobes(error)) ||
         (touches && !nmt_capture_sample_faults(live->capture, error)) ||
         !start_safeguards(live, context, own_child, error))
         return false;
+    plan.libc_mappings = !nmt_capture_mapping_hooks(live->capture);
     live->prober =
         nmt_prober_new(live->capture, plan, everywhere, first && own_child ? first->pid : 0);
-    return true;
+    if (bursts)
+        live->bursts = nmt_bursts_start(live->capture, live->prober, options->max_overhead, error);
+    return !bursts || live->bursts;
 }
 
 struct nmt_live_source *nmt_live_source_new(const struct nmt_context *context,
@@ -155,6 +161,7 @@ void nmt_live_source_free(struct nmt_live_source *live)
     if (!live)
         return;
     nmt_cutoff_free(live->cutoff);
+    nmt_bursts_free(live->bursts);
     nmt_prober_free(live->prober);
     if (live->capture)
         nmt_capture_remove_probes(live->capture);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/context.h"
+#include "source/bpf/bursts.h"
 #include "source/bpf/cutoff.h"
 #include "source/bpf/guard.h"
 #include "source/bpf/prober.h"
@@ -13,6 +14,7 @@ struct nmt_live_source {
     struct nmt_guard *guard;
     struct nmt_cutoff *cutoff;
     struct nmt_prober *prober;
+    struct nmt_bursts *bursts; /* NULL but at level sampled */
     struct nmt_images *images;
 };
 

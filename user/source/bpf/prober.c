@@ -184,11 +184,12 @@ void nmt_prober_serve(struct nmt_prober *prober, const struct nmt_probe_request 
                       struct nmt_probe_result *result)
 {
     struct service service = {prober, request, result, NULL, NULL};
-    struct nmt_plan_options without_heap = prober->setting.options;
+    struct nmt_plan_options fewer = prober->setting.options;
 
-    without_heap.heap = false;
-    if (request->task == NMT_TASK_STOP_ALLOCATORS)
-        replan_all(&service, without_heap);
+    fewer.heap = false;
+    fewer.libc_mappings &= request->task != NMT_TASK_STOP_MAPPINGS;
+    if (request->task == NMT_TASK_STOP_ALLOCATORS || request->task == NMT_TASK_STOP_MAPPINGS)
+        replan_all(&service, fewer);
     if (request->task == NMT_TASK_END)
         forget(prober, request->pid);
     if (request->handle) {

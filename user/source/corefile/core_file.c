@@ -211,3 +211,11 @@ void nmt_core_file_free(struct nmt_core_file *core)
     g_free(core->cmdline);
     g_free(core);
 }
+
+bool nmt_core_file_is_elf(const char *path)
+{
+    NMT_AUTOCLOSE int fd = nmt_file_open_regular(AT_FDCWD, path);
+    char magic[SELFMAG];
+
+    return pread(fd, magic, SELFMAG, 0) == SELFMAG && memcmp(magic, ELFMAG, SELFMAG) == 0;
+}

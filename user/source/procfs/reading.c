@@ -14,11 +14,22 @@
 #include "proc/patches.h"
 #include "proc/stacks.h"
 
+#define MAX_ENVIRONMENT_BYTES (128 * NMT_KIB)
+
 bool nmt_reading_is_current(int maps)
 {
     char first;
 
     return pread(maps, &first, 1, 0) == 1;
+}
+
+static uint32_t find_tuned_allocators(int view)
+{
+    NMT_AUTOCLOSE int fd = openat(view, "environ", O_RDONLY | O_CLOEXEC);
+    g_autofree char *environment = g_malloc(MAX_ENVIRONMENT_BYTES);
+    ssize_t size = read(fd, environment, MAX_ENVIRONMENT_BYTES);
+
+    return size > 0 ? nmt_allocators_tuned_by(environment, (size_t)size) : 0;
 }
 
 static void read_parts(struct nmt_reading *reading, const struct nmt_proc *proc, int view,
@@ -28,12 +39,14 @@ static void read_parts(struct nmt_reading *reading, const struct nmt_proc *proc,
     g_autofree char *membership = nmt_proc_read(view, "cgroup");
 
     reading->resident = nmt_pagemap_resident(view, reading->vmas, true);
-    reading->stacks =
-        parts & NMT_READ_STACKS ? nmt_stacks_find(proc, reading->vmas) : nmt_spans_new();
+    reading->stacks = parts & NMT_READ_STACKS
+                          ? nmt_stacks_find(proc, reading->vmas, reading->resident)
+                          : nmt_spans_new();
     /* A first thread that has exited stays in the count, as a zombie. */
     reading->threads = nmt_proc_field(status, "Threads:") -
                        (nmt_proc_field(status, "Pid:") != (uint64_t)proc->pid && status);
     reading->cgroup = nmt_cgroup_read("/sys/fs/cgroup", membership);
+    reading->tuned_allocators = parts & NMT_READ_STACKS ? find_tuned_allocators(view) : 0;
     reading->comm = nmt_proc_comm(proc);
     reading->cmdline = nmt_proc_cmdline(proc);
     if (parts & NMT_READ_PATCHES)

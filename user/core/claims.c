@@ -1,0 +1,86 @@
+#include "core/claims.h"
+
+#include <math.h>
+
+/* Standard errors in a bound: one side of 90%. */
+#define CONFIDENCE 1.28
+/* One sample of one just reaches the first. Pages move when a large block is resized. */
+#define SURE_SHARE 0.35
+#define SURE_SHARE_OF_TOUCHES 0.25
+#define RIVAL_SHARE 0.8
+/* A source that should have left this many samples is missed once in fifty times. */
+#define TELLING_SAMPLES 4
+#define LUCK 3
+
+/* Wilson's bound on the share of its samples that ended in the family; `side` is -1 or +1. */
+static double share_bound(const struct nmt_claim *claim, int side)
+{
+    double n = (double)MAX(claim->candidates, claim->count);
+    double share = (double)claim->count / n;
+    double z = CONFIDENCE;
+
+    return (share + z * z / (2 * n) +
+            side * z * sqrt(share * (1 - share) / n + z * z / (4 * n * n))) /
+           (1 + z * z / n);
+}
+
+static bool overlap(const struct nmt_claim *a, const struct nmt_claim *b)
+{
+    return a->is_of_touches == b->is_of_touches &&
+           (a->is_of_touches || (a->least_size <= b->most_size && b->least_size <= a->most_size));
+}
+
+/* The name of a site that frees its blocks sticks to whatever reuses them, but seldom. */
+static bool is_outdone(const struct nmt_claim *claim, const GPtrArray *rivals)
+{
+    for (guint i = 0; i < rivals->len; i++)
+        if (overlap(claim, rivals->pdata[i]) &&
+            share_bound(claim, +1) < RIVAL_SHARE * share_bound(rivals->pdata[i], -1))
+            return true;
+    return false;
+}
+
+static bool is_sure(const struct nmt_claim *claim, const struct nmt_family *family,
+                    const struct nmt_evidence *evidence)
+{
+    if (claim->is_of_touches)
+        return share_bound(claim, -1) >= SURE_SHARE_OF_TOUCHES;
+    /* Bursts cannot have seen more of the lost blocks than their share. */
+    return share_bound(claim, -1) >= SURE_SHARE &&
+           (!family->is_lost ||
+            (double)claim->count <=
+                LUCK * ((double)family->new_count * evidence->most_seen + TELLING_SAMPLES));
+}
+
+void nmt_claims_judge(const struct nmt_family *family, const struct nmt_evidence *evidence)
+{
+    bool is_certain = !evidence->samples || !evidence->samples->tally.gaps;
+    double expected = (double)family->new_count * evidence->least_seen;
+    g_autoptr(GPtrArray) sure = g_ptr_array_new();
+    double explained = 0;
+
+    for (guint i = 0; i < family->claims->len; i++) {
+        struct nmt_claim *claim = family->claims->pdata[i];
+
+        claim->is_believed = is_certain && !claim->is_of_touches;
+        if (!claim->is_believed && is_sure(claim, family, evidence))
+            g_ptr_array_add(sure, claim);
+    }
+    for (guint i = 0; i < sure->len; i++) {
+        struct nmt_claim *claim = sure->pdata[i];
+
+        claim->is_believed = !is_outdone(claim, sure);
+        explained += claim->is_believed && !claim->is_of_touches ? (double)claim->count : 0;
+    }
+    /*
+     * If the family's own source would have been seen and was not, it is one that frees most of its
+     * blocks, as on a path that leaks only after an error.
+     */
+    if (is_certain || expected < TELLING_SAMPLES || explained * (LUCK + 1) >= expected)
+        return;
+    for (guint i = 0; i < family->claims->len; i++) {
+        struct nmt_claim *claim = family->claims->pdata[i];
+
+        claim->is_believed |= !claim->is_of_touches;
+    }
+}

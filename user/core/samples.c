@@ -1,0 +1,141 @@
+#include "core/samples.h"
+
+#include "base/arithmetic.h"
+
+#define MAX_SAMPLES 200000
+/* Allocators round up by at most a half, and a few words. */
+#define ROUNDING_BYTES 32
+
+void nmt_burst_tally_add(struct nmt_burst_tally *sum, const struct nmt_burst_tally *part)
+{
+    sum->bursts += part->bursts;
+    sum->gaps += part->gaps;
+    sum->probed_time += part->probed_time;
+    sum->cost += part->cost;
+    if (*part->failure)
+        g_strlcpy(sum->failure, part->failure, sizeof(sum->failure));
+}
+
+struct nmt_samples *nmt_samples_new(void)
+{
+    struct nmt_samples *samples = g_new(struct nmt_samples, 1);
+
+    *samples = (struct nmt_samples){.blocks = nmt_blocks_new(),
+                                    .touches = nmt_blocks_new(),
+                                    .deaths = g_hash_table_new(NULL, NULL)};
+    return samples;
+}
+
+void nmt_samples_free(struct nmt_samples *samples)
+{
+    if (!samples)
+        return;
+    nmt_blocks_free(samples->blocks);
+    nmt_blocks_free(samples->touches);
+    g_hash_table_unref(samples->deaths);
+    g_free(samples);
+}
+
+static void count_death(GHashTable *deaths, const struct nmt_block *sample)
+{
+    void *key = nmt_sample_key(sample->site, sample->size);
+
+    g_hash_table_insert(deaths, key,
+                        GSIZE_TO_POINTER(GPOINTER_TO_SIZE(g_hash_table_lookup(deaths, key)) + 1));
+}
+
+static void bury(struct nmt_samples *samples, struct nmt_blocks *table, uint64_t address)
+{
+    struct nmt_block *sample = nmt_blocks_find(table, address);
+
+    if (sample) {
+        count_death(samples->deaths, sample);
+        nmt_blocks_remove(table, sample);
+    }
+}
+
+/* Makes a new table of the samples that `keeps`. */
+struct sieve {
+    struct nmt_samples *samples;
+    const struct nmt_census *census;
+    bool (*keeps)(const struct sieve *sieve, const struct nmt_block *sample);
+    struct nmt_blocks *kept;
+};
+
+static void sift_one(const struct nmt_block *sample, void *data)
+{
+    const struct sieve *sieve = data;
+
+    if (sieve->keeps(sieve, sample))
+        nmt_blocks_add(sieve->kept, sample);
+    else if (sieve->census)
+        count_death(sieve->samples->deaths, sample);
+}
+
+static void sift(struct sieve sieve, struct nmt_blocks **table)
+{
+    sieve.kept = nmt_blocks_new();
+    nmt_blocks_each(*table, sift_one, &sieve);
+    nmt_blocks_free(*table);
+    *table = sieve.kept;
+}
+
+static bool is_lucky(const struct sieve *sieve, const struct nmt_block *sample)
+{
+    return nmt_hash_word(sample->born + sieve->samples->halvings) & 1;
+}
+
+static void make_room(struct nmt_samples *samples)
+{
+    GHashTableIter iterator;
+
+    if (nmt_blocks_count(samples->blocks) + nmt_blocks_count(samples->touches) < MAX_SAMPLES)
+        return;
+    samples->halvings++;
+    samples->tally.probed_time /= 2;
+    samples->count /= 2;
+    sift((struct sieve){samples, .keeps = is_lucky}, &samples->blocks);
+    sift((struct sieve){samples, .keeps = is_lucky}, &samples->touches);
+    g_hash_table_iter_init(&iterator, samples->deaths);
+    for (void *count; g_hash_table_iter_next(&iterator, NULL, &count);)
+        g_hash_table_iter_replace(&iterator, GSIZE_TO_POINTER(GPOINTER_TO_SIZE(count) / 2));
+}
+
+void nmt_samples_add_block(struct nmt_samples *samples, const struct nmt_block *block)
+{
+    make_room(samples);
+    bury(samples, samples->blocks, block->address);
+    nmt_blocks_add(samples->blocks, block);
+    samples->count++;
+}
+
+void nmt_samples_add_touch(struct nmt_samples *samples, const struct nmt_block *page)
+{
+    make_room(samples);
+    bury(samples, samples->touches, page->address);
+    nmt_blocks_add(samples->touches, page);
+}
+
+void nmt_samples_release(struct nmt_samples *samples, uint64_t address)
+{
+    bury(samples, samples->blocks, address);
+}
+
+static bool may_be_live(const struct sieve *sieve, const struct nmt_block *sample)
+{
+    struct nmt_census_place place = nmt_census_place_of(sieve->census, sample->address);
+    uint64_t size = sample->size;
+
+    if (sample->born >= sieve->census->started)
+        return true;
+    if (!size)
+        return place.size >= NMT_CENSUS_LARGE_BYTES || place.group == NMT_CENSUS_OUTSIDE;
+    return place.start == sample->address && place.size >= size &&
+           place.size <= size + size / 2 + ROUNDING_BYTES;
+}
+
+void nmt_samples_check(struct nmt_samples *samples, const struct nmt_census *census)
+{
+    sift((struct sieve){samples, census, may_be_live, NULL}, &samples->blocks);
+    sift((struct sieve){samples, census, may_be_live, NULL}, &samples->touches);
+}

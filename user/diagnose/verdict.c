@@ -1,0 +1,136 @@
+#include "diagnose/verdict.h"
+
+#include <inttypes.h>
+
+#include "base/arithmetic.h"
+#include "base/clock.h"
+#include "diagnose/cause_words.h"
+#include "diagnose/review.h"
+#include "snapshot/growth.h"
+#include "snapshot/staleness.h"
+
+/* Programs lose a little once, as they start. */
+#define LEAST_LEAK NMT_MIB
+#define SHORTEST_WATCH NMT_SECOND
+
+static bool is_leak(const struct nmt_cause *cause)
+{
+    return cause->kind == NMT_CAUSE_LOST &&
+           (cause->is_growing || cause->bytes >= LEAST_LEAK || cause->process->exited);
+}
+
+static bool knows_growth(const struct nmt_snapshot *snapshot,
+                         const struct nmt_process_info *process)
+{
+    return nmt_growth_is_known(&process->census) ||
+           (nmt_snapshot_has(snapshot, NMT_FIGURE_BLOCKS | NMT_FIGURE_TOUCHES) &&
+            snapshot->duration >= SHORTEST_WATCH);
+}
+
+/* Only as much as was checked. */
+static const char *all_clear(const struct nmt_snapshot *snapshot)
+{
+    bool has_growth = snapshot->processes->len;
+    bool has_lost = snapshot->processes->len;
+
+    for (guint i = 0; i < snapshot->processes->len; i++) {
+        const struct nmt_process_info *process = snapshot->processes->pdata[i];
+
+        if (!i || !process->exited) {
+            has_growth &= knows_growth(snapshot, process);
+            has_lost &= process->census.knows_lost;
+        }
+    }
+    if (has_growth && has_lost)
+        return "As far as can be seen, nothing is leaking.";
+    if (has_growth)
+        return "Nothing is growing, though lost blocks could not be looked for.";
+    return has_lost ? "Nothing is lost, though growth was not measured."
+                    : "Neither growth nor lost blocks were measured.";
+}
+
+char *nmt_verdict(const struct nmt_snapshot *snapshot, const GArray *causes)
+{
+    const struct nmt_cause *first = causes->len ? nmt_cause_at(causes, 0) : NULL;
+    const struct nmt_cause *trouble = NULL;
+
+    for (guint i = causes->len; i-- > 0;)
+        if (is_leak(nmt_cause_at(causes, i)) || nmt_cause_at(causes, i)->is_growing)
+            trouble = nmt_cause_at(causes, i);
+    if (!first)
+        return g_strdup(all_clear(snapshot));
+    if (trouble == first)
+        return g_strconcat(is_leak(first) ? "Leak: " : "Growing: ", first->text, NULL);
+    if (trouble)
+        return g_strdup_printf("Largest: %s Also %s: %s", first->text,
+                               is_leak(trouble) ? "a leak" : "growing", trouble->text);
+    return g_strdup_printf("%s Largest: %s", all_clear(snapshot), first->text);
+}
+
+char *nmt_verdict_grounds(const struct nmt_snapshot *snapshot,
+                          const struct nmt_process_info *process)
+{
+    const struct nmt_census_info *census = &process->census;
+    const struct nmt_census_moment *first = (const void *)census->moments->data;
+    GString *text = g_string_new(NULL);
+
+    if (nmt_growth_is_known(census))
+        g_string_printf(
+            text, "%u censuses in %.0f s: the heap went from %s to %s", census->moments->len,
+            nmt_clock_seconds(nmt_excess(first[census->moments->len - 1].time, first->time)),
+            nmt_size_label(first->bytes).text, nmt_size_label(census->bytes).text);
+    else if (census->is_taken)
+        g_string_printf(text, "one census of a heap of %s", nmt_size_label(census->bytes).text);
+    else
+        g_string_assign(text, "no census of its heap");
+    if (census->knows_lost)
+        g_string_append_printf(text, ", with %s lost", nmt_size_label(census->lost_bytes).text);
+    if (nmt_snapshot_has(snapshot, NMT_FIGURE_SAMPLES))
+        g_string_append_printf(
+            text, "; %" PRIu64 " allocations %s, at an estimated cost of %.1f%% of a core",
+            process->sampling.samples, process->sampling.gaps ? "sampled" : "seen",
+            nmt_percent(process->sampling.cost, snapshot->duration));
+    else if (nmt_snapshot_has(snapshot, NMT_FIGURE_HISTORY))
+        g_string_append_printf(text, "; a trace of %.0f s at level %s",
+                               nmt_clock_seconds(snapshot->duration),
+                               nmt_snapshot_level_name(snapshot));
+    return g_string_free(text, FALSE);
+}
+
+static const char *why_unnamed(const struct nmt_snapshot *snapshot,
+                               const struct nmt_process_info *process, const GArray *causes)
+{
+    const struct nmt_cause *first = causes->len ? nmt_cause_at(causes, 0) : NULL;
+
+    if (!first || first->process != process || first->is_growing || first->function ||
+        (first->kind > NMT_CAUSE_LIVE && first->kind != NMT_CAUSE_THREADS) ||
+        !nmt_snapshot_has(snapshot, NMT_FIGURE_SAMPLES))
+        return NULL;
+    return process->sampling.samples
+               ? "who made the first cause: too little of its kind was allocated meanwhile"
+               : "who made the first cause: the process was idle, so look again while it works";
+}
+
+char **nmt_blind_spots(const struct nmt_snapshot *snapshot, const struct nmt_process_info *process,
+                       const GArray *causes)
+{
+    GPtrArray *spots = g_ptr_array_new();
+    const char *unnamed = why_unnamed(snapshot, process, causes);
+    char *stale = nmt_process_stale_notice(process);
+    const struct nmt_cause *first = causes->len ? nmt_cause_at(causes, 0) : NULL;
+
+    if (unnamed)
+        g_ptr_array_add(spots, g_strdup(unnamed));
+    if (first && first->function && !first->line)
+        g_ptr_array_add(spots,
+                        g_strdup("the first cause's line: its binary has no debug information"));
+    if (stale)
+        g_ptr_array_add(spots, stale);
+    /* A busy heap always changes while it is read. */
+    for (guint i = 0; i < process->warnings->len; i++)
+        if (!g_str_has_suffix(g_array_index(process->warnings, const char *, i),
+                              "into in use and free is approximate"))
+            g_ptr_array_add(spots, g_strdup(g_array_index(process->warnings, const char *, i)));
+    g_ptr_array_add(spots, NULL);
+    return (char **)g_ptr_array_free(spots, FALSE);
+}

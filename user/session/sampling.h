@@ -1,0 +1,9 @@
+/* Level sampled: which process gets the next bursts, and which the next census. */
+#pragma once
+
+#include "session/state.h"
+
+/* These do nothing at other levels. */
+void nmt_sampling_tend(struct nmt_tracer *tracer, uint64_t now);
+/* What the bursts do after this is no part of the trace. */
+void nmt_sampling_end(struct nmt_tracer *tracer);
