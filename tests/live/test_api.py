@@ -108,7 +108,9 @@ def test_the_example(compile_with_pkg_config):
 
 def test_a_program_compiled_against_the_first_header(compile_with_pkg_config, tmp_path):
     source = shutil.copy(ROOT / "tests/live/api_client.c", tmp_path / "released_client.c")
-    program = compile_with_pkg_config(source, "-fsanitize=address", "-I", RELEASED_HEADER.parents[1])
+    program = compile_with_pkg_config(
+        source, "-fsanitize=address", "-I", RELEASED_HEADER.parents[1]
+    )
     target = Target(workload("stacks", "two_callers"))
     client = Client(program, target.pid)
     assert client.ask("baseline") == 0

@@ -30,15 +30,19 @@ struct nmt_pointer {
 size_t nmt_pointers_find(const struct nmt_block_list *blocks, const uint64_t *words, size_t count,
                          struct nmt_span self, struct nmt_pointer *found);
 
-/*
- * A block that was once free may still begin with the links of its free list. Where a chunk's
- * header overlaps the block before it, those point at that block's last word, and hold nothing.
+/* Where a chunk's header overlaps the block before it, free lists point at that block's last word.
  */
-static inline bool nmt_pointer_is_old_link(const struct nmt_block_list *blocks, uint32_t block,
-                                           uint64_t word, uint64_t index)
+static inline bool nmt_pointer_may_be_link(const struct nmt_block_list *blocks, uint32_t block,
+                                           uint64_t word)
 {
     uint64_t offset = word - nmt_block_start(blocks, block);
 
-    return index < 2 && offset && word % 16 == 0 &&
-           offset + sizeof(word) == nmt_block_size(blocks, block);
+    return offset && word % 16 == 0 && offset + sizeof(word) == nmt_block_size(blocks, block);
+}
+
+/* A block that was once free may still begin with such links, which hold nothing. */
+static inline bool nmt_pointer_is_old_link(const struct nmt_block_list *blocks, uint32_t block,
+                                           uint64_t word, uint64_t index)
+{
+    return index < 2 && nmt_pointer_may_be_link(blocks, block, word);
 }

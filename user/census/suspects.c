@@ -10,7 +10,6 @@ struct review {
     struct nmt_suspects *suspects;
     struct nmt_word_reader reader;
     uint32_t source; /* the suspect that is being read, or NMT_NO_BLOCK */
-    bool is_block;
     bool is_repeat;
     uint16_t digest;
     struct nmt_disguises disguises;
@@ -39,8 +38,11 @@ static void find_plain(const struct review *review, const uint64_t *words, size_
     for (size_t i = 0; i < count; i++) {
         uint32_t suspect = nmt_block_list_find(blocks, words[i]);
 
-        if (suspect != NMT_NO_BLOCK &&
-            !(review->is_block && nmt_pointer_is_old_link(blocks, suspect, words[i], index + i)))
+        if (suspect == NMT_NO_BLOCK)
+            continue;
+        /* A busy allocator leaves new links anywhere, and each pass would clear more by them. */
+        if (review->is_repeat ? !nmt_pointer_is_old_link(blocks, suspect, words[i], index + i)
+                              : !nmt_pointer_may_be_link(blocks, suspect, words[i]))
             note(review, suspect, NMT_FOUND_MOVING);
     }
 }
@@ -80,7 +82,6 @@ static void review_blocks(struct review *review, const struct nmt_block_list *li
     const struct nmt_block_list *blocks = suspects->blocks;
     uint32_t next = 0;
 
-    review->is_block = true;
     for (uint32_t block = 0; block < live->count; block++) {
         while (next < blocks->count && blocks->packed[next] < live->packed[block])
             pass_suspect(suspects, next++, NMT_FOUND_FREED);
