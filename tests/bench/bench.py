@@ -36,6 +36,7 @@ from rig import (
     timer,
     workload,
 )
+from sampled import sampled
 
 SOURCES = ROOT / "tests/workloads"
 HEAPTRACK = ["heaptrack", "-o", SCRATCH / "heaptrack"]
@@ -286,6 +287,7 @@ PARTS: list[Callable[[], None]] = [
     pairs,
     programs,
     pages,
+    sampled,
     losses,
     estimate,
     leaks,

@@ -97,14 +97,14 @@ def workload(name: str, *arguments: object) -> Program:
 
 
 @contextlib.contextmanager
-def redis(prefix: Words) -> Iterator[Job]:
+def redis(prefix: Words, requests: int = 40000) -> Iterator[Job]:
     socket = str(SCRATCH / "redis.sock")
     load = [
         "redis-benchmark",
         "-s",
         socket,
         "-n",
-        "40000",
+        str(requests),
         "-r",
         "1000000",
         "-t",

@@ -111,7 +111,7 @@ def test_healthy(explain, directory, start):
 def test_nginx_with_stalled_clients(explain, directory):
     answer = explain(nginx(directory, "stalled"))
     answer.first_is(kind="held", growing=True)
-    assert answer.first["function"] and answer.passes_through("ngx_create_temp_buf")
+    assert answer.passes_through("ngx_create_temp_buf")
 
 
 def test_postgres_that_prepares_for_ever(explain, directory):
@@ -122,7 +122,7 @@ def test_postgres_that_prepares_for_ever(explain, directory):
     feed(client, "prepare s$i as select * from pgbench_accounts where aid = $i;", 0.02)
     answer = explain(backend)
     answer.first_is(kind="held", growing=True)
-    assert answer.passes_through("PrepareQuery")
+    answer.first_is(function="PrepareQuery")
 
 
 def test_sqlite_whose_table_only_grows(explain, directory):

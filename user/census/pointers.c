@@ -83,6 +83,14 @@ static enum nmt_link link_of(const struct spot *spot)
     return NMT_LINK_START;
 }
 
+/* The end of a buffer, beside its start. Neighbours of one size are an array's entries instead. */
+static bool ends_buffer(const struct nmt_block_list *blocks, uint32_t block, const uint64_t *word)
+{
+    return block && word[-1] == nmt_block_start(blocks, block - 1) &&
+           word[0] - word[-1] == nmt_block_size(blocks, block - 1) &&
+           word[0] - word[-1] != nmt_block_size(blocks, block);
+}
+
 size_t nmt_pointers_find(const struct nmt_block_list *blocks, const uint64_t *words, size_t count,
                          struct nmt_span self, struct nmt_pointer *found)
 {
@@ -103,6 +111,8 @@ size_t nmt_pointers_find(const struct nmt_block_list *blocks, const uint64_t *wo
         if (!offset && i >= container_end)
             link = link_of(
                 &(struct spot){blocks, words + i, i, count - i - 1, nmt_block_size(blocks, block)});
+        if (!offset && i && ends_buffer(blocks, block, words + i))
+            link = NMT_LINK_INSIDE;
         if (link == NMT_LINK_VECTOR || link == NMT_LINK_MAP || link == NMT_LINK_DEQUE)
             container_end = i + (link == NMT_LINK_DEQUE ? 2 + DEQUE_ITERATOR_WORDS : 3);
         if (self.end && nmt_pointer_is_old_link(blocks, block, word, i))

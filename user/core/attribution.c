@@ -164,20 +164,29 @@ static void add_touch(const struct nmt_block *sample, void *attribution)
     add_sample(attribution, sample, true);
 }
 
-static void count_candidates(G_GNUC_UNUSED void *key, void *value, void *data)
+static uint64_t count_samples(const struct attribution *attribution, const struct nmt_claim *claim,
+                              uint32_t site)
 {
-    const struct attribution *attribution = data;
     const struct nmt_samples *samples = attribution->evidence->samples;
-    struct nmt_claim *claim = value;
+    uint64_t count = 0;
 
     for (unsigned class = 0; samples && class < NMT_CENSUS_CLASSES; class ++) {
-        void *fate = GSIZE_TO_POINTER((uint64_t)claim->site * NMT_CENSUS_CLASSES + class);
+        void *fate = GSIZE_TO_POINTER((uint64_t)site * NMT_CENSUS_CLASSES + class);
 
         if (claim->asked_classes[class / 64] >> class % 64 & 1)
-            claim->candidates += GPOINTER_TO_SIZE(g_hash_table_lookup(attribution->live, fate)) +
-                                 GPOINTER_TO_SIZE(g_hash_table_lookup(samples->deaths, fate));
+            count += GPOINTER_TO_SIZE(g_hash_table_lookup(attribution->live, fate)) +
+                     GPOINTER_TO_SIZE(g_hash_table_lookup(samples->deaths, fate));
     }
-    claim->candidates = MAX(claim->candidates, claim->count);
+    return count;
+}
+
+static void count_candidates(G_GNUC_UNUSED void *key, void *value, void *attribution)
+{
+    struct nmt_claim *claim = value;
+    uint64_t own = count_samples(attribution, claim, claim->site);
+
+    claim->candidates = MAX(own, claim->count);
+    claim->other_candidates = count_samples(attribution, claim, claim->site ^ NMT_SAMPLE_LINGERS);
 }
 
 static void judge(G_GNUC_UNUSED void *key, void *family, void *evidence)
@@ -188,24 +197,28 @@ static void judge(G_GNUC_UNUSED void *key, void *family, void *evidence)
 /* One group's sites while they are being shared out. */
 struct sharing {
     struct nmt_census_group *group;
-    GHashTable *indices; /* by claim */
+    GHashTable *indices; /* by site */
     bool is_traced;
 };
 
 static struct nmt_group_site *site_of(const struct sharing *sharing, const struct nmt_claim *claim)
 {
     GArray *sites = sharing->group->sites;
-    void *index = GUINT_TO_POINTER(sites->len);
+    uint32_t id = claim->site & ~NMT_SAMPLE_LINGERS;
+    void *index = NULL;
 
-    if (!g_hash_table_lookup_extended(sharing->indices, claim, NULL, &index)) {
-        struct nmt_group_site site = {
-            .site_ref = claim->site, .samples = claim->count, .candidates = claim->candidates};
+    if (!g_hash_table_lookup_extended(sharing->indices, GUINT_TO_POINTER(id), NULL, &index)) {
+        struct nmt_group_site site = {.site_ref = id};
 
         index = GUINT_TO_POINTER(sites->len);
-        g_hash_table_insert(sharing->indices, (void *)claim, index);
+        g_hash_table_insert(sharing->indices, GUINT_TO_POINTER(id), index);
         g_array_append_val(sites, site);
     }
-    return &g_array_index(sites, struct nmt_group_site, GPOINTER_TO_UINT(index));
+    struct nmt_group_site *site =
+        &g_array_index(sites, struct nmt_group_site, GPOINTER_TO_UINT(index));
+    site->samples = MAX(site->samples, claim->count);
+    site->candidates = MAX(site->candidates, claim->candidates + claim->other_candidates);
+    return site;
 }
 
 /* A call says more than the first touch of a page does. Returns whether the class had either. */

@@ -7,9 +7,10 @@
 struct nmt_claim {
     uint32_t site;
     bool is_of_touches;
-    uint64_t count;      /* of its samples that lie in the family's blocks */
-    uint64_t candidates; /* all its samples of those sizes, wherever they ended */
-    uint64_t weight;     /* the bytes that `count` stands for */
+    uint64_t count;            /* of its samples that lie in the family's blocks */
+    uint64_t candidates;       /* all its samples of those sizes, wherever they ended */
+    uint64_t other_candidates; /* the site's that differ in whether they lingered */
+    uint64_t weight;           /* the bytes that `count` stands for */
     uint64_t least_size;
     uint64_t most_size;
     uint64_t asked_classes[NMT_CENSUS_CLASSES / 64];

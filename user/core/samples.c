@@ -22,7 +22,8 @@ struct nmt_samples *nmt_samples_new(void)
 
     *samples = (struct nmt_samples){.blocks = nmt_blocks_new(),
                                     .touches = nmt_blocks_new(),
-                                    .deaths = g_hash_table_new(NULL, NULL)};
+                                    .deaths = g_hash_table_new(NULL, NULL),
+                                    .lingerers = nmt_lingerers_new()};
     return samples;
 }
 
@@ -33,6 +34,7 @@ void nmt_samples_free(struct nmt_samples *samples)
     nmt_blocks_free(samples->blocks);
     nmt_blocks_free(samples->touches);
     g_hash_table_unref(samples->deaths);
+    nmt_lingerers_free(samples->lingerers);
     g_free(samples);
 }
 
@@ -101,9 +103,17 @@ static void make_room(struct nmt_samples *samples)
         g_hash_table_iter_replace(&iterator, GSIZE_TO_POINTER(GPOINTER_TO_SIZE(count) / 2));
 }
 
+/* While the probes stay in, every sample is believed, and none needs to be told apart. */
+static void advance(struct nmt_samples *samples, uint64_t time)
+{
+    nmt_lingerers_advance(samples->lingerers, samples->tally.gaps ? samples->blocks : NULL, time);
+}
+
 void nmt_samples_add_block(struct nmt_samples *samples, const struct nmt_block *block)
 {
     make_room(samples);
+    advance(samples, block->born);
+    nmt_lingerers_note_birth(samples->lingerers, block);
     bury(samples, samples->blocks, block->address);
     nmt_blocks_add(samples->blocks, block);
     samples->count++;
@@ -116,8 +126,13 @@ void nmt_samples_add_touch(struct nmt_samples *samples, const struct nmt_block *
     nmt_blocks_add(samples->touches, page);
 }
 
-void nmt_samples_release(struct nmt_samples *samples, uint64_t address)
+void nmt_samples_release(struct nmt_samples *samples, uint64_t address, uint64_t time)
 {
+    advance(samples, time);
+    const struct nmt_block *sample = nmt_blocks_find(samples->blocks, address);
+
+    if (sample)
+        nmt_lingerers_note_free(samples->lingerers, sample);
     bury(samples, samples->blocks, address);
 }
 
@@ -136,6 +151,7 @@ static bool may_be_live(const struct sieve *sieve, const struct nmt_block *sampl
 
 void nmt_samples_check(struct nmt_samples *samples, const struct nmt_census *census)
 {
+    advance(samples, census->started);
     sift((struct sieve){samples, census, may_be_live, NULL}, &samples->blocks);
     sift((struct sieve){samples, census, may_be_live, NULL}, &samples->touches);
 }

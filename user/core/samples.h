@@ -6,6 +6,7 @@
 
 #include "account/blocks.h"
 #include "census/census.h"
+#include "core/lingerers.h"
 
 struct nmt_burst_tally {
     uint64_t bursts;
@@ -23,6 +24,7 @@ struct nmt_samples {
     GHashTable *deaths;         /* by nmt_sample_key: how many are known to be gone */
     uint64_t count;             /* of all allocations that were seen */
     unsigned halvings;          /* each dropped half of the samples, to bound their memory */
+    struct nmt_lingerers *lingerers;
     struct nmt_burst_tally tally;
 };
 
@@ -38,7 +40,7 @@ void nmt_samples_free(struct nmt_samples *samples);
 /* Each replaces any earlier sample at its address. */
 void nmt_samples_add_block(struct nmt_samples *samples, const struct nmt_block *block);
 void nmt_samples_add_touch(struct nmt_samples *samples, const struct nmt_block *page);
-void nmt_samples_release(struct nmt_samples *samples, uint64_t address);
+void nmt_samples_release(struct nmt_samples *samples, uint64_t address, uint64_t time);
 
 /* Buries those that the census, which must have its blocks, shows to be gone. */
 void nmt_samples_check(struct nmt_samples *samples, const struct nmt_census *census);

@@ -27,8 +27,11 @@ char *nmt_cause_contents(const struct nmt_cause *cause)
         return NULL;
     if (!cause->type)
         return g_strdup_printf("%" PRIu64 " block%s", cause->count, cause->count == 1 ? "" : "s");
+    if (g_str_has_prefix(cause->type, "block ") && cause->count > 1)
+        return g_strdup_printf("%" PRIu64 " blocks %s", cause->count,
+                               cause->type + strlen("block "));
     return g_strdup_printf("%" PRIu64 " %s%s", cause->count,
-                           g_str_has_prefix(cause->type, "blocks ") ? "" : "x ", cause->type);
+                           g_str_has_prefix(cause->type, "block") ? "" : "x ", cause->type);
 }
 
 /* glibc keeps a few stacks of joined threads for reuse. */
@@ -44,9 +47,22 @@ static bool is_row(const struct nmt_cause *cause, enum nmt_category category)
     return g_strcmp0(cause->holder, nmt_category_names[category]) == 0;
 }
 
+/* Without the steps of which only a size is known. */
+static char *brief_holder(const char *holder)
+{
+    g_auto(GStrv) steps = g_strsplit(holder, NMT_HOLDER_ARROW, 0);
+    GString *text = g_string_new(g_str_has_prefix(holder, "stack of") ? "the " : "");
+
+    for (char **step = steps; *step; step++)
+        if (step == steps || !nmt_type_is_only_size(*step))
+            g_string_append_printf(text, "%s%s", step == steps ? "" : NMT_HOLDER_ARROW, *step);
+    return g_string_free(text, FALSE);
+}
+
 static void describe_blocks(GString *text, const struct nmt_cause *cause, const char *origin)
 {
     g_autofree char *contents = nmt_cause_contents(cause);
+    g_autofree char *holder = cause->holder ? brief_holder(cause->holder) : NULL;
     struct nmt_label size = nmt_size_label(cause->bytes);
 
     if (cause->kind == NMT_CAUSE_LOST && origin)
@@ -54,9 +70,9 @@ static void describe_blocks(GString *text, const struct nmt_cause *cause, const 
     else if (cause->kind == NMT_CAUSE_LOST)
         g_string_printf(text, "%s is lost", size.text);
     else if (cause->kind == NMT_CAUSE_HELD && origin)
-        g_string_printf(text, "%s has put %s in %s", origin, size.text, cause->holder);
+        g_string_printf(text, "%s has allocated %s that %s holds", origin, size.text, holder);
     else if (cause->kind == NMT_CAUSE_HELD)
-        g_string_printf(text, "%s holds %s", cause->holder, size.text);
+        g_string_printf(text, "%s holds %s", holder, size.text);
     else if (origin)
         g_string_printf(text, "%s %s %s", origin, cause->is_by_touch ? "first touched" : "holds",
                         size.text);
@@ -123,7 +139,7 @@ static char *describe_evidence(const struct nmt_cause *cause)
         return g_strdup_printf("%s: it touched %" PRIu64 " sampled pages first", basis,
                                cause->samples);
     if (!cause->samples)
-        return g_strdup_printf("%s from the newest of them", basis);
+        return g_strdup_printf("%s from the newest of these, which it made", basis);
     if (!cause->process->sampling.gaps)
         return g_strdup_printf("%s from %" PRIu64 " like blocks that it was seen to allocate",
                                basis, cause->samples);

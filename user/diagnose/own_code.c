@@ -6,6 +6,8 @@
 #include "binary/symbols.h"
 #include "classify/rules.h"
 
+#define MOST_HELPERS 3
+
 /* A site is named by its innermost frame of the lowest rank. */
 enum rank {
     UNRANKED,
@@ -122,6 +124,33 @@ static enum rank rank_of(nmt_own_code_t *own, uint32_t index)
     return own->ranks[index] = rank - (frame->function && (rank == LIBRARY || rank == PLATFORM));
 }
 
+/* A stripped binary may still name what it exports, and its helpers go by that caller. */
+static bool is_unnamed_helper(nmt_own_code_t *own, const struct nmt_site_info *site, uint32_t depth)
+{
+    for (uint32_t outer = depth; outer < MIN(site->frame_count, depth + MOST_HELPERS + 1);
+         outer++) {
+        uint32_t index = nmt_site_frame_index(own->process, site, outer);
+
+        if (frame_at(own, index)->function)
+            return outer > depth && (rank_of(own, index) == ALLOCATION ||
+                                     frame_at(own, index)->module_ref ==
+                                         nmt_site_frame(own->process, site, depth)->module_ref);
+    }
+    return false;
+}
+
+static struct nmt_own_frame describe(nmt_own_code_t *own, const struct nmt_site_info *site,
+                                     uint32_t depth)
+{
+    uint32_t index = nmt_site_frame_index(own->process, site, depth);
+    uint32_t inner = nmt_site_frame_index(own->process, site, depth ? depth - 1 : 0);
+    enum rank callee = depth ? rank_of(own, inner) : UNRANKED;
+
+    return (struct nmt_own_frame){
+        name_of(own, index), frame_at(own, index)->file, frame_at(own, index)->line, depth,
+        callee == NAMED_LIBRARY || callee == OWN ? name_of(own, inner) : NULL};
+}
+
 struct nmt_own_frame nmt_own_frame_of(nmt_own_code_t *own, const struct nmt_site_info *site)
 {
     const struct nmt_process_info *process = own->process;
@@ -133,16 +162,21 @@ struct nmt_own_frame nmt_own_frame_of(nmt_own_code_t *own, const struct nmt_site
     for (uint32_t depth = 0; depth < site->frame_count && least > OWN; depth++) {
         enum rank rank = rank_of(own, nmt_site_frame_index(process, site, depth));
 
-        if (rank < least) {
+        if (rank < least && !is_unnamed_helper(own, site, depth)) {
             least = rank;
             best = depth;
         }
     }
-    uint32_t index = nmt_site_frame_index(process, site, best);
-    uint32_t inner = nmt_site_frame_index(process, site, best ? best - 1 : 0);
-    return (struct nmt_own_frame){
-        name_of(own, index), frame_at(own, index)->file, frame_at(own, index)->line, best,
-        best && rank_of(own, inner) == NAMED_LIBRARY ? name_of(own, inner) : NULL};
+    return describe(own, site, best);
+}
+
+struct nmt_own_frame nmt_own_frame_at(nmt_own_code_t *own, const struct nmt_site_info *site,
+                                      uint32_t depth)
+{
+    uint32_t index = nmt_site_frame_index(own->process, site, depth);
+
+    return frame_at(own, index)->function && rank_of(own, index) == OWN ? describe(own, site, depth)
+                                                                        : (struct nmt_own_frame){0};
 }
 
 char *nmt_own_frame_label(const char *function, const char *file, uint32_t line)

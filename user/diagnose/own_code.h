@@ -17,10 +17,15 @@ struct nmt_own_frame {
     const char *file; /* optional */
     uint32_t line;
     uint32_t depth;
-    const char *callee; /* optional: the function of a library that it called */
+    const char
+        *callee; /* optional: what it called, unless that is the platform's or only allocates */
 };
 
 struct nmt_own_frame nmt_own_frame_of(nmt_own_code_t *own, const struct nmt_site_info *site);
+/* Its function is NULL unless that frame is a named one of the user's own. Equal names are one
+ * string. */
+struct nmt_own_frame nmt_own_frame_at(nmt_own_code_t *own, const struct nmt_site_info *site,
+                                      uint32_t depth);
 
 /* A new string: "login (old.cc:6)". */
 char *nmt_own_frame_label(const char *function, const char *file, uint32_t line);

@@ -35,10 +35,11 @@ static bool is_row(const char *name, enum nmt_category category)
     return g_str_equal(name, nmt_category_names[category]);
 }
 
-/* A part that has a category's growth, as its timeline shows it. */
-static struct nmt_part growing_as(const struct gathering *gathering, const char *category)
+/* Of one category, or of all for NULL. */
+static struct nmt_slope timeline_slope(const struct nmt_process_info *process, const char *category,
+                                       bool of_reserved)
 {
-    const struct nmt_timeline *timeline = &gathering->process->timeline;
+    const struct nmt_timeline *timeline = &process->timeline;
     guint count = MIN(timeline->intervals->len, TIMELINE_POINTS);
     struct nmt_point points[TIMELINE_POINTS] = {0};
 
@@ -47,13 +48,30 @@ static struct nmt_part growing_as(const struct gathering *gathering, const char 
             timeline, (guint)((uint64_t)i * (timeline->intervals->len - 1) / (count - 1)));
 
         points[i].seconds = nmt_clock_seconds(interval->end);
-        for (uint32_t row = 0; row < interval->row_count; row++)
-            if (g_str_equal(nmt_interval_row(timeline, interval, row)->name, category))
-                points[i].bytes = (double)nmt_interval_row(timeline, interval, row)->usage.resident;
+        for (uint32_t k = 0; k < interval->row_count; k++) {
+            const struct nmt_group_info *row = nmt_interval_row(timeline, interval, k);
+
+            if (!category || g_str_equal(row->name, category))
+                points[i].bytes +=
+                    (double)(of_reserved ? nmt_usage_reserved(&row->usage) : row->usage.resident);
+        }
     }
-    struct nmt_slope slope = nmt_slope_of(points, count);
-    return (struct nmt_part){
-        .has_growth = count > 1, .is_rising = slope.is_rising, .growth = slope.bytes_per_second};
+    return nmt_slope_of(points, count);
+}
+
+struct nmt_slope nmt_resident_slope(const struct nmt_process_info *process)
+{
+    return timeline_slope(process, NULL, false);
+}
+
+/* A part that has a category's growth, as its timeline shows it. */
+static struct nmt_part growing_as(const struct gathering *gathering, const char *category)
+{
+    struct nmt_slope slope = timeline_slope(gathering->process, category, false);
+
+    return (struct nmt_part){.has_growth = gathering->process->timeline.intervals->len > 1,
+                             .is_rising = slope.is_rising,
+                             .growth = slope.bytes_per_second};
 }
 
 double nmt_net_share(const struct nmt_process_info *process)
@@ -136,6 +154,51 @@ static void add_group(const struct gathering *gathering, const struct nmt_census
     add(gathering, rest);
 }
 
+/* NMT_CAUSE_KIND_COUNT for a row whose mappings are no cause, or are one in another way. */
+static enum nmt_cause_kind kind_of_row(const char *name)
+{
+    for (enum nmt_category fixed = 1; fixed < NMT_CATEGORY_FIXED_COUNT; fixed++)
+        if (is_row(name, fixed) && fixed != NMT_CATEGORY_UNKNOWN_CODE &&
+            fixed != NMT_CATEGORY_OTHER_MODULES)
+            return NMT_CAUSE_KIND_COUNT;
+    if (g_str_equal(name, "Code"))
+        return NMT_CAUSE_KIND_COUNT;
+    if (g_str_equal(name, "Mapped File"))
+        return NMT_CAUSE_CACHE;
+    return g_str_equal(name, "Shared Memory") ? NMT_CAUSE_SHARED : NMT_CAUSE_MAPPING;
+}
+
+static bool keeps_mapping(const struct nmt_process_info *process,
+                          const struct nmt_region_info *region)
+{
+    const struct nmt_site_info *site = nmt_process_site(process, region->site_ref);
+
+    return site && site->kind == NMT_SITE_MMAP && site->trend == NMT_TREND_GROWING &&
+           site->origin != NMT_ORIGIN_RUNTIME && !region->path &&
+           kind_of_row(nmt_process_category(process, site->category)->name) == NMT_CAUSE_MAPPING;
+}
+
+/* The kernel puts each mapping just below the last, so a site's older ones lie above its new. */
+static void add_old_mappings(const struct gathering *gathering, struct nmt_part *unclaimed)
+{
+    const struct nmt_process_info *process = gathering->process;
+
+    for (guint i = 1; i < process->regions->len; i++) {
+        const struct nmt_region_info *old =
+            &g_array_index(process->regions, struct nmt_region_info, i);
+        const struct nmt_region_info *new = old - 1;
+        uint64_t bytes = MIN(old->resident, unclaimed->bytes);
+
+        if (old->site_ref || old->path || new->end != old->start || !keeps_mapping(process, new))
+            continue;
+        add(gathering, (struct nmt_part){.kind = NMT_CAUSE_MAPPING,
+                                         .bytes = bytes,
+                                         .site_ref = new->site_ref,
+                                         .is_by_neighbour = true});
+        unclaimed->bytes -= bytes;
+    }
+}
+
 static void add_census(const struct gathering *gathering)
 {
     const struct nmt_census_info *census = &gathering->process->census;
@@ -165,24 +228,11 @@ static void add_census(const struct gathering *gathering)
                              .bytes = nmt_excess(outside->resident, gathering->mapped_bytes),
                              .group = outside,
                              .growth_share = share < LEAST_NET_SHARE ? 0 : MIN(share, 1)};
+    add_old_mappings(gathering, &whole);
     if (whole.growth_share > 0)
         add_group(gathering, outside, whole);
     else
         add(gathering, whole);
-}
-
-/* NMT_CAUSE_KIND_COUNT for a row whose mappings are no cause, or are one in another way. */
-static enum nmt_cause_kind kind_of_row(const char *name)
-{
-    for (enum nmt_category fixed = 1; fixed < NMT_CATEGORY_FIXED_COUNT; fixed++)
-        if (is_row(name, fixed) && fixed != NMT_CATEGORY_UNKNOWN_CODE &&
-            fixed != NMT_CATEGORY_OTHER_MODULES)
-            return NMT_CAUSE_KIND_COUNT;
-    if (g_str_equal(name, "Code"))
-        return NMT_CAUSE_KIND_COUNT;
-    if (g_str_equal(name, "Mapped File"))
-        return NMT_CAUSE_CACHE;
-    return g_str_equal(name, "Shared Memory") ? NMT_CAUSE_SHARED : NMT_CAUSE_MAPPING;
 }
 
 static void add_mapping(struct gathering *gathering, struct nmt_part part)
@@ -243,6 +293,10 @@ static void add_regions(struct gathering *gathering)
             continue;
         if (!rows[region->category].bytes) {
             rows[region->category] = growing_as(gathering, category->name);
+            /* What is shared or in a file has its size already, and only comes into view. */
+            rows[region->category].is_rising &=
+                kind == NMT_CAUSE_MAPPING ||
+                timeline_slope(process, category->name, true).is_rising;
             rows[region->category].bytes = MAX(category->usage.resident, 1);
         }
         struct nmt_part part = rows[region->category];
@@ -250,7 +304,9 @@ static void add_regions(struct gathering *gathering)
         part.kind = kind;
         part.bytes = nmt_excess(region->resident, region->malloc_bytes);
         part.site_ref = is_of_runtime ? 0 : region->site_ref;
-        part.type = kind == NMT_CAUSE_MAPPING ? category->name : region->path;
+        part.type = kind == NMT_CAUSE_MAPPING                                     ? category->name
+                    : region->path && g_str_has_prefix(region->path, "/dev/zero") ? NULL
+                                                                                  : region->path;
         add_mapping(gathering, part);
     }
 }

@@ -1,6 +1,7 @@
 /* A process's memory in the pieces that causes are made of. No byte is in two of them. */
 #pragma once
 
+#include "base/slope.h"
 #include "diagnose/causes.h"
 
 struct nmt_part {
@@ -17,6 +18,7 @@ struct nmt_part {
     bool is_rising;
     double growth;
     const struct nmt_group_site *evidence; /* optional */
+    bool is_by_neighbour;                  /* its site is that of the mapping beside it */
 };
 
 /* A GArray of struct nmt_part. */
@@ -24,3 +26,6 @@ GArray *nmt_parts_of(const struct nmt_snapshot *snapshot, const struct nmt_proce
 
 /* The share of the traced blocks' growth that is not made up for by older blocks being freed. */
 double nmt_net_share(const struct nmt_process_info *process);
+
+/* Of RSS, by the timeline. */
+struct nmt_slope nmt_resident_slope(const struct nmt_process_info *process);

@@ -27,11 +27,23 @@ static bool knows_growth(const struct nmt_snapshot *snapshot,
             snapshot->duration >= SHORTEST_WATCH);
 }
 
+/* Than it ever was in the first half, so that a heap which only comes and goes does not count. */
+static bool ends_much_larger(const struct nmt_census_info *census)
+{
+    uint64_t most = 0;
+
+    for (guint i = 0; i < census->moments->len / 2; i++)
+        most = MAX(most, g_array_index(census->moments, struct nmt_census_moment, i).bytes);
+    return nmt_growth_is_known(census) &&
+           nmt_excess(census->bytes, most) >= MAX(LEAST_LEAK, most / 10);
+}
+
 /* Only as much as was checked. */
 static const char *all_clear(const struct nmt_snapshot *snapshot)
 {
     bool has_growth = snapshot->processes->len;
     bool has_lost = snapshot->processes->len;
+    bool has_swollen = false;
 
     for (guint i = 0; i < snapshot->processes->len; i++) {
         const struct nmt_process_info *process = snapshot->processes->pdata[i];
@@ -39,8 +51,11 @@ static const char *all_clear(const struct nmt_snapshot *snapshot)
         if (!i || !process->exited) {
             has_growth &= knows_growth(snapshot, process);
             has_lost &= process->census.knows_lost;
+            has_swollen |= ends_much_larger(&process->census);
         }
     }
+    if (has_swollen)
+        return "No leak is certain, but the heap did grow, so watch it for longer with -d.";
     if (has_growth && has_lost)
         return "As far as can be seen, nothing is leaking.";
     if (has_growth)
@@ -111,6 +126,18 @@ static const char *why_unnamed(const struct nmt_snapshot *snapshot,
                : "who made the first cause: the process was idle, so look again while it works";
 }
 
+/* A busy heap always changes a little while it is read. */
+static bool is_of_busy_heap(const struct nmt_process_info *process, const char *warning)
+{
+    uint64_t unread = 0;
+
+    for (guint i = 0; i < process->heaps->len; i++)
+        unread += g_array_index(process->heaps, struct nmt_heap_info, i).unread;
+    return g_str_has_suffix(warning, "into in use and free is approximate") ||
+           (g_str_has_suffix(warning, "its figures are approximate") &&
+            unread < process->total.resident / 100);
+}
+
 char **nmt_blind_spots(const struct nmt_snapshot *snapshot, const struct nmt_process_info *process,
                        const GArray *causes)
 {
@@ -126,10 +153,8 @@ char **nmt_blind_spots(const struct nmt_snapshot *snapshot, const struct nmt_pro
                         g_strdup("the first cause's line: its binary has no debug information"));
     if (stale)
         g_ptr_array_add(spots, stale);
-    /* A busy heap always changes while it is read. */
     for (guint i = 0; i < process->warnings->len; i++)
-        if (!g_str_has_suffix(g_array_index(process->warnings, const char *, i),
-                              "into in use and free is approximate"))
+        if (!is_of_busy_heap(process, g_array_index(process->warnings, const char *, i)))
             g_ptr_array_add(spots, g_strdup(g_array_index(process->warnings, const char *, i)));
     g_ptr_array_add(spots, NULL);
     return (char **)g_ptr_array_free(spots, FALSE);

@@ -95,26 +95,67 @@ static bool is_shown(const GArray *causes, guint index)
            (double)cause->bytes >= LEAST_SHARE * (double)cause->process->total.resident || !index;
 }
 
+struct row {
+    const char *name;
+    uint64_t bytes;
+};
+
+static int compare_rows(const void *one, const void *other)
+{
+    return NMT_COMPARE(((const struct row *)other)->bytes, ((const struct row *)one)->bytes);
+}
+
+/* The census says how much of the memory that no site has is live blocks. */
+static GArray *rows_of(const struct nmt_process_info *process)
+{
+    GArray *rows = g_array_new(FALSE, FALSE, sizeof(struct row));
+    uint64_t blocks = 0;
+
+    for (guint i = 0; i < process->census.groups->len; i++)
+        blocks += g_array_index(process->census.groups, struct nmt_census_group, i).resident;
+    blocks = nmt_excess(blocks, process->total.malloc.bytes);
+    for (guint i = 0; i < process->categories->len; i++) {
+        const struct nmt_category_info *category = nmt_process_category(process, i);
+        struct row row = {category->name, category->usage.resident};
+
+        if (blocks && (g_str_equal(row.name, nmt_category_names[NMT_CATEGORY_HEAP]) ||
+                       g_str_equal(row.name, nmt_category_names[NMT_CATEGORY_BEFORE_ATTACH]))) {
+            struct row live = {process->total.malloc.bytes ? "Heap blocks from before the attach"
+                                                           : "Heap blocks, held or lost",
+                               MIN(blocks, row.bytes)};
+
+            g_array_append_val(rows, live);
+            blocks -= live.bytes;
+            row = (struct row){"Other anonymous memory, with the blocks' headers",
+                               row.bytes - live.bytes};
+        } else if (g_str_equal(row.name, nmt_category_names[NMT_CATEGORY_ALLOCATOR])) {
+            row.name = "The allocator's, outside live blocks";
+        }
+        g_array_append_val(rows, row);
+    }
+    g_array_sort(rows, compare_rows);
+    return rows;
+}
+
 static void put_rss(const struct nmt_text *text, const struct nmt_process_info *process)
 {
+    g_autoptr(GArray) rows = rows_of(process);
+    guint count = MIN(rows->len, SHOWN_ROWS);
     uint64_t rest = process->total.resident;
 
     fprintf(text->stream, "RSS is %s:\n", nmt_size_label(rest).text);
-    for (guint i = 0; i <= MIN(process->categories->len, SHOWN_ROWS); i++) {
-        const struct nmt_category_info *row =
-            i < MIN(process->categories->len, SHOWN_ROWS) ? nmt_process_category(process, i) : NULL;
-        uint64_t bytes = row ? MIN(row->usage.resident, rest) : rest;
+    for (guint i = 0; i <= count; i++) {
+        struct row row =
+            i < count ? g_array_index(rows, struct row, i) : (struct row){"The rest", rest};
+        uint64_t bytes = MIN(row.bytes, rest);
 
-        if (nmt_percent(bytes, process->total.resident) < (row ? 2 : 0.5))
+        if (nmt_percent(bytes, process->total.resident) < (i < count ? 2 : 0.5))
             continue;
         rest -= bytes;
         fprintf(text->stream, "%12s %4.0f%%  ", nmt_size_label(bytes).text,
                 nmt_percent(bytes, process->total.resident));
-        nmt_text_untrusted(text, row ? row->name : "The rest");
-        fputs(row && g_str_equal(row->name, nmt_category_names[NMT_CATEGORY_ALLOCATOR])
-                  ? ", outside live blocks\n"
-                  : "\n",
-              text->stream);
+        nmt_text_untrusted(text, row.name);
+        fputc('\n', text->stream);
     }
 }
 

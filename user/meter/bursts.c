@@ -20,12 +20,12 @@ static bool take_event(struct nmt_process *process, const struct nmt_event *even
 
     switch (event->type) {
     case NMT_EVENT_FREE:
-        nmt_samples_release(samples, event->address);
+        nmt_samples_release(samples, event->address, event->time);
         return true;
     case NMT_EVENT_RELEASE:
     case NMT_EVENT_ALLOC:
         if (event->old_address)
-            nmt_samples_release(samples, event->old_address);
+            nmt_samples_release(samples, event->old_address, event->time);
         if (event->type == NMT_EVENT_ALLOC && !(event->flags & NMT_FLAG_MAYBE_COUNTED)) {
             sample = sample_of(process, event, size, NMT_SITE_MALLOC);
             nmt_samples_add_block(samples, &sample);

@@ -37,6 +37,17 @@ struct nmt_slope nmt_growth_slope(const struct nmt_growth_sum *sum,
     return slope;
 }
 
+double nmt_growth_unbroken_gain(const struct nmt_growth_sum *sum,
+                                const struct nmt_census_info *census)
+{
+    guint count = census->moments->len;
+
+    for (guint i = 1; i < count; i++)
+        if (sum->bytes[i] <= sum->bytes[i - 1])
+            return 0;
+    return count > 2 ? sum->bytes[count - 1] - sum->bytes[0] : 0;
+}
+
 double nmt_growth_share(const struct nmt_census_group *group, const struct nmt_group_site *site)
 {
     double seen = 0;

@@ -14,6 +14,10 @@ void nmt_growth_add(struct nmt_growth_sum *sum, const struct nmt_census_group *g
 struct nmt_slope nmt_growth_slope(const struct nmt_growth_sum *sum,
                                   const struct nmt_census_info *census);
 
+/* From the first of at least three censuses to the last, if it rose at every step; or else 0. */
+double nmt_growth_unbroken_gain(const struct nmt_growth_sum *sum,
+                                const struct nmt_census_info *census);
+
 static inline bool nmt_growth_is_known(const struct nmt_census_info *census)
 {
     return census->moments->len > 1;

@@ -1,0 +1,136 @@
+"""What level sampled costs its target, the tracer's own core, and the rest of the host."""
+
+import contextlib
+import os
+import re
+import subprocess
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from rig import (
+    ROOT,
+    SCRATCH,
+    Job,
+    Program,
+    Tool,
+    Trace,
+    interleave,
+    prompted,
+    ratios,
+    redis,
+    show,
+    timer,
+    untraced,
+    workload,
+)
+
+SOURCES = ROOT / "tests/workloads"
+ROUNDS = int(os.environ.get("NMT_BENCH_ROUNDS", 21))
+WATCHED_SECONDS = 20
+PYTHON = f"""
+import runpy
+print('ready')
+while input() == '':
+    for _ in range(4): runpy.run_path('{SOURCES / 'records.py'}', run_name='__main__')
+    print('done')
+"""
+SQL = ((SOURCES / "table.sql").read_text() + ".open :memory:\n") * 5
+# Each works for some seconds, so that it meets several bursts and censuses.
+PROGRAMS: dict[str, Program] = {
+    "malloc/free loop": workload("heap", "batches", 300000000, 1000),
+    "sqlite3": prompted(["sqlite3", ":memory:"], ".print ready\n", SQL + ".print done\n"),
+    "python3": prompted(["/usr/bin/python3", "-uc", PYTHON, 500]),
+    "redis": lambda prefix: redis(prefix, 100000),
+}
+
+
+def sampling(pid: int) -> Trace:
+    return Trace(pid, "--level=sampled")
+
+
+def cpu_seconds(pid: int) -> float:
+    ticks = Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()[11:13]
+    return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
+
+
+def share_of_core(program: Program) -> float:
+    with program(()) as job, sampling(job.pid) as trace:
+        start, before = time.perf_counter(), cpu_seconds(trace.process.pid)
+        while time.perf_counter() < start + WATCHED_SECONDS:
+            job.work()
+        return 100 * (cpu_seconds(trace.process.pid) - before) / (time.perf_counter() - start)
+
+
+def slowdowns() -> None:
+    for name, program in PROGRAMS.items():
+        seconds = interleave({"with": timer(program, sampling), "without": timer(program)}, ROUNDS)
+        percents = [100 * (ratio - 1) for ratio in ratios(seconds["with"], seconds["without"])]
+        show(f"{name}: slowdown at sampled", percents, "%", at_most=2)
+        show(f"{name}: the tracer's share of a core", [share_of_core(program)], "%", at_most=5)
+
+
+def latencies(tool: Tool) -> dict[str, float]:
+    """In milliseconds, by percentile."""
+    load = ["-s", str(SCRATCH / "redis.sock"), "-n", "400000", "-r", "100000", "-t", "set"]
+    with redis(()) as job, tool(job.pid):
+        text = subprocess.check_output(["redis-benchmark", *load], text=True)
+    steps = re.findall(r"^([\d.]+)% <= ([\d.]+) milliseconds", text, re.MULTILINE)
+    return {
+        share: min(float(time) for seen, time in steps if float(seen) >= float(share))
+        for share in ("99", "99.9")
+    }
+
+
+def redis_latency() -> None:
+    runs = [(latencies(sampling), latencies(untraced)) for _ in range(7)]
+    for share in runs[0][0]:
+        show(f"redis: p{share} at sampled", [run[0][share] for run in runs], " ms")
+        show(f"redis: p{share} untraced", [run[1][share] for run in runs], " ms")
+
+
+@contextlib.contextmanager
+def busy_redis() -> Iterator[Job]:
+    load = ["redis-benchmark", "-s", str(SCRATCH / "redis.sock"), "-l", "-c", "1", "-t", "set"]
+    with redis(()) as job, subprocess.Popen(load, stdout=subprocess.DEVNULL) as client:
+        yield job
+        client.kill()
+
+
+def worst_fork(pid: int, tool: Tool) -> float:
+    """In milliseconds, of those that a bystander makes in five seconds."""
+    worst = 0.0
+    with tool(pid):
+        for _ in range(1000):
+            start = time.perf_counter()
+            child = os.fork()
+            if not child:
+                os._exit(0)
+            worst = max(worst, time.perf_counter() - start)
+            os.waitpid(child, 0)
+            time.sleep(0.004)
+    return worst * 1000
+
+
+def bystander() -> None:
+    """The crowd maps the allocator too, so the kernel visits each of them for every probe."""
+    crowded = {**os.environ, "LD_PRELOAD": "libjemalloc.so.2"}
+    with contextlib.ExitStack() as stack:
+        for _ in range(1000):
+            stack.callback(stack.enter_context(subprocess.Popen(["sleep", "600"], env=crowded)).kill)
+        pid = stack.enter_context(busy_redis()).pid
+        worst = interleave(
+            {
+                "at sampled": lambda: worst_fork(pid, sampling),
+                "untraced": lambda: worst_fork(pid, untraced),
+            },
+            7,
+        )
+    for name, values in worst.items():
+        show(f"A bystander's worst fork among 1,000 processes, {name}", values, " ms")
+
+
+def sampled() -> None:
+    slowdowns()
+    redis_latency()
+    bystander()

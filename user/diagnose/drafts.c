@@ -1,0 +1,168 @@
+#include "diagnose/drafts.h"
+
+#include <string.h>
+
+#include "base/arithmetic.h"
+
+/* In bytes an hour. Below this, what is reachable comes and goes in any healthy process. */
+#define LEAST_GROWTH (4.0 * NMT_MIB)
+#define LEAST_LOST_GROWTH (0.25 * NMT_MIB)
+#define LEAST_LOST_SAMPLES 3
+
+static void free_draft(void *data)
+{
+    g_array_unref(((struct nmt_draft *)data)->parts);
+    g_free(data);
+}
+
+/* Takes over `key`. */
+static void add_part(GHashTable *drafts, char *key, const struct nmt_weighed_part *weighed)
+{
+    const struct nmt_part *part = &weighed->part;
+    struct nmt_draft *draft = g_hash_table_lookup(drafts, key);
+
+    if (draft) {
+        g_free(key);
+    } else {
+        g_hash_table_insert(drafts, key, draft = g_new0(struct nmt_draft, 1));
+        draft->parts = g_array_new(FALSE, FALSE, sizeof(*weighed));
+    }
+    g_array_append_vals(draft->parts, weighed, 1);
+    draft->bytes += part->bytes;
+    draft->kind_bytes[part->kind] += part->bytes + 1;
+    if (part->group && part->group->history->len > 1) {
+        nmt_growth_add(&draft->sum, part->group, part->growth_share);
+        draft->has_history = true;
+    }
+    if (part->kind == NMT_CAUSE_LOST && part->evidence)
+        draft->lost_samples = MAX(draft->lost_samples, part->evidence->samples);
+    draft->has_growth |= part->has_growth || draft->has_history;
+    draft->growth += part->growth;
+    draft->rising_growth += part->is_rising ? part->growth : 0;
+}
+
+enum nmt_cause_kind nmt_draft_kind(const struct nmt_draft *draft)
+{
+    enum nmt_cause_kind most = 0;
+
+    for (enum nmt_cause_kind kind = 1; kind < NMT_CAUSE_KIND_COUNT; kind++)
+        if (draft->kind_bytes[kind] > draft->kind_bytes[most])
+            most = kind;
+    return most;
+}
+
+/* A few censuses cannot show an uneven rise to be steady, but other evidence can. */
+static bool is_confirmed(const struct nmt_draft *draft, const struct nmt_process_info *process,
+                         struct nmt_slope slope, struct nmt_slope rss)
+{
+    double gain = nmt_growth_unbroken_gain(&draft->sum, &process->census);
+
+    return (gain >= NMT_MIB && rss.is_rising &&
+            2 * rss.bytes_per_second >= slope.bytes_per_second) ||
+           (gain > 0 && draft->lost_samples >= LEAST_LOST_SAMPLES && draft->bytes >= NMT_MIB);
+}
+
+struct nmt_slope nmt_draft_slope(const struct nmt_draft *draft,
+                                 const struct nmt_process_info *process, struct nmt_slope rss)
+{
+    struct nmt_slope slope = draft->has_history ? nmt_growth_slope(&draft->sum, &process->census)
+                                                : (struct nmt_slope){0};
+    bool is_rising =
+        slope.is_rising || (draft->has_history && is_confirmed(draft, process, slope, rss));
+    double rising = draft->rising_growth + (is_rising ? slope.bytes_per_second : 0);
+    double growth = CLAMP(slope.bytes_per_second + draft->growth, -1e15, 1e15);
+
+    return (struct nmt_slope){
+        growth,
+        2 * rising > growth &&
+            growth * NMT_SECONDS_AHEAD >=
+                (nmt_draft_kind(draft) == NMT_CAUSE_LOST ? LEAST_LOST_GROWTH : LEAST_GROWTH)};
+}
+
+static char *root_of(const char *holder)
+{
+    const char *arrow = holder ? strstr(holder, NMT_HOLDER_ARROW) : NULL;
+
+    return arrow ? g_strndup(holder, (size_t)(arrow - holder)) : g_strdup(holder ? holder : "");
+}
+
+/* A stack, a mapping or a thread holds much that has nothing else in common. */
+static bool has_variable(const struct nmt_part *part)
+{
+    g_autofree char *root = root_of(part->holder);
+
+    return part->kind == NMT_CAUSE_HELD && !strchr(root, ' ');
+}
+
+static char *key_by_function(const struct nmt_weighed_part *weighed)
+{
+    return g_strdup_printf("%d from %s", weighed->part.kind, weighed->frame.function);
+}
+
+static char *key_by_place(const struct nmt_part *part)
+{
+    g_autofree char *root = root_of(part->holder);
+    bool is_by_type = !part->holder && part->type && !nmt_type_is_only_size(part->type);
+
+    /* The members of one variable are one holder. */
+    if (part->kind == NMT_CAUSE_HELD && !strchr(root, ' '))
+        root[strcspn(root, "[.")] = '\0';
+    return g_strdup_printf("%d in %s", part->kind, is_by_type ? part->type : root);
+}
+
+/* For all the parts of one function: the variable that holds most of them, or else the function. */
+static char *key_of_growing(const struct nmt_draft *draft)
+{
+    const struct nmt_weighed_part *parts = (const void *)draft->parts->data;
+    const struct nmt_part *largest = &parts->part;
+    uint64_t bytes = 0;
+
+    for (guint i = 1; i < draft->parts->len; i++)
+        largest = parts[i].part.bytes > largest->bytes ? &parts[i].part : largest;
+    g_autofree char *root = root_of(largest->holder);
+    for (guint i = 0; has_variable(largest) && i < draft->parts->len; i++) {
+        g_autofree char *other = root_of(parts[i].part.holder);
+
+        bytes += g_str_equal(root, other) ? parts[i].part.bytes : 0;
+    }
+    return 3 * bytes > 2 * draft->bytes ? g_strconcat("growing in ", root, NULL)
+                                        : g_strconcat("growing from ", parts->frame.function, NULL);
+}
+
+/* What grows is kept apart from what stands still, even under one holder. */
+GHashTable *nmt_drafts_of(const struct nmt_process_info *process, const GArray *parts,
+                          nmt_own_code_t *own, struct nmt_slope rss)
+{
+    g_autoptr(GHashTable) functions =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_draft);
+    GHashTable *drafts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_draft);
+    GHashTableIter iterator;
+
+    for (guint i = 0; i < parts->len; i++) {
+        struct nmt_weighed_part weighed = {.part = g_array_index(parts, struct nmt_part, i)};
+
+        weighed.frame = nmt_own_frame_of(own, nmt_process_site(process, weighed.part.site_ref));
+        if (weighed.frame.function)
+            add_part(functions, key_by_function(&weighed), &weighed);
+        else
+            add_part(drafts, key_by_place(&weighed.part), &weighed);
+    }
+    g_hash_table_iter_init(&iterator, functions);
+    for (void *value; g_hash_table_iter_next(&iterator, NULL, &value);) {
+        const struct nmt_draft *draft = value;
+        g_autofree char *growing =
+            nmt_draft_slope(draft, process, rss).is_rising ? key_of_growing(draft) : NULL;
+
+        for (guint i = 0; i < draft->parts->len; i++) {
+            const struct nmt_weighed_part *weighed =
+                &g_array_index(draft->parts, struct nmt_weighed_part, i);
+
+            add_part(drafts,
+                     growing && weighed->part.kind <= NMT_CAUSE_LIVE ? g_strdup(growing)
+                     : has_variable(&weighed->part)                  ? key_by_place(&weighed->part)
+                                                                     : key_by_function(weighed),
+                     weighed);
+        }
+    }
+    return drafts;
+}
