@@ -1,5 +1,6 @@
 // Services in trouble, and some that only look it. Each says "running" once its trouble is old, and
 // then goes on for ever. A comment names each line that a test looks for.
+#include <malloc.h>
 #include <map>
 #include <string>
 #include <sys/mman.h>
@@ -160,8 +161,7 @@ SITE void *serve_request(size_t size)
 
 SITE size_t forget_request(size_t size)
 {
-    keep(memset(keep(malloc(size)), 2, size)); // line: forget_request
-    return size;
+    return malloc_usable_size(memset(keep(malloc(size)), 2, size)); // line: forget_request
 }
 
 SITE size_t forget_upload(size_t size)

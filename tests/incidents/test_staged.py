@@ -91,5 +91,7 @@ def test_mebibyte_every_two_seconds_under_churn(explain, allocator, turn):
 @everywhere_and_again
 def test_one_allocation_in_8000(explain, allocator, turn):
     pid = stage("staged", "rare_leak", 8000, allocator=allocator)
+    began, before = time.monotonic(), kilobytes(pid, "smaps_rollup", "Rss")
     answer = explain(pid)
-    answer.first_is(kind="lost", function="forget_request", growing=True)
+    growth = (kilobytes(pid, "smaps_rollup", "Rss") - before) / (time.monotonic() - began)
+    answer.first_is(kind="lost", function="forget_request", growing=True, growth=about(growth, 0.1))

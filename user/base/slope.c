@@ -9,6 +9,7 @@
 #define POINTS_FOR_STAIRS 6
 #define FALLS_IN_STAIRS 0.02
 #define LEAST_HALF_SHARE 0.2
+#define MOST_CORRECTION 0.25
 
 static double least_squares(const struct nmt_point *points, size_t count)
 {
@@ -61,6 +62,12 @@ static bool has_steady_means(const struct nmt_point *points, size_t count)
     return count > SEGMENTS && has_steady_changes(means, SEGMENTS);
 }
 
+static bool is_step(const struct nmt_point *points, size_t count, size_t index)
+{
+    return points[index].bytes - points[index - 1].bytes >
+           (points[count - 1].bytes - points[0].bytes) / (double)(4 * count);
+}
+
 static bool is_stairs(const struct nmt_point *points, size_t count)
 {
     double gain = points[count - 1].bytes - points[0].bytes;
@@ -68,15 +75,33 @@ static bool is_stairs(const struct nmt_point *points, size_t count)
     unsigned steps = 0;
 
     for (size_t i = 1; i < count; i++) {
-        steps += points[i].bytes - points[i - 1].bytes > gain / (double)(4 * count);
+        steps += is_step(points, count, i);
         falls += MAX(points[i - 1].bytes - points[i].bytes, 0);
     }
     return count >= POINTS_FOR_STAIRS && steps >= LEAST_STEPS && falls <= gain * FALLS_IN_STAIRS;
 }
 
+/* Where the points lie on a few stairs, the times of the steps give a closer fit than they do. */
+static double rate_of(const struct nmt_point *points, size_t count)
+{
+    struct nmt_point steps[NMT_MAX_SLOPE_POINTS] = {0};
+    double rate = least_squares(points, count);
+    size_t step_count = 0;
+
+    if (!count || !is_stairs(points, count))
+        return rate;
+    for (size_t i = 1; i < count; i++)
+        if (is_step(points, count, i))
+            steps[step_count++] = (struct nmt_point){
+                (points[i - 1].seconds + points[i].seconds) / 2, points[i].bytes};
+    double of_steps = least_squares(steps, step_count);
+    return 2 * step_count <= count && fabs(of_steps - rate) < rate * MOST_CORRECTION ? of_steps
+                                                                                     : rate;
+}
+
 struct nmt_slope nmt_slope_of(const struct nmt_point *points, size_t count)
 {
-    struct nmt_slope slope = {least_squares(points, count), false};
+    struct nmt_slope slope = {rate_of(points, count), false};
     double least = slope.bytes_per_second * LEAST_HALF_SHARE;
 
     slope.is_rising = count > 2 && least > 0 && least_squares(points, count / 2 + 1) > least &&

@@ -3,8 +3,6 @@
 #include "base/arithmetic.h"
 #include "core/claims.h"
 
-/* Fewer examples speak only for themselves. */
-#define LEAST_EXAMPLES 3
 #define MAX_GROUP_SITES 200
 /* No allocation and its free take less, so this bounds how many went unseen. */
 #define QUICKEST_PAIR 12.0
@@ -75,11 +73,13 @@ static void find_families(const struct attribution *attribution)
             g_free(key);
         } else {
             family = g_new(struct nmt_family, 1);
-            *family = (struct nmt_family){g_ptr_array_new(), 0, group->is_lost};
+            *family = (struct nmt_family){.claims = g_ptr_array_new(), .is_lost = group->is_lost};
             g_hash_table_insert(attribution->families, key, family);
             g_hash_table_insert(firsts, family, GUINT_TO_POINTER(i));
         }
         family->new_count += group->new_count;
+        for (unsigned class = 0; class < NMT_CENSUS_CLASSES; class ++)
+            family->class_bytes[class] += attribution->census->class_bytes[i][class];
         attribution->family_of[i] = family;
         attribution->first_group_of[i] = GPOINTER_TO_UINT(g_hash_table_lookup(firsts, family));
     }
@@ -240,8 +240,9 @@ static bool share_by_cells(const struct sharing *sharing, const GPtrArray *cells
         if (cell->claim->is_of_touches != by_touches)
             continue;
         struct nmt_group_site *site = site_of(sharing, cell->claim);
-        uint64_t whole =
-            examples[by_touches] >= LEAST_EXAMPLES ? bytes : MIN(weights[by_touches], bytes);
+        uint64_t whole = examples[by_touches] >= NMT_LEAST_EXAMPLES || cell->claim->speaks_for_all
+                             ? bytes
+                             : MIN(weights[by_touches], bytes);
         uint64_t part =
             (uint64_t)((double)whole * (double)cell->weight / (double)MAX(weights[by_touches], 1));
 
@@ -254,13 +255,10 @@ static bool share_by_cells(const struct sharing *sharing, const GPtrArray *cells
     return cells;
 }
 
-/* A site whose sizes vary also makes those between and near them. */
 static bool spans(const struct nmt_claim *claim, unsigned class)
 {
-    return claim->is_believed && !claim->is_of_touches && claim->count >= LEAST_EXAMPLES &&
-           nmt_census_class_of(claim->least_size) != nmt_census_class_of(claim->most_size) &&
-           class >= nmt_census_class_of(claim->least_size / 2) &&
-           class <= nmt_census_class_of(claim->most_size * 2);
+    return claim->spanned_most && class >= nmt_census_class_of(claim->spanned_least) &&
+           class <= nmt_census_class_of(claim->spanned_most);
 }
 
 static void share_by_range(const struct sharing *sharing, const GPtrArray *claims, unsigned class,

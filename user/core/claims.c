@@ -11,6 +11,10 @@
 /* A source that should have left this many samples is missed once in fifty times. */
 #define TELLING_SAMPLES 4
 #define LUCK 3
+#define MOST_IN_ONE_CLASS 0.8
+#define MANY_SAMPLES 50
+#define SMALL_BYTES 128
+#define NEW_BLOCKS_FOR_TOUCH 6
 
 /* Wilson's bound on the share of its samples that ended in the family; `side` is -1 or +1. */
 static double share_bound(const struct nmt_claim *claim, int side)
@@ -52,7 +56,7 @@ static bool is_sure(const struct nmt_claim *claim, const struct nmt_family *fami
                 LUCK * ((double)family->new_count * evidence->most_seen + TELLING_SAMPLES));
 }
 
-void nmt_claims_judge(const struct nmt_family *family, const struct nmt_evidence *evidence)
+static void choose_believed(const struct nmt_family *family, const struct nmt_evidence *evidence)
 {
     bool is_certain = !evidence->samples || !evidence->samples->tally.gaps;
     double expected = (double)family->new_count * evidence->least_seen;
@@ -82,5 +86,54 @@ void nmt_claims_judge(const struct nmt_family *family, const struct nmt_evidence
         struct nmt_claim *claim = family->claims->pdata[i];
 
         claim->is_believed |= !claim->is_of_touches;
+    }
+}
+
+/* Whether the family's sizes from `size` to twice that are spread out, as no one structure's are.
+ */
+static bool is_spread(const struct nmt_family *family, uint64_t size)
+{
+    uint64_t sum = 0;
+    uint64_t most = 0;
+
+    for (unsigned class = nmt_census_class_of(size) + 1; class <= nmt_census_class_of(2 * size);
+         class ++) {
+        sum += family->class_bytes[class];
+        most = MAX(most, family->class_bytes[class]);
+    }
+    return (double)most < MOST_IN_ONE_CLASS * (double)sum;
+}
+
+/* A site whose sizes vary also makes those near them, and on as far as the spread is unbroken. */
+static void extend(struct nmt_claim *claim, const struct nmt_family *family)
+{
+    uint64_t least = claim->least_size;
+    uint64_t most = claim->most_size;
+
+    if (claim->count < NMT_LEAST_EXAMPLES ||
+        nmt_census_class_of(least) == nmt_census_class_of(most))
+        return;
+    /* With many samples, a size that none has is another's. */
+    while (claim->count < MANY_SAMPLES &&
+           (is_spread(family, most) || (most < SMALL_BYTES && is_spread(family, SMALL_BYTES))))
+        most *= 2;
+    while (claim->count < MANY_SAMPLES && least &&
+           (least <= SMALL_BYTES || is_spread(family, least / 2)))
+        least /= 2;
+    claim->spanned_least = least / 2;
+    claim->spanned_most = most * 2;
+}
+
+void nmt_claims_judge(const struct nmt_family *family, const struct nmt_evidence *evidence)
+{
+    choose_believed(family, evidence);
+    for (guint i = 0; i < family->claims->len; i++) {
+        struct nmt_claim *claim = family->claims->pdata[i];
+
+        /* One huge page serves several large blocks, so those leave few faults. */
+        claim->speaks_for_all = claim->is_of_touches && family->new_count >= NMT_LEAST_EXAMPLES &&
+                                claim->count * NEW_BLOCKS_FOR_TOUCH >= family->new_count;
+        if (claim->is_believed && !claim->is_of_touches)
+            extend(claim, family);
     }
 }

@@ -3,6 +3,9 @@
 
 #include "core/attribution.h"
 
+/* Fewer examples speak only for themselves. */
+#define NMT_LEAST_EXAMPLES 3
+
 /* All that one site's samples say of one family. */
 struct nmt_claim {
     uint32_t site;
@@ -14,7 +17,11 @@ struct nmt_claim {
     uint64_t least_size;
     uint64_t most_size;
     uint64_t asked_classes[NMT_CENSUS_CLASSES / 64];
+    /* The rest is the judgement. */
     bool is_believed;
+    bool speaks_for_all;    /* of a class, though it has few samples there */
+    uint64_t spanned_least; /* the sizes that it is taken to make too; 0 for none */
+    uint64_t spanned_most;
 };
 
 /* The blocks of one holder and type. Those known only by their size are one type. */
@@ -22,6 +29,7 @@ struct nmt_family {
     GPtrArray *claims;
     uint64_t new_count; /* blocks gained while it was sampled */
     bool is_lost;
+    uint64_t class_bytes[NMT_CENSUS_CLASSES];
 };
 
 void nmt_claims_judge(const struct nmt_family *family, const struct nmt_evidence *evidence);

@@ -8,6 +8,7 @@
 #define LEAST_GROWTH (4.0 * NMT_MIB)
 #define LEAST_LOST_GROWTH (0.25 * NMT_MIB)
 #define LEAST_LOST_SAMPLES 3
+#define MOST_DIP 0.25
 
 static void free_draft(void *data)
 {
@@ -52,24 +53,30 @@ enum nmt_cause_kind nmt_draft_kind(const struct nmt_draft *draft)
 }
 
 /* A few censuses cannot show an uneven rise to be steady, but other evidence can. */
-static bool is_confirmed(const struct nmt_draft *draft, const struct nmt_process_info *process,
-                         struct nmt_slope slope, struct nmt_slope rss)
+static struct nmt_slope slope_of_history(const struct nmt_draft *draft,
+                                         const struct nmt_census_info *census, struct nmt_slope rss)
 {
-    double gain = nmt_growth_unbroken_gain(&draft->sum, &process->census);
+    bool is_still_losing = draft->lost_samples >= LEAST_LOST_SAMPLES && draft->bytes >= NMT_MIB;
+    struct nmt_growth_sum sum = draft->sum;
 
-    return (gain >= NMT_MIB && rss.is_rising &&
-            2 * rss.bytes_per_second >= slope.bytes_per_second) ||
-           (gain > 0 && draft->lost_samples >= LEAST_LOST_SAMPLES && draft->bytes >= NMT_MIB);
+    /* Nothing that is lost comes back, so a dip is a stray pointer's doing. */
+    for (guint i = 1; is_still_losing && i < census->moments->len; i++)
+        if (sum.bytes[i] > sum.bytes[i - 1] * (1 - MOST_DIP))
+            sum.bytes[i] = MAX(sum.bytes[i], sum.bytes[i - 1]);
+    struct nmt_slope slope = nmt_growth_slope(&sum, census);
+    double gain = nmt_growth_unbroken_gain(&sum, census);
+    slope.is_rising |=
+        (gain > 0 && is_still_losing) ||
+        (gain >= NMT_MIB && rss.is_rising && 2 * rss.bytes_per_second >= slope.bytes_per_second);
+    return slope;
 }
 
 struct nmt_slope nmt_draft_slope(const struct nmt_draft *draft,
                                  const struct nmt_process_info *process, struct nmt_slope rss)
 {
-    struct nmt_slope slope = draft->has_history ? nmt_growth_slope(&draft->sum, &process->census)
-                                                : (struct nmt_slope){0};
-    bool is_rising =
-        slope.is_rising || (draft->has_history && is_confirmed(draft, process, slope, rss));
-    double rising = draft->rising_growth + (is_rising ? slope.bytes_per_second : 0);
+    struct nmt_slope slope =
+        draft->has_history ? slope_of_history(draft, &process->census, rss) : (struct nmt_slope){0};
+    double rising = draft->rising_growth + (slope.is_rising ? slope.bytes_per_second : 0);
     double growth = CLAMP(slope.bytes_per_second + draft->growth, -1e15, 1e15);
 
     return (struct nmt_slope){

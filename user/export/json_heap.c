@@ -84,7 +84,12 @@ static json_t *group_members(const struct nmt_census_group *group,
                              const struct nmt_census_info *census)
 {
     json_t *sites = json_array();
+    json_t *history = json_array();
 
+    for (guint i = 0; i < group->history->len; i++)
+        json_array_append_new(
+            history,
+            number_if(true, g_array_index(group->history, struct nmt_past_size, i).resident));
     for (guint i = 0; i < group->sites->len; i++) {
         const struct nmt_group_site *site = &g_array_index(group->sites, struct nmt_group_site, i);
 
@@ -96,11 +101,26 @@ static json_t *group_members(const struct nmt_census_group *group,
     }
     return with(
         with(identity(group), amount(group->bytes, group->count)),
-        json_pack("{sI so so sI so* ss*}", "resident", group->resident, "growth",
-                  growth_of(group, census), "sites", sites, "traced_bytes", group->traced_bytes,
-                  "indirect",
+        json_pack("{sI so so so sI so* ss*}", "resident", group->resident, "history", history,
+                  "growth", growth_of(group, census), "sites", sites, "traced_bytes",
+                  group->traced_bytes, "indirect",
                   group->is_lost ? amount(group->indirect_bytes, group->indirect_count) : NULL,
                   "sample", group->sample));
+}
+
+static json_t *moments_of(const struct nmt_census_info *census)
+{
+    json_t *moments = json_array();
+
+    for (guint i = 0; i < census->moments->len; i++) {
+        const struct nmt_census_moment *moment =
+            &g_array_index(census->moments, struct nmt_census_moment, i);
+
+        json_array_append_new(moments,
+                              json_pack("{sf sI sb}", "time", nmt_clock_seconds(moment->time),
+                                        "bytes", moment->bytes, "knows_lost", moment->knows_lost));
+    }
+    return moments;
 }
 
 static json_t *census_members(const struct nmt_census_info *census)
@@ -112,10 +132,10 @@ static json_t *census_members(const struct nmt_census_info *census)
             groups,
             group_members(&g_array_index(census->groups, struct nmt_census_group, i), census));
     return with(amount(census->bytes, census->count),
-                json_pack("{sf sb sb s{sI sI} so so}", "duration",
-                          nmt_clock_seconds(census->duration), "has_holders", census->has_holders,
-                          "has_registers", census->has_registers, "traced", "count",
-                          census->traced_count, "listed", census->traced_listed, "lost",
+                json_pack("{so sf sb sb s{sI sI} so so}", "censuses", moments_of(census),
+                          "duration", nmt_clock_seconds(census->duration), "has_holders",
+                          census->has_holders, "has_registers", census->has_registers, "traced",
+                          "count", census->traced_count, "listed", census->traced_listed, "lost",
                           with(amount(census->lost_bytes, census->lost_count),
                                json_pack("{sb}", "known", census->knows_lost)),
                           "groups", groups));

@@ -7,6 +7,8 @@
 
 /* With only two censuses, a gain is believed from this size on, if the whole heap shows it too. */
 #define LEAST_SINGLE_GAIN NMT_MIB
+#define MOST_FALLS 0.1
+#define LEAST_HALF 0.1
 
 void nmt_growth_add(struct nmt_growth_sum *sum, const struct nmt_census_group *group, double share)
 {
@@ -41,11 +43,15 @@ double nmt_growth_unbroken_gain(const struct nmt_growth_sum *sum,
                                 const struct nmt_census_info *census)
 {
     guint count = census->moments->len;
+    double falls = 0;
 
+    if (count < 3)
+        return 0;
+    double gain = sum->bytes[count - 1] - sum->bytes[0];
+    double early = sum->bytes[count / 2] - sum->bytes[0];
     for (guint i = 1; i < count; i++)
-        if (sum->bytes[i] <= sum->bytes[i - 1])
-            return 0;
-    return count > 2 ? sum->bytes[count - 1] - sum->bytes[0] : 0;
+        falls += MAX(sum->bytes[i - 1] - sum->bytes[i], 0);
+    return falls <= gain * MOST_FALLS && MIN(early, gain - early) >= gain * LEAST_HALF ? gain : 0;
 }
 
 double nmt_growth_share(const struct nmt_census_group *group, const struct nmt_group_site *site)

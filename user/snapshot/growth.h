@@ -14,7 +14,8 @@ void nmt_growth_add(struct nmt_growth_sum *sum, const struct nmt_census_group *g
 struct nmt_slope nmt_growth_slope(const struct nmt_growth_sum *sum,
                                   const struct nmt_census_info *census);
 
-/* From the first of at least three censuses to the last, if it rose at every step; or else 0. */
+/* From the first of at least three censuses to the last, if it rose in both halves and hardly fell;
+ * or else 0. */
 double nmt_growth_unbroken_gain(const struct nmt_growth_sum *sum,
                                 const struct nmt_census_info *census);
 
