@@ -10,9 +10,9 @@ _nmtrace_value() {
     case $prev in
     --format) _nmtrace_words text json html pprof folded jfr perfetto openmetrics ;;
     --weight) _nmtrace_words auto malloc count peak allocations allocated reserved committed resident ;;
-    --level) _nmtrace_words detail summary pages ;;
+    --level) _nmtrace_words detail summary pages sampled ;;
     --scale) _nmtrace_words B KB MB GB ;;
-    --by) _nmtrace_words module thread size ;;
+    --by) _nmtrace_words function module thread size ;;
     --unwind) _nmtrace_words dwarf fp ;;
     --mappings) _nmtrace_words kernel libc ;;
     --uprobes) _nmtrace_words auto perf ;;
@@ -59,7 +59,7 @@ _nmtrace() {
     else
         case ${words[1]} in
         attach | ctl | top | doctor) _pids ;;
-        inspect)
+        explain | inspect)
             _pids
             _filedir
             ;;

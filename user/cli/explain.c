@@ -18,8 +18,7 @@ static const struct nmt_syntax syntax = {
     .summary =
         "Name what a process's memory is going to, and the code behind it, on one screen. It "
         "watches for 10 s at level sampled, within 5% of a core. FILE is a snapshot, a recording "
-        "or "
-        "a core file. Without root it gives the census of your own process.",
+        "or a core file. Without root it gives the census of your own process.",
     .operand_count = 1,
     .groups = NMT_OPTIONS_EXPLAIN | NMT_OPTIONS_TARGET | NMT_OPTIONS_TRACE,
     .usage_status = NMT_EXIT_USAGE,
@@ -112,6 +111,7 @@ static bool explain_process(struct nmt_settings *settings, pid_t pid)
     nmt_session_begin(&session, settings, false);
     /* Its warnings are part of the answer. */
     settings->trace.warn = NULL;
+    settings->trace.is_hurried = settings->duration <= 6 * syntax.duration;
     session.explains = true;
     bool is_traced = pid != getpid() ? nmt_session_start(&session, proc, &error)
                                      : nmt_fail(&error, EINVAL, "it is nmtrace itself");

@@ -144,6 +144,7 @@ static void add_sample(const struct attribution *attribution, const struct nmt_b
             attribution->live, key,
             GSIZE_TO_POINTER(GPOINTER_TO_SIZE(g_hash_table_lookup(attribution->live, key)) + 1));
     claim->count++;
+    claim->has_top |= !place.is_indirect;
     claim->weight += weight;
     claim->least_size = MIN(claim->least_size, place.size);
     claim->most_size = MAX(claim->most_size, place.size);
@@ -226,13 +227,16 @@ static bool share_by_cells(const struct sharing *sharing, const GPtrArray *cells
 {
     uint64_t weights[2] = {0};
     uint64_t examples[2] = {0};
+    bool is_enough = false;
 
     for (guint i = 0; cells && i < cells->len; i++) {
         const struct cell *cell = cells->pdata[i];
 
         weights[cell->claim->is_of_touches] += cell->weight;
         examples[cell->claim->is_of_touches] += cell->claim->count;
+        is_enough |= cell->claim->speaks_for_all;
     }
+    is_enough |= examples[false] + examples[true] >= NMT_LEAST_EXAMPLES;
     bool by_touches = !examples[false];
     for (guint i = 0; cells && i < cells->len; i++) {
         const struct cell *cell = cells->pdata[i];
@@ -240,9 +244,7 @@ static bool share_by_cells(const struct sharing *sharing, const GPtrArray *cells
         if (cell->claim->is_of_touches != by_touches)
             continue;
         struct nmt_group_site *site = site_of(sharing, cell->claim);
-        uint64_t whole = examples[by_touches] >= NMT_LEAST_EXAMPLES || cell->claim->speaks_for_all
-                             ? bytes
-                             : MIN(weights[by_touches], bytes);
+        uint64_t whole = is_enough ? bytes : MIN(weights[by_touches], bytes);
         uint64_t part =
             (uint64_t)((double)whole * (double)cell->weight / (double)MAX(weights[by_touches], 1));
 
@@ -275,8 +277,10 @@ static void share_by_range(const struct sharing *sharing, const GPtrArray *claim
 
         if (!spans(claim, class))
             continue;
-        site_of(sharing, claim)->estimate += part;
-        site_of(sharing, claim)->inferred += part;
+        struct nmt_group_site *site = site_of(sharing, claim);
+        site->estimate += part;
+        site->inferred += part;
+        site->top_samples = MAX(site->top_samples, claim->has_top);
     }
 }
 

@@ -21,6 +21,7 @@ struct nmt_trace_options {
     uint64_t max_blocks; /* these two for each process */
     uint64_t max_sites;
     double max_overhead; /* percent of one core; 0 only warns, or is the level's default */
+    bool is_hurried;     /* level sampled has only seconds, so it takes more censuses */
     uint64_t interval;   /* of the timeline */
     uint64_t stall_threshold;
     uint64_t rss_alarm;       /* 0 for none */

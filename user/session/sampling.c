@@ -8,8 +8,9 @@
 #define AIM_INTERVAL (250 * NMT_MILLISECOND)
 /* Where there are several, one that has no allocator to probe gives way after this long. */
 #define LONGEST_TURN (2 * NMT_SECOND)
-/* Censuses take this many percent of a core for each percent of the budget, up to the second. */
+/* Censuses take this many percent of a core for each percent of the budget, up to the last. */
 #define CENSUS_SHARE 3.0
+#define HURRIED_CENSUS_SHARE 5.0
 #define MOST_CENSUS_SHARE 25.0
 #define LEAST_CENSUS_INTERVAL (280 * NMT_MILLISECOND)
 /* A process whose RSS stands still gets a turn as if it had grown by this much a second. */
@@ -121,7 +122,8 @@ static void tend_bursts(struct nmt_tracer *tracer, uint64_t now)
 static uint64_t pause_after_census(const struct nmt_tracer *tracer)
 {
     const struct nmt_trace_options *options = &tracer->context.options;
-    double share = MIN(CENSUS_SHARE * options->max_overhead, MOST_CENSUS_SHARE) / 100;
+    double factor = options->is_hurried ? HURRIED_CENSUS_SHARE : CENSUS_SHARE;
+    double share = MIN(factor * options->max_overhead, MOST_CENSUS_SHARE) / 100;
     uint64_t pause = (uint64_t)((double)tracer->last_census_cost * (1 / share - 1));
 
     /* Two censuses cannot tell growth from one step, so a short trace has one in its middle. */
