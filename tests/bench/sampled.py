@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import signal
 import subprocess
 import time
 from collections.abc import Iterator
@@ -15,6 +16,7 @@ from rig import (
     Program,
     Tool,
     Trace,
+    Words,
     interleave,
     prompted,
     ratios,
@@ -36,12 +38,21 @@ while input() == '':
     print('done')
 """
 SQL = ((SOURCES / "table.sql").read_text() + ".open :memory:\n") * 5
+
+
+@contextlib.contextmanager
+def loop(prefix: Words) -> Iterator[Job]:
+    with workload("heap", "batches", 200000000, 1000)(prefix) as job:
+        yield job
+        os.kill(job.pid, signal.SIGKILL)
+
+
 # Each works for some seconds, so that it meets several bursts and censuses.
 PROGRAMS: dict[str, Program] = {
-    "malloc/free loop": workload("heap", "batches", 300000000, 1000),
+    "malloc/free loop": loop,
     "sqlite3": prompted(["sqlite3", ":memory:"], ".print ready\n", SQL + ".print done\n"),
     "python3": prompted(["/usr/bin/python3", "-uc", PYTHON, 500]),
-    "redis": lambda prefix: redis(prefix, 100000),
+    "redis": lambda prefix: redis(prefix, 50000),
 }
 
 

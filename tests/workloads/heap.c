@@ -166,10 +166,10 @@ SCENARIO(pairs)
 /* PAIRS in each of COUNT batches, all from one stack, with a checkpoint after each. */
 SCENARIO(batches)
 {
-    for (size_t i = 1; i <= number(arguments[0]) * number(arguments[1]); i++) {
-        free(keep(malloc(64)));
-        if (i % number(arguments[0]) == 0)
-            checkpoint("done");
+    for (size_t batches = number(arguments[1]); batches; batches--) {
+        for (size_t pairs = number(arguments[0]); pairs; pairs--)
+            free(keep(malloc(64)));
+        checkpoint("done");
     }
 }
 

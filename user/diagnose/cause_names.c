@@ -5,6 +5,7 @@
 
 #define MAX_SITES 100
 #define MOST_SITES_SEARCHED 500
+#define NAMING_SHARE 0.5
 #define COMMON_SHARE 0.8
 
 static int compare_parts(const void *one, const void *other)
@@ -149,7 +150,7 @@ static void find_function(struct nmt_cause *cause, const struct nmt_snapshot *sn
     double share;
     const struct nmt_weighed_part *main = heaviest(parts, function_of, &share);
 
-    if (share < 0.5)
+    if (share < NAMING_SHARE)
         return;
     const struct nmt_weighed_part *line = heaviest(parts, line_of, &share);
     if (g_strcmp0(line->frame.function, main->frame.function) == 0)
@@ -210,7 +211,7 @@ void nmt_cause_name(struct nmt_cause *cause, const struct nmt_draft *draft,
     weigh_parts(draft, cause->is_growing, cause->process);
     find_type(cause, draft->parts);
     heaviest(draft->parts, function_of, &share);
-    if (share < COMMON_SHARE)
+    if (share < NAMING_SHARE)
         go_by_common_caller(draft->parts, cause->process, own);
     find_function(cause, snapshot, draft->parts);
 }

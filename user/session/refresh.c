@@ -12,6 +12,8 @@
 #define NOTABLE_CHANGE 50
 #define HURRIED_PAUSE_FACTOR 10
 /* An idle process's share of shared pages changes as others come and go. */
+/* Level sampled leaves the time to its censuses. */
+#define FRUGAL_PAUSE_FACTOR 400
 #define MAX_IDLE_READING_AGE (600 * NMT_SECOND)
 #define ALARM_INTERVAL (50 * NMT_MILLISECOND)
 #define EXIT_EVENT_PATIENCE (200 * NMT_MILLISECOND)
@@ -113,10 +115,12 @@ static void apply_readings(struct nmt_tracer *tracer)
         uint64_t now = nmt_clock_now();
         struct nmt_target *target = nmt_targets_find(&tracer->targets, answer->pid);
 
-        tracer->next_reading = now + answer->cost * READING_PAUSE_FACTOR;
+        bool is_frugal = nmt_context_measures(&tracer->context, NMT_FIGURE_SAMPLES);
+
+        tracer->next_reading =
+            now + answer->cost * (is_frugal ? FRUGAL_PAUSE_FACTOR : READING_PAUSE_FACTOR);
         tracer->next_hurried_reading =
-            now +
-            answer->cost * (tracer->live->bursts ? READING_PAUSE_FACTOR : HURRIED_PAUSE_FACTOR);
+            is_frugal ? tracer->next_reading : now + answer->cost * HURRIED_PAUSE_FACTOR;
         if (!target || target->ticket != answer->ticket)
             continue;
         target->next_reading = now + MIN_READING_INTERVAL;

@@ -9,7 +9,7 @@
 /* Where there are several, one that has no allocator to probe gives way after this long. */
 #define LONGEST_TURN (2 * NMT_SECOND)
 /* Censuses take this many percent of a core for each percent of the budget, up to the last. */
-#define CENSUS_SHARE 3.0
+#define CENSUS_SHARE 1.0
 #define HURRIED_CENSUS_SHARE 5.0
 #define MOST_CENSUS_SHARE 25.0
 #define LEAST_CENSUS_INTERVAL (280 * NMT_MILLISECOND)
