@@ -128,7 +128,9 @@ def bystander() -> None:
     crowded = {**os.environ, "LD_PRELOAD": "libjemalloc.so.2"}
     with contextlib.ExitStack() as stack:
         for _ in range(1000):
-            stack.callback(stack.enter_context(subprocess.Popen(["sleep", "600"], env=crowded)).kill)
+            stack.callback(
+                stack.enter_context(subprocess.Popen(["sleep", "600"], env=crowded)).kill
+            )
         pid = stack.enter_context(busy_redis()).pid
         worst = interleave(
             {

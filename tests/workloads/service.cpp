@@ -115,13 +115,10 @@ SITE void report_stalls()
         checkpoint(("filled " + std::to_string(longest.exchange(0) * 1e6)).c_str());
 }
 
-// COUNT [asleep|awake] sessions, of which a third are closed and a third audited. Every other one
-// loses a buffer.
-SCENARIO(serve)
+// A third are closed and a third audited. Every other one loses a buffer.
+SITE void serve_sessions(size_t first, size_t end)
 {
-    for (size_t i = 0; i < 8000; i++)
-        settings[some_text(20) + std::to_string(i)] = some_text(30);
-    for (size_t id = 0, count = number(arguments[0]); id < count; id++) {
+    for (size_t id = first; id < end; id++) {
         open_session(id);
         recent.push_back(some_text(30));
         if (recent.size() > 500)
@@ -133,10 +130,24 @@ SCENARIO(serve)
         if (id % 2)
             lose_text();
     }
-    if (arguments[1] && strcmp(arguments[1], "awake") == 0)
+}
+
+// COUNT [asleep|awake|again] sessions. The last serves 2% more after its checkpoint, in two
+// seconds.
+SCENARIO(serve)
+{
+    size_t count = number(arguments[0]);
+    std::string mode = arguments[1] ? arguments[1] : "";
+
+    for (size_t i = 0; i < 8000; i++)
+        settings[some_text(20) + std::to_string(i)] = some_text(30);
+    serve_sessions(0, count);
+    if (mode == "awake")
         report_stalls();
-    else if (arguments[1])
+    else if (!mode.empty())
         checkpoint("filled");
+    for (size_t step = 0; mode == "again" && step < 200; step++, usleep(10000))
+        serve_sessions(count + step * count / 10000, count + (step + 1) * count / 10000);
 }
 
 // LOST HELD

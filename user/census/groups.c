@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "census/census.h"
+#include "census/result.h"
 
 #define MAX_GROUPS 2000
 #define PEEKED_BYTES 256

@@ -1,4 +1,3 @@
-/* The functions of census/census.h that find an address among its blocks. */
 #include "census/places.h"
 
 #define EXACT_CLASS_BYTES 256

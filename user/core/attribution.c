@@ -4,9 +4,6 @@
 #include "core/claims.h"
 
 #define MAX_GROUP_SITES 200
-/* No allocation and its free take less, so this bounds how many went unseen. */
-#define QUICKEST_PAIR 12.0
-#define COST_ERROR 1.5
 #define TOUCH_WEIGHT ((uint64_t)NMT_FAULT_SAMPLE_PERIOD * NMT_PAGE_SIZE)
 
 /* The samples of one claim in one size class of one group. */
@@ -30,19 +27,6 @@ struct attribution {
     GHashTable **cells;            /* by group, or NULL; by site and class */
     GHashTable *live;              /* counts, by nmt_sample_key */
 };
-
-struct nmt_evidence nmt_evidence_of_samples(const struct nmt_samples *samples, uint64_t elapsed)
-{
-    double time = (double)MAX(elapsed, 1);
-    double probed = (double)samples->tally.probed_time;
-
-    /* A target that the probes slow down does less in a burst than in as much time outside. */
-    return (struct nmt_evidence){samples->blocks, samples,
-                                 MAX(probed - COST_ERROR * (double)samples->tally.cost,
-                                     (double)samples->count * QUICKEST_PAIR) /
-                                     time,
-                                 probed / time};
-}
 
 static struct nmt_census_group *group_at(const struct attribution *attribution, guint index)
 {

@@ -1,7 +1,7 @@
 /* A site's claim to a family of blocks, and which of several claims to believe. */
 #pragma once
 
-#include "core/attribution.h"
+#include "core/samples.h"
 
 /* Fewer examples speak only for themselves. */
 #define NMT_LEAST_EXAMPLES 3

@@ -5,6 +5,9 @@
 #define MAX_SAMPLES 200000
 /* Allocators round up by at most a half, and a few words. */
 #define ROUNDING_BYTES 32
+/* No allocation and its free take less, so this bounds how many went unseen. */
+#define QUICKEST_PAIR 12.0
+#define COST_ERROR 1.5
 
 void nmt_burst_tally_add(struct nmt_burst_tally *sum, const struct nmt_burst_tally *part)
 {
@@ -154,4 +157,17 @@ void nmt_samples_check(struct nmt_samples *samples, const struct nmt_census *cen
     advance(samples, census->started);
     sift((struct sieve){samples, census, may_be_live, NULL}, &samples->blocks);
     sift((struct sieve){samples, census, may_be_live, NULL}, &samples->touches);
+}
+
+struct nmt_evidence nmt_evidence_of_samples(const struct nmt_samples *samples, uint64_t elapsed)
+{
+    double time = (double)MAX(elapsed, 1);
+    double probed = (double)samples->tally.probed_time;
+
+    /* A target that the probes slow down does less in a burst than in as much time outside. */
+    return (struct nmt_evidence){samples->blocks, samples,
+                                 MAX(probed - COST_ERROR * (double)samples->tally.cost,
+                                     (double)samples->count * QUICKEST_PAIR) /
+                                     time,
+                                 probed / time};
 }

@@ -44,3 +44,15 @@ void nmt_samples_release(struct nmt_samples *samples, uint64_t address, uint64_t
 
 /* Buries those that the census, which must have its blocks, shows to be gone. */
 void nmt_samples_check(struct nmt_samples *samples, const struct nmt_census *census);
+
+/* What a census's blocks get their sites from. */
+struct nmt_evidence {
+    const struct nmt_blocks *blocks;
+    /* The rest is only for bursts. Without `samples`, every block is known to be its site's. */
+    const struct nmt_samples *samples;
+    double least_seen; /* bounds on the share of all allocations that were sampled */
+    double most_seen;
+};
+
+/* `elapsed` is how long the program has been sampled. */
+struct nmt_evidence nmt_evidence_of_samples(const struct nmt_samples *samples, uint64_t elapsed);

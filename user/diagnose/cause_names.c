@@ -175,8 +175,8 @@ static struct nmt_own_frame frame_in(const char *function, const struct nmt_weig
 }
 
 /* Where several functions fill one holder, the one that calls nearly all of them says more. */
-static void go_by_common_caller(const GArray *parts, const struct nmt_process_info *process,
-                                nmt_own_code_t *own)
+static void name_by_common_caller(const GArray *parts, const struct nmt_process_info *process,
+                                  nmt_own_code_t *own)
 {
     struct nmt_weighed_part *all = (void *)parts->data;
     const struct nmt_site_info *first = nmt_process_site(process, all->part.site_ref);
@@ -212,6 +212,6 @@ void nmt_cause_name(struct nmt_cause *cause, const struct nmt_draft *draft,
     find_type(cause, draft->parts);
     heaviest(draft->parts, function_of, &share);
     if (share < NAMING_SHARE)
-        go_by_common_caller(draft->parts, cause->process, own);
+        name_by_common_caller(draft->parts, cause->process, own);
     find_function(cause, snapshot, draft->parts);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/units.h"
-#include "diagnose/causes.h"
+#include "diagnose/cause.h"
 
 /* Sets `text`, `evidence` and `advice` from the rest. */
 void nmt_cause_put_in_words(struct nmt_cause *cause, const struct nmt_snapshot *snapshot);

@@ -13,10 +13,6 @@
 /* A busy process can have this much called lost in error. */
 #define LEAST_LOST_PERCENT 0.5
 
-const char *const nmt_cause_kind_names[] = {"lost",    "held",   "live",  "retention", "threads",
-                                            "mapping", "shared", "cache", NULL};
-const char *const nmt_basis_names[] = {NULL, "measured", "sampled", "inferred"};
-
 static bool is_worth_telling(const struct nmt_cause *cause)
 {
     const struct nmt_process_info *process = cause->process;

@@ -1,62 +1,9 @@
-/* What a person would fix, in rank order. docs/causes.md has the terms. */
+/* A snapshot's causes, in rank order. */
 #pragma once
 
-#include "snapshot/snapshot.h"
+#include "diagnose/cause.h"
 
-#define NMT_SECONDS_AHEAD 3600
 #define NMT_SHOWN_CAUSES 5
-
-/* The C API has the names, and not the numbers. */
-enum nmt_cause_kind {
-    NMT_CAUSE_LOST,
-    NMT_CAUSE_HELD,
-    NMT_CAUSE_LIVE,
-    NMT_CAUSE_RETENTION,
-    NMT_CAUSE_THREADS,
-    NMT_CAUSE_MAPPING,
-    NMT_CAUSE_SHARED,
-    NMT_CAUSE_CACHE,
-    NMT_CAUSE_KIND_COUNT
-};
-
-/* How a cause's function is known. */
-enum nmt_basis {
-    NMT_BASIS_NONE,
-    NMT_BASIS_MEASURED,
-    NMT_BASIS_SAMPLED,
-    NMT_BASIS_INFERRED
-};
-
-extern const char *const nmt_cause_kind_names[];
-extern const char *const nmt_basis_names[]; /* NULL for none */
-
-/* It owns its strings, of which all but `text` and `advice` may be NULL. */
-struct nmt_cause {
-    const struct nmt_process_info *process;
-    enum nmt_cause_kind kind;
-    enum nmt_basis basis;
-    uint64_t bytes; /* resident */
-    uint64_t count; /* of its blocks of `type`, or of threads; 0 if unknown */
-    bool has_growth;
-    bool is_growing;
-    int64_t growth; /* bytes a second */
-    char *function;
-    char *file;
-    uint32_t line;
-    char *callee;
-    char *type;
-    char *holder;
-    GArray *sites; /* uint32_t refs, the largest first */
-
-    /* The evidence for a function that is not measured. */
-    bool is_by_touch;
-    uint64_t samples;
-    uint64_t candidates;
-    char *evidence;
-
-    char *text;
-    char *advice;
-};
 
 /* A GArray of them, which borrows the snapshot. For all its processes if `process` is NULL. */
 GArray *nmt_causes(const struct nmt_snapshot *snapshot, const struct nmt_process_info *process);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/slope.h"
-#include "diagnose/causes.h"
+#include "diagnose/cause.h"
 
 struct nmt_part {
     enum nmt_cause_kind kind;

@@ -100,11 +100,12 @@ static json_t *summary(const struct nmt_snapshot *snapshot, const struct nmt_pro
 }
 
 static json_t *site_members(const struct nmt_process_info *process,
-                            const struct nmt_site_info *site)
+                            const struct nmt_site_info *site, nmt_own_code_t *own)
 {
     json_t *object = nmt_json_with_usage(nmt_json_site(process, site), &site->usage);
 
     json_object_set_new(object, "id", json_integer(site - nmt_process_site(process, 1) + 1));
+    json_object_set_new(object, "function", json_pack("s?", nmt_own_frame_of(own, site).function));
     nmt_json_add_site_fields(object, site, false);
     return object;
 }
@@ -142,13 +143,14 @@ static void write_process(FILE *stream, const struct nmt_snapshot *snapshot,
 {
     g_autoptr(GPtrArray) sites = nmt_view_sites(process, snapshot->figures, options->leaks);
     g_autoptr(GHashTable) frame_cache = nmt_json_frame_cache();
+    g_autoptr(nmt_own_code_t) own = nmt_own_code_new(process);
 
     fputc('{', stream);
     nmt_json_members(stream, summary(snapshot, process, options));
     fputs(",\n\"sites\": [", stream);
     for (guint i = 0; i < sites->len; i++) {
         nmt_json_separate(stream, i);
-        nmt_json_write_site(stream, site_members(process, sites->pdata[i]), process,
+        nmt_json_write_site(stream, site_members(process, sites->pdata[i], own), process,
                             sites->pdata[i], frame_cache);
     }
     fputs("],\n\"regions\": [", stream);

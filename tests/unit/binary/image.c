@@ -81,8 +81,9 @@ static void read_function(struct nmt_image *image, const struct nmt_symbol *symb
 
 static void read_everything(struct nmt_image *image)
 {
-    struct nmt_plan *plan = nmt_plan_new(
-        image, &(struct nmt_plan_options){true, true, true, random_below(2), random_below(2)});
+    struct nmt_plan *plan =
+        nmt_plan_new(image, &(struct nmt_plan_options){true, random_below(2), true, true,
+                                                       random_below(2), random_below(2)});
 
     for (guint i = 0; i < plan->probes->len; i++)
         assert_in_range(g_array_index(plan->probes, struct nmt_probe, i).offset, 0,

@@ -10,9 +10,11 @@ static void add_group(struct nmt_process_info *process, struct nmt_census_group 
 {
     struct nmt_census_group *group =
         nmt_schema_append(&nmt_census_group_schema, process->census.groups);
-    struct nmt_group_site site = {SAMPLE_CACHE + 1, wanted.bytes / 2};
+    struct nmt_group_site site = {SAMPLE_CACHE + 1, wanted.bytes / 2, .estimate = wanted.bytes / 2};
 
     wanted.sites = g_array_append_val(group->sites, site);
+    wanted.history = group->history;
+    wanted.resident = wanted.bytes;
     wanted.traced_bytes = site.bytes;
     *group = wanted;
     process->census.bytes += group->bytes;

@@ -92,8 +92,8 @@ static void every_probe_is_on_an_instruction_that_is_safe_for_it(void)
                 targets,
                 GSIZE_TO_POINTER(g_array_index(listing, struct listed_instruction, i).target));
         for (int avoid = 0; avoid < 2; avoid++) {
-            struct nmt_plan *plan =
-                nmt_plan_new(image, &(struct nmt_plan_options){true, true, true, avoid, false});
+            struct nmt_plan *plan = nmt_plan_new(
+                image, &(struct nmt_plan_options){true, false, true, true, avoid, false});
 
             assert_false(plan->incomplete);
             assert_in_range(plan->probes->len, 10, 1000);

@@ -10,6 +10,7 @@
 #define PROBING_TO_PLACING 4
 #define SHORTEST_PAUSE (0.5 * NMT_MILLISECOND)
 #define LONGEST_PAUSE (50.0 * NMT_MILLISECOND)
+#define UNKNOWN_LOAD 64
 #define MAPPINGS_SHARE 0.5
 
 static double most_credit(const struct nmt_burst_budget *budget)
@@ -30,6 +31,7 @@ void nmt_burst_budget_update(struct nmt_burst_budget *budget, uint64_t now, doub
 {
     double earned = (double)(now - budget->updated) * budget->share;
 
+    budget->load = cost / (double)MAX(now - budget->updated, 1);
     budget->updated = now;
     budget->credit = MIN(budget->credit + earned - cost, most_credit(budget));
     budget->mapping_debt = MAX(budget->mapping_debt + mapping_cost - earned * MAPPINGS_SHARE, 0);
@@ -39,12 +41,14 @@ void nmt_burst_budget_open(struct nmt_burst_budget *budget, double placing_cost,
 {
     budget->placing_cost = placing_cost;
     budget->credit -= placing_cost;
+    budget->load = UNKNOWN_LOAD;
     budget->wanted = most_credit(budget) * (1 + chance) / 2;
 }
 
 uint64_t nmt_burst_budget_pause(const struct nmt_burst_budget *budget, bool is_open)
 {
-    double pause = is_open ? budget->credit : (budget->wanted - budget->credit) / budget->share;
+    double pause = is_open ? budget->credit / MAX(budget->load, 1)
+                           : (budget->wanted - budget->credit) / budget->share;
 
     return (uint64_t)CLAMP(pause, SHORTEST_PAUSE, LONGEST_PAUSE);
 }

@@ -8,6 +8,7 @@
 struct nmt_burst_budget {
     double share;  /* of a core */
     double credit; /* negative while a burst that overran is being paid for */
+    double load;   /* the cores that the probes took lately: many threads spend faster than one */
     double mapping_debt;
     double placing_cost; /* of the last burst */
     double wanted;       /* the credit at which the next one begins */

@@ -1,7 +1,8 @@
 /* The probes of one burst. */
 #pragma once
 
-#include "source/bpf/bursts.h"
+#include "proc/proc.h"
+#include "source/bpf/prober.h"
 
 struct nmt_burst_probes {
     GPtrArray *plans;   /* of the images that have an allocator; those own them */

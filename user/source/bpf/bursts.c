@@ -121,8 +121,8 @@ static void open_burst(struct runner *runner)
     /* Taking them out costs as much again. */
     uint64_t cost = 2 * (nmt_clock_thread_cpu() - cpu_time +
                          nmt_excess(runner->state->began - began, HARMLESS_WAIT));
-    nmt_burst_budget_open(&runner->budget, (double)cost, g_random_double());
     nmt_burst_budget_update(&runner->budget, runner->state->began, 0, 0);
+    nmt_burst_budget_open(&runner->budget, (double)cost, g_random_double());
     runner->tally.cost += cost;
     runner->tally.bursts += runner->is_open;
     if (runner->is_open)

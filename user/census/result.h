@@ -1,0 +1,26 @@
+/* What a census found. */
+#pragma once
+
+#include "heap/block_list.h"
+#include "snapshot/census.h"
+
+#define NMT_CENSUS_CLASSES 128
+/* A smaller block counts as resident, and says nothing of who touched its pages. */
+#define NMT_CENSUS_LARGE_BYTES (64 * NMT_KIB)
+#define NMT_CENSUS_INDIRECT (UINT32_C(1) << 31)
+#define NMT_CENSUS_OUTSIDE (NMT_NO_BLOCK - 1)
+
+struct nmt_census {
+    uint64_t started;
+    uint64_t listed;             /* about when the blocks were */
+    struct nmt_census_info info; /* its groups have no sites */
+    GArray *heaps;               /* struct nmt_heap, without their span sets */
+    GPtrArray *warnings;
+    GStringChunk *strings;
+    /* The rest only with `keeps_blocks`. */
+    struct nmt_block_list *blocks;
+    uint32_t *groups;                            /* by block, perhaps with NMT_CENSUS_INDIRECT */
+    uint64_t (*class_bytes)[NMT_CENSUS_CLASSES]; /* resident, by group; the outside is last */
+    GArray *resident;                            /* sealed span sets */
+    GArray *outside;
+};
