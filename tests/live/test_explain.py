@@ -66,15 +66,25 @@ def test_without_privilege_it_takes_censuses_and_says_what_root_adds(tmp_path):
     assert text.startswith("Growing: ") and "which root would add" in text
 
 
-@pytest.mark.parametrize("ending", ["os._exit(0)", "os.execv('/bin/sleep', ['sleep', '60'])"])
-def test_a_target_that_ends_or_execs_gets_the_best_answer_there_is(ending):
+def leak_and_then(ending):
     script = "import ctypes, os, time; c = ctypes.CDLL(None); print('ready', flush=True); input()\n"
     script += f"for _ in range(200): c.malloc(50000); time.sleep(0.01)\n{ending}"
     target = Target(["/usr/bin/python3", "-c", script])
-    tracer = Tracer("explain", target.pid, "-d", 4)
+    tracer = Tracer("explain", target.pid, "-d", "1m")
     target.process.stdin.write(b"\n")
-    processes = tracer.processes()
-    assert max(p["heap"].get("lost", {}).get("bytes", 0) for p in processes) > 2 * MIB
+    return tracer
+
+
+def test_a_target_that_ends_keeps_its_last_census():
+    [tables] = leak_and_then("os._exit(0)").processes()
+    assert tables["exited"] and tables["heap"]["lost"]["bytes"] > MIB
+
+
+def test_a_target_that_execs_is_explained_as_its_new_program():
+    tracer = leak_and_then("os.execv('/bin/sleep', ['sleep', '600'])")
+    wait_until(lambda: "(sleep)" in ctl(tracer.process.pid, "summary"))
+    tables = tracer.stop()
+    assert tables.warns("it called exec") and tables["heap"]["bytes"] < MIB
 
 
 def test_ctrl_c_ends_it_early_with_an_answer():

@@ -97,3 +97,19 @@ def test_uprobe_multi_is_used_where_the_kernel_has_it():
     version = tuple(int(part) for part in re.findall(r"\d+", os.uname().release)[:2])
     assert uses_perf or version >= (6, 6)
     assert not uses_perf or version < (6, 10)
+
+
+@pytest.mark.every_kernel
+def test_no_probe_lands_on_the_system_call_of_a_mapping_function():
+    script = """
+import ctypes, mmap
+input("ready\\n")
+ctypes.CDLL(None).sbrk(4096)
+memory = mmap.mmap(-1, 1 << 20, mmap.MAP_PRIVATE)
+memory.madvise(mmap.MADV_DONTNEED), memory.resize(1 << 21), memory.close()
+input("done\\n")
+"""
+    target = Target(["/usr/bin/python3", "-uc", script])
+    tracer = attach(target.pid, "--mappings=libc", "--returns=instructions")
+    target.advance()
+    assert max(site["mmap"]["peak_committed"] for site in tracer.stop()["sites"]) >= MIB

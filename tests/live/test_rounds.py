@@ -28,7 +28,9 @@ TARGETS = {
     "libraries": workload("restless", "libraries", ALLOCATORS["mimalloc"]),
     "copied_text": workload("restless", "copied_text", allocator="jemalloc"),
 }
-OPTIONS = [[], [], ["--follow"], ["--mappings=libc"], ["--returns=instructions"]]
+SAMPLED = ["--level=sampled", "--max-overhead=20"]
+OPTIONS = [[], [], ["--follow"], ["--mappings=libc"], ["--returns=instructions"], SAMPLED]
+OPTIONS += [["--mappings=libc", "--returns=instructions"], [*SAMPLED, "--returns=instructions"]]
 QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 
 
@@ -81,7 +83,7 @@ def test_rounds(name):
     for _ in range(-(-ROUNDS // len(TARGETS))):
         options = chance.choice(OPTIONS)
         # Without the kernel's hooks, a copy is noticed only while libc's probes are in.
-        if name == "copied_text" and "--mappings=libc" in options:
+        if name == "copied_text" and {"--mappings=libc", *SAMPLED} & set(options):
             options = []
         if chance.random() < 0.2:
             run_round(chance, TARGETS[name], options)

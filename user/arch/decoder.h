@@ -33,6 +33,8 @@ struct nmt_instruction {
     uint8_t destination;
     uint8_t source;
     bool emulated; /* a uprobe here needs no single step, on every supported kernel */
+    /* A single step over it runs on into the next instruction, out of its place, and crashes. */
+    bool enters_kernel;
 };
 
 /* Where code comes from. `read` returns how many bytes it could give. */

@@ -115,7 +115,8 @@ static void apply_readings(struct nmt_tracer *tracer)
         uint64_t now = nmt_clock_now();
         struct nmt_target *target = nmt_targets_find(&tracer->targets, answer->pid);
 
-        bool is_frugal = nmt_context_measures(&tracer->context, NMT_FIGURE_SAMPLES);
+        bool is_frugal = nmt_context_measures(&tracer->context, NMT_FIGURE_SAMPLES) &&
+                         !tracer->context.options.is_hurried;
 
         tracer->next_reading =
             now + answer->cost * (is_frugal ? FRUGAL_PAUSE_FACTOR : READING_PAUSE_FACTOR);

@@ -95,6 +95,9 @@ static bool add_probes(const struct planner *planner, const struct nmt_control_f
     struct nmt_probe_spot spot = needs.entry_frame && planner->options->avoid_return_probes
                                      ? nmt_probe_spot_choose_apart(decoder, flow, needs)
                                      : nmt_probe_spot_choose(decoder, flow, needs);
+    struct nmt_instruction probed;
+    if (nmt_decoder_read(decoder, spot.address, &probed) && probed.enters_kernel)
+        return false;
     cookie.pushed_bytes = spot.pushed_bytes;
     cookie.size_argument = spot.argument_register[cookie.size_argument];
     cookie.count_argument = spot.argument_register[cookie.count_argument];

@@ -191,6 +191,12 @@ static void describe(csh capstone, const cs_insn *raw, struct nmt_instruction *i
     case X86_INS_HLT:
         instruction->kind = NMT_INSN_TRAP;
         break;
+    case X86_INS_SYSCALL:
+    case X86_INS_SYSENTER:
+    case X86_INS_INT:
+        instruction->kind = NMT_INSN_OTHER;
+        instruction->enters_kernel = true;
+        break;
     default:
         instruction->kind = NMT_INSN_OTHER;
         if (cs_insn_group(capstone, raw, CS_GRP_JUMP) ||

@@ -97,6 +97,15 @@ struct nmt_probe_spot nmt_probe_spot_choose(struct nmt_decoder *decoder,
     return usual < prologue.count ? prologue.spots[usual] : entry_of(flow);
 }
 
+/* Only what moves or computes a value is known to survive a single step out of its place. */
+static bool is_plain(struct nmt_decoder *decoder, uint64_t address)
+{
+    struct nmt_instruction instruction;
+
+    return nmt_decoder_read(decoder, address, &instruction) &&
+           (instruction.kind == NMT_INSN_SIMPLE || instruction.kind == NMT_INSN_ADD);
+}
+
 struct nmt_probe_spot nmt_probe_spot_choose_apart(struct nmt_decoder *decoder,
                                                   const struct nmt_control_flow *flow,
                                                   struct nmt_probe_needs needs)
@@ -105,7 +114,10 @@ struct nmt_probe_spot nmt_probe_spot_choose_apart(struct nmt_decoder *decoder,
     size_t usual = find_emulated(&prologue, 0);
     size_t chosen = find_emulated(&prologue, usual + 1);
 
-    if (chosen == prologue.count)
-        chosen = usual == 1 ? 2 : 1;
-    return chosen < prologue.count ? prologue.spots[chosen] : entry_of(flow);
+    if (chosen < prologue.count)
+        return prologue.spots[chosen];
+    chosen = usual == 1 ? 2 : 1;
+    return chosen < prologue.count && is_plain(decoder, prologue.spots[chosen].address)
+               ? prologue.spots[chosen]
+               : entry_of(flow);
 }

@@ -131,6 +131,9 @@ static void a_spot_apart_is_not_the_usual_one(void)
         {SNIPPET("test rdi, rdi; je 1f; 1: ret"), 0},
         {SNIPPET("push rbx; 1: push rbp; pop rbp; jne 1b; pop rbx; ret"), 0},
         {SNIPPET("xor eax, eax; ret"), 0},
+        {SNIPPET("mov eax, 12; syscall; ret"), 0},
+        {SNIPPET("mov eax, 45; int 0x80; ret"), 0},
+        {SNIPPET("xor eax, eax; pushfq; popfq; ret"), 0},
     };
 
     FOR_EACH (row, cases) {
