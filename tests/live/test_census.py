@@ -118,7 +118,7 @@ def test_lost_blocks_agree_with_valgrind(command, losers):
         # The held list is made by the same function, straight from the scenario.
         assert site["malloc"]["count"] != 4000 or "make_list" not in functions(site)
     assert re.search(
-        r"^Lost: .* From [\w()]+ at \w+\.c(pp)?:\d+", "\n".join(tables["findings"]), re.MULTILINE
+        r"^Lost: .* From \w+ \(\w+\.c(pp)?:\d+\)", "\n".join(tables["findings"]), re.MULTILINE
     )
 
 

@@ -29,7 +29,7 @@ def test_the_words_of_jcmd(tmp_path):
     target.advance()
 
     assert "malloc: 4MB #1024" in ctl(target.pid, "VM.native_memory", " Summary ", "SCALE=mb")
-    assert "leak_one" in ctl(target.pid, "detail") and "leak_one" not in ctl(target.pid)
+    assert "] leak_one" in ctl(target.pid, "detail") and "] leak_one" not in ctl(target.pid)
     assert "malloc: 4096KB +4096KB #1024 +1024" in ctl(target.pid, "summary.diff")
     assert "leak_one" in ctl(target.pid, "detail.diff")
     assert "Live blocks:  1024;" in ctl(target.pid, "statistics")

@@ -9,6 +9,7 @@ import time
 
 import pytest
 from harness import (
+    MIB,
     NMTRACE,
     PATIENCE,
     Target,

@@ -218,7 +218,7 @@ def test_late_attach_finds_what_nmt_misses(command, tmp_path):
     assert parts["Mapped File"]["resident"] >= 32 * MIB and "Allocator" in parts
     text = nmtrace("report", tmp_path / "leak.nmt").stdout
     assert re.search(rf"\nNot visible to NMT: resident=\d+KB.*\n +{library}: resident=", text)
-    assert re.search(r"\* Growing: .*MyCodec\.decode", text)
+    assert re.search(r"Causes:\n  1\. MyCodec\.decode .* grows by", text)
 
 
 def test_level_pages_leaves_the_heap_its_pages(command):

@@ -1,5 +1,6 @@
 """The report page of real traces, in a real browser, against the JSON of the same snapshot."""
 
+import json
 import os
 import re
 import shutil
@@ -54,7 +55,11 @@ def test_totals_and_ledger_agree_with_json(page, tmp_path):
     assert number(page.text("#total-malloc .exact")) == total["malloc"]["bytes"] > 0
     assert number(page.text("#flame [role=status] b")) == total["malloc"]["bytes"]
     assert page.text("h1 .badge") == "exact"
-    assert [finding.text for finding in page.all("#findings li")] == tables["findings"]
+    causes = json.loads(nmtrace("report", *tmp_path.glob("*.nmt"), "--format=json").stdout)[
+        "causes"
+    ]
+    shown = [f"{cause['text']} {cause['advice']}" for cause in causes]
+    assert [item.text for item in page.all("#findings li")] == shown != []
     for column in ("resident", "committed", "reserved"):
         assert number(page.text(f"#total-{column} .exact")) == total[column]
         page.choose("flame", "Weigh by", column.title())

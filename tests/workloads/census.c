@@ -159,14 +159,6 @@ SITE void lose_buffer(size_t size)
     keep(filled(size));
 }
 
-/* So that no copy of a lost pointer stays where a later call has its variables. */
-SITE void wipe_stack(void)
-{
-    char frame[16 * KIB];
-
-    keep(memset(frame, 0, sizeof(frame)));
-}
-
 /* COUNT: lists, cycles and buffers are lost among churn, and a list of COUNT nodes is held. */
 SCENARIO(leaks)
 {

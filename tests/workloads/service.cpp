@@ -157,6 +157,7 @@ SCENARIO(old_leak)
         lose_login();
     for (size_t i = number(arguments[1]); i > 0; i--)
         routes.push_back(new Route);
+    wipe_stack();
 }
 
 // COUNT: lost objects that hold containers, between sessions that are closed again.

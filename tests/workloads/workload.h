@@ -54,6 +54,14 @@ static inline void checkpoint(const char *name)
         ;
 }
 
+/* So that no copy of a lost pointer stays where a later call has its variables. */
+SITE __attribute__((unused)) void wipe_stack(void)
+{
+    char frame[16 * KIB];
+
+    keep(memset(frame, 0, sizeof(frame)));
+}
+
 static inline size_t number(const char *text)
 {
     return strtoull(text, NULL, 10);

@@ -82,14 +82,15 @@ static void copy_categories(struct freezer *freezer)
 /* Returns the site's ref, or 0 for one that a report does not show. */
 static uint32_t copy_site(struct freezer *freezer, uint32_t id)
 {
+    if (!freezer->with_sites)
+        return 0;
     const struct nmt_account *account = freezer->process->account;
     const struct nmt_site *site = nmt_account_site(account, id);
     const struct nmt_stack *stack =
         nmt_stacks_get(freezer->process->resolver->stacks, site->key.stack);
     uint32_t category = freezer->category_index[site->key.category];
 
-    if (!freezer->with_sites || freezer->site_ref[id] || !category ||
-        (!stack->depth && stack->end != NMT_END_SITE_LIMIT))
+    if (freezer->site_ref[id] || !category || (!stack->depth && stack->end != NMT_END_SITE_LIMIT))
         return freezer->site_ref[id];
     const struct nmt_ledger_site *row =
         &g_array_index(freezer->ledger->sites, struct nmt_ledger_site, id);

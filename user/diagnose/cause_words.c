@@ -9,6 +9,7 @@
 #include "snapshot/growth.h"
 
 #define WANTED_SAMPLES 6
+#define LARGE_BLOCK (64 * NMT_KIB)
 #define LONGEST_WAIT (24 * 3600)
 
 struct nmt_label nmt_rate_label(int64_t bytes_per_second)
@@ -153,7 +154,10 @@ static char *advise_waiting(const struct nmt_cause *cause, const struct nmt_snap
     double blocks_a_second =
         (double)cause->growth * (double)MAX(cause->count, 1) / (double)MAX(cause->bytes, 1);
     double seen = blocks_a_second * (double)cause->process->census.least_seen_ppb / 1e9;
-    double wait = MAX(WANTED_SAMPLES / MAX(seen, 1e-9), 3 * nmt_clock_seconds(snapshot->duration));
+    /* Page faults give a large block away, whether or not a burst does. */
+    bool is_large = cause->bytes / MAX(cause->count, 1) >= LARGE_BLOCK;
+    double wait = MAX(is_large ? 0 : WANTED_SAMPLES / MAX(seen, 1e-9),
+                      3 * nmt_clock_seconds(snapshot->duration));
 
     if (wait > LONGEST_WAIT)
         return g_strdup("Too few samples to name a function, even in a day. Raise --max-overhead.");

@@ -101,11 +101,6 @@ static bool has_variable(const struct nmt_part *part)
     return part->kind == NMT_CAUSE_HELD && !strchr(root, ' ');
 }
 
-static char *key_by_function(const struct nmt_weighed_part *weighed)
-{
-    return g_strdup_printf("%d from %s", weighed->part.kind, weighed->frame.function);
-}
-
 static char *key_by_place(const struct nmt_part *part)
 {
     g_autofree char *root = root_of(part->holder);
@@ -117,7 +112,14 @@ static char *key_by_place(const struct nmt_part *part)
     return g_strdup_printf("%d in %s", part->kind, is_by_type ? part->type : root);
 }
 
-/* For all the parts of one function: the variable that holds most of them, or else the function. */
+static char *key_by_source(const struct nmt_weighed_part *weighed)
+{
+    return weighed->frame.function
+               ? g_strdup_printf("%d from %s", weighed->part.kind, weighed->frame.function)
+               : key_by_place(&weighed->part);
+}
+
+/* For the parts of one source: the variable that holds most of them, its function, or NULL. */
 static char *key_of_growing(const struct nmt_draft *draft)
 {
     const struct nmt_weighed_part *parts = (const void *)draft->parts->data;
@@ -132,15 +134,16 @@ static char *key_of_growing(const struct nmt_draft *draft)
 
         bytes += g_str_equal(root, other) ? parts[i].part.bytes : 0;
     }
-    return 3 * bytes > 2 * draft->bytes ? g_strconcat("growing in ", root, NULL)
-                                        : g_strconcat("growing from ", parts->frame.function, NULL);
+    if (3 * bytes > 2 * draft->bytes)
+        return g_strconcat("growing in ", root, NULL);
+    return parts->frame.function ? g_strconcat("growing from ", parts->frame.function, NULL) : NULL;
 }
 
 /* What grows is kept apart from what stands still, even under one holder. */
 GHashTable *nmt_drafts_of(const struct nmt_process_info *process, const GArray *parts,
                           nmt_own_code_t *own, struct nmt_slope rss)
 {
-    g_autoptr(GHashTable) functions =
+    g_autoptr(GHashTable) sources =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_draft);
     GHashTable *drafts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_draft);
     GHashTableIter iterator;
@@ -149,12 +152,9 @@ GHashTable *nmt_drafts_of(const struct nmt_process_info *process, const GArray *
         struct nmt_weighed_part weighed = {.part = g_array_index(parts, struct nmt_part, i)};
 
         weighed.frame = nmt_own_frame_of(own, nmt_process_site(process, weighed.part.site_ref));
-        if (weighed.frame.function)
-            add_part(functions, key_by_function(&weighed), &weighed);
-        else
-            add_part(drafts, key_by_place(&weighed.part), &weighed);
+        add_part(sources, key_by_source(&weighed), &weighed);
     }
-    g_hash_table_iter_init(&iterator, functions);
+    g_hash_table_iter_init(&iterator, sources);
     for (void *value; g_hash_table_iter_next(&iterator, NULL, &value);) {
         const struct nmt_draft *draft = value;
         g_autofree char *growing =
@@ -167,7 +167,7 @@ GHashTable *nmt_drafts_of(const struct nmt_process_info *process, const GArray *
             add_part(drafts,
                      growing && weighed->part.kind <= NMT_CAUSE_LIVE ? g_strdup(growing)
                      : has_variable(&weighed->part)                  ? key_by_place(&weighed->part)
-                                                                     : key_by_function(weighed),
+                                                                     : key_by_source(weighed),
                      weighed);
         }
     }

@@ -40,13 +40,14 @@ static bool is_application_method(const struct nmt_process_info *process,
     return false;
 }
 
-static char *describe_stack(const struct nmt_process_info *process,
-                            const struct nmt_site_info *site)
+static char *describe_stack(const struct nmt_review *review, const struct nmt_site_info *site)
 {
+    const struct nmt_process_info *process = review->process;
     GString *text = g_string_new(NULL);
     bool has_application = false;
 
-    for (uint32_t depth = 0, named = 0; depth < site->frame_count; depth++) {
+    for (uint32_t depth = nmt_own_frame_of(review->own, site).depth, named = 0;
+         depth < site->frame_count; depth++) {
         const struct nmt_frame_info *frame = nmt_site_frame(process, site, depth);
         bool is_application = is_application_method(process, frame);
 
@@ -60,12 +61,14 @@ static char *describe_stack(const struct nmt_process_info *process,
     return g_string_free(text->len ? text : g_string_assign(text, "an unnamed site"), FALSE);
 }
 
-static char *describe_site(const struct nmt_process_info *process, const struct nmt_site_info *site)
+static char *describe_site(const struct nmt_review *review, const struct nmt_site_info *site)
 {
+    const struct nmt_process_info *process = review->process;
+
     for (guint i = 0; i < process->sections->len; i++)
         if (adviser_at(process, i) && adviser_at(process, i)->name_site(site))
             return g_strdup(adviser_at(process, i)->name_site(site));
-    return describe_stack(process, site);
+    return describe_stack(review, site);
 }
 
 static void find_growing_sites(const struct nmt_review *review)
@@ -88,7 +91,7 @@ static void find_growing_sites(const struct nmt_review *review)
         if ((review->is_stale && (by_resident || site->kind == NMT_SITE_FAULT)) ||
             (site->kind == NMT_SITE_MALLOC && !is_net))
             continue;
-        g_autofree char *stack = describe_site(process, site);
+        g_autofree char *stack = describe_site(review, site);
         bool is_mapping = site->kind == NMT_SITE_MMAP;
         nmt_review_add(
             review, "Growing: %s (%s) holds %s%s and gains %s%s a second. --leaks shows its stack.",
@@ -252,7 +255,7 @@ static void find_largest_holder(const struct nmt_review *review)
 
         if (nmt_process_category(process, site->category) == top &&
             nmt_usage_committed(&site->usage) > least / 2) {
-            g_autofree char *stack = describe_site(process, site);
+            g_autofree char *stack = describe_site(review, site);
             g_autofree char *name = g_strdup_printf("%s (%s)", stack, top->name);
 
             find_holder(review, name, &site->usage);
@@ -272,13 +275,13 @@ static void find_late_change(const struct nmt_review *review)
         nmt_review_add(
             review,
             "It ended with an RSS of %s, of which %s came after its memory was last read. No "
-            "finding uses the resident figures of its rows.",
+            "cause uses the resident figures of its rows.",
             nmt_review_amount(review, process->kernel.rss).text,
             nmt_review_amount(review, gained).text);
     else
         nmt_review_add(
             review,
-            "It ended with an RSS of %s, less than when its memory was last read. No finding uses "
+            "It ended with an RSS of %s, less than when its memory was last read. No cause uses "
             "the resident figures of its rows.",
             nmt_review_amount(review, process->kernel.rss).text);
 }

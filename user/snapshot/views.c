@@ -75,6 +75,9 @@ static int compare_leaks(const void *one, const void *other, void *data)
 
     if (rank != trend_rank(figures, b))
         return rank - trend_rank(figures, b);
+    /* The allocator's own mappings grow with the blocks in them, and would say the same again. */
+    if (figures & NMT_FIGURE_SAMPLES && !a->inferred_bytes != !b->inferred_bytes)
+        return a->inferred_bytes ? -1 : 1;
     if (rank == NMT_TREND_GROWING && nmt_site_growth(figures, a) != nmt_site_growth(figures, b))
         return NMT_COMPARE(nmt_site_growth(figures, b), nmt_site_growth(figures, a));
     return compare_sizes(one, other, data);
