@@ -245,7 +245,8 @@ def test_host_at_its_thread_limit(host_program, threads):
     target = Target(workload("heap", "thousand"))
     host = Target(["prlimit", *limits, host_program, target.pid])
     attached, queried = answer(host), answer(host)
-    if threads == 8:
+    # One of its threads may end before the last begins.
+    if threads == 8 or (threads == 7 and attached == "0"):
         assert (attached, queried) == ("0", "0")
     else:
         assert attached.startswith(f"{-errno.EAGAIN} cannot start a thread")
