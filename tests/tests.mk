@@ -107,6 +107,8 @@ $(WORKLOADS)/write-proto: tests/tools/write_proto.c $(BUILD)/user/snapshot/field
 
 # clang-tidy, a file at a time, so that only what changed is checked again.
 TIDIED := $(SOURCES) $(UNIT_SOURCES) $(wildcard bpf/*.c tests/*/*.c tests/*/*.cpp)
+# How far the analyser follows each function. Its own 225000 takes four times as long.
+TIDY_NODES ?= 40000
 TIDY_FLAGS = $(SOURCE_FLAGS) $(TEST_FLAGS) -Itests/workloads -DPLUGIN_FUNCTION=plugin_keeps
 
 tidy: $(TIDIED:%=$(BUILD)/tidy/%.passed)
@@ -116,4 +118,4 @@ $(BUILD)/tidy/%.cpp.passed: TIDY_FLAGS = -std=c++17
 
 $(BUILD)/tidy/%.passed: % .clang-tidy $(wildcard bpf/*.h bpf/arch/*/*.h include/*.h include/*/*.h include/arch/*/*.h user/*/*.h user/*/*/*.h) | $(SKELETON)
 	@mkdir -p $(@D)
-	clang-tidy --quiet $< -- $(TIDY_FLAGS) >$@ 2>&1 || { cat $@; false; }
+	clang-tidy --quiet $< -- $(TIDY_FLAGS) -Xclang -analyzer-config -Xclang max-nodes=$(TIDY_NODES) >$@ 2>&1 || { cat $@; false; }

@@ -11,13 +11,15 @@ extern "C" {
 #include "forever.h"
 }
 
-struct Session {
-    virtual ~Session() = default;
+struct Record {
+    virtual ~Record() = default;
+};
+
+struct Session : Record {
     char token[1000] = "session-token 0123456789";
 };
 
-struct Route {
-    virtual ~Route() = default;
+struct Route : Record {
     char hops[200] = {};
 };
 

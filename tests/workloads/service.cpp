@@ -177,7 +177,7 @@ SCENARIO(forged)
     static const void *vtable[4];
     static void *blocks[1000];
     Route real;
-    auto *const *real_vtable = *reinterpret_cast<const void *const **>(&real);
+    auto *const *real_vtable = *static_cast<const void *const **>(keep(&real));
 
     type_info[0] = *static_cast<const void *const *>(real_vtable[-1]);
     type_info[1] = strdup("7hunter2");

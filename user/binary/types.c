@@ -224,9 +224,10 @@ static bool descend(struct descent *descent, Dwarf_Die type, uint64_t offset, in
                descend_record(descent, &type, offset, depth);
     if (!type_of(&type, &inner))
         return false;
-    if (tag == DW_TAG_array_type && size_of(descent->types, inner)) {
+    uint64_t element = tag == DW_TAG_array_type ? size_of(descent->types, inner) : 0;
+    if (element) {
         g_string_append(descent->members, "[]");
-        return descend(descent, inner, offset % size_of(descent->types, inner), depth + 1);
+        return descend(descent, inner, offset % element, depth + 1);
     }
     if (offset || (tag != DW_TAG_pointer_type && tag != DW_TAG_reference_type))
         return false;

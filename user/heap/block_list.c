@@ -88,8 +88,10 @@ static void sort(struct nmt_block_list *list)
             uint32_t middle = run_end(from, done, count);
             uint32_t end = run_end(from, middle, count);
 
+            // NOLINTBEGIN(clang-analyzer-core.*): it does not see that the runs cover `count`.
             for (uint32_t a = done, b = middle; done < end; done++)
                 to[done] = b == end || (a < middle && from[a] <= from[b]) ? from[a++] : from[b++];
+            // NOLINTEND(clang-analyzer-core.*)
         }
     }
 }

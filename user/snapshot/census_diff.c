@@ -36,7 +36,7 @@ GArray *nmt_census_diff(const struct nmt_census_info *old, const struct nmt_cens
 
         change.old = g_hash_table_lookup(unmatched, change.new);
         g_hash_table_remove(unmatched, change.new);
-        if (nmt_group_gain(&change) || nmt_group_count(change.old) != change.new->count)
+        if (nmt_group_gain(&change) || nmt_group_count(change.old) != nmt_group_count(change.new))
             g_array_append_val(changes, change);
     }
     for (guint i = 0; i < old->groups->len; i++) {
