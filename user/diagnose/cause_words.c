@@ -9,6 +9,8 @@
 #include "snapshot/growth.h"
 
 #define WANTED_SAMPLES 6
+/* More lost blocks than this are not all in registers. */
+#define FEW_BLOCKS 100
 #define LARGE_BLOCK (64 * NMT_KIB)
 #define LONGEST_WAIT (24 * 3600)
 
@@ -125,6 +127,9 @@ static char *describe(const struct nmt_cause *cause)
         g_string_append_printf(text, ", and that %s by %s",
                                cause->process->exited ? "grew" : "grows",
                                nmt_rate_label(cause->growth).text);
+    if (cause->kind == NMT_CAUSE_LOST && !cause->process->census.has_registers &&
+        cause->count <= FEW_BLOCKS)
+        g_string_append(text, ", unless a register, which could not be read, holds it");
     if (cause->basis > NMT_BASIS_MEASURED)
         g_string_append_printf(text, " (the function is %s)", nmt_basis_names[cause->basis]);
     return g_string_free(g_string_append_c(text, '.'), FALSE);
