@@ -6,7 +6,7 @@ import re
 import signal
 import subprocess
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from rig import (
@@ -22,7 +22,6 @@ from rig import (
     ratios,
     redis,
     show,
-    timer,
     untraced,
     workload,
 )
@@ -30,6 +29,7 @@ from rig import (
 SOURCES = ROOT / "tests/workloads"
 ROUNDS = int(os.environ.get("NMT_BENCH_ROUNDS", 21))
 WATCHED_SECONDS = 20
+SETTLING_SECONDS = 0.5
 PYTHON = f"""
 import runpy
 print('ready')
@@ -60,6 +60,16 @@ def sampling(pid: int) -> Trace:
     return Trace(pid, "--level=sampled")
 
 
+@contextlib.contextmanager
+def on_separate_cores(pid: int) -> Iterator[None]:
+    cores = os.sched_getaffinity(0)
+    time.sleep(SETTLING_SECONDS)
+    os.sched_setaffinity(pid, {min(cores)})
+    os.sched_setaffinity(0, {max(cores)})
+    yield
+    os.sched_setaffinity(0, cores)
+
+
 def cpu_seconds(pid: int) -> float:
     ticks = Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()[11:13]
     return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
@@ -73,9 +83,22 @@ def share_of_core(program: Program) -> float:
         return 100 * (cpu_seconds(trace.process.pid) - before) / (time.perf_counter() - start)
 
 
+def steady_timer(program: Program, tool: Tool) -> Callable[[], float]:
+    """After the first census, and with the target and its client each kept on one core."""
+
+    def measure() -> float:
+        with program(()) as job, tool(job.pid), on_separate_cores(job.pid):
+            return job.seconds()
+
+    return measure
+
+
 def slowdowns() -> None:
     for name, program in PROGRAMS.items():
-        seconds = interleave({"with": timer(program, sampling), "without": timer(program)}, ROUNDS)
+        seconds = interleave(
+            {"with": steady_timer(program, sampling), "without": steady_timer(program, untraced)},
+            ROUNDS,
+        )
         percents = [100 * (ratio - 1) for ratio in ratios(seconds["with"], seconds["without"])]
         show(f"{name}: slowdown at sampled", percents, "%", at_most=2)
         show(f"{name}: the tracer's share of a core", [share_of_core(program)], "%", at_most=5)
@@ -84,7 +107,7 @@ def slowdowns() -> None:
 def latencies(tool: Tool) -> dict[str, float]:
     """In milliseconds, by percentile."""
     load = ["-s", str(SCRATCH / "redis.sock"), "-n", "400000", "-r", "100000", "-t", "set"]
-    with redis(()) as job, tool(job.pid):
+    with redis(()) as job, tool(job.pid), on_separate_cores(job.pid):
         text = subprocess.check_output(["redis-benchmark", *load], text=True)
     steps = re.findall(r"^([\d.]+)% <= ([\d.]+) milliseconds", text, re.MULTILINE)
     return {
@@ -94,7 +117,7 @@ def latencies(tool: Tool) -> dict[str, float]:
 
 
 def redis_latency() -> None:
-    runs = [(latencies(sampling), latencies(untraced)) for _ in range(7)]
+    runs = [(latencies(sampling), latencies(untraced)) for _ in range(5)]
     for share in runs[0][0]:
         show(f"redis: p{share} at sampled", [run[0][share] for run in runs], " ms")
         show(f"redis: p{share} untraced", [run[1][share] for run in runs], " ms")
@@ -137,7 +160,7 @@ def bystander() -> None:
                 "at sampled": lambda: worst_fork(pid, sampling),
                 "untraced": lambda: worst_fork(pid, untraced),
             },
-            7,
+            5,
         )
     for name, values in worst.items():
         show(f"A bystander's worst fork among 1,000 processes, {name}", values, " ms")

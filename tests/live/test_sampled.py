@@ -29,9 +29,7 @@ def await_named(pid, function="forget_request", least=20 * MIB):
     wait_until(is_named)
 
 
-@pytest.mark.parametrize(
-    "options", [everywhere(()), ("--uprobes=perf",), ("--returns=instructions",)]
-)
+@pytest.mark.parametrize("options", [(), ("--uprobes=perf",), ("--returns=instructions",)])
 def test_bursts_name_the_leak_and_leave_no_probe(options):
     target = running(workload("staged", *LEAK))
     tracer = attach(target.pid, *SAMPLED, *options)
@@ -43,6 +41,7 @@ def test_bursts_name_the_leak_and_leave_no_probe(options):
     assert patched_bytes(target.pid) == 0 and target.process.poll() is None
 
 
+@pytest.mark.every_kernel
 def test_a_quiet_process_keeps_its_probes_and_is_measured():
     target = Target(workload("staged", "old_leak", 300, 0, 0))
     tracer = Tracer("explain", target.pid, "-d", "1h", "--max-overhead=50")

@@ -4,16 +4,29 @@
 
 #include "source/bpf/uprobes.h"
 
+/* Probes that go in and out together. */
+struct batch {
+    const struct nmt_plan *plan;
+    uint16_t mark; /* of their one function; 0 if they are of several */
+    struct nmt_uprobes *uprobes;
+};
+
+static void remove_batch(void *batch)
+{
+    nmt_uprobes_remove(((struct batch *)batch)->uprobes);
+    g_free(batch);
+}
+
 void nmt_burst_probes_init(struct nmt_burst_probes *probes)
 {
     *probes = (struct nmt_burst_probes){
         g_ptr_array_new(), g_ptr_array_new_with_free_func((GDestroyNotify)nmt_image_unref),
-        g_ptr_array_new_with_free_func((GDestroyNotify)nmt_uprobes_remove)};
+        g_ptr_array_new_with_free_func(remove_batch)};
 }
 
 void nmt_burst_probes_clear(struct nmt_burst_probes *probes)
 {
-    g_ptr_array_unref(probes->uprobes);
+    g_ptr_array_unref(probes->batches);
     g_ptr_array_unref(probes->images);
     g_ptr_array_unref(probes->plans);
 }
@@ -49,35 +62,68 @@ bool nmt_burst_probes_need_return_probes(const struct nmt_burst_probes *probes)
     return false;
 }
 
+static bool is_in(const struct nmt_burst_probes *probes, const struct nmt_plan *plan, uint16_t mark)
+{
+    for (guint i = 0; i < probes->batches->len; i++) {
+        const struct batch *batch = probes->batches->pdata[i];
+
+        if (batch->plan == plan && batch->mark == mark)
+            return true;
+    }
+    return false;
+}
+
+/* With `mark` 0, those of every function that was hit, or of all. */
+static GArray *choose(const struct nmt_plan *plan, uint16_t mark, const volatile uint8_t *was_hit)
+{
+    GArray *chosen = g_array_new(FALSE, FALSE, sizeof(struct nmt_probe));
+
+    for (guint i = 0; i < plan->probes->len; i++) {
+        const struct nmt_probe *probe = &g_array_index(plan->probes, struct nmt_probe, i);
+
+        if (mark ? probe->cookie.mark == mark : !was_hit || was_hit[probe->cookie.mark])
+            g_array_append_vals(chosen, probe, 1);
+    }
+    return chosen;
+}
+
 bool nmt_burst_probes_place(struct nmt_burst_probes *probes, struct nmt_uprobe_programs programs,
                             const struct nmt_proc *proc, const volatile uint8_t *was_hit,
                             GError **error)
 {
     struct nmt_probe_scope scope = {proc->pid, nmt_proc_live_thread(proc, 0)};
+    bool is_singly = !programs.multi[0] || scope.thread != scope.pid;
 
     for (guint i = 0; i < probes->plans->len; i++) {
-        const GArray *all = ((const struct nmt_plan *)probes->plans->pdata[i])->probes;
+        const struct nmt_plan *plan = probes->plans->pdata[i];
         const struct nmt_image *image = probes->images->pdata[i];
-        g_autoptr(GArray) chosen = g_array_new(FALSE, FALSE, sizeof(struct nmt_probe));
 
-        for (guint k = 0; k < all->len; k++)
-            if (!was_hit || was_hit[g_array_index(all, struct nmt_probe, k).cookie.mark])
-                g_array_append_val(chosen, g_array_index(all, struct nmt_probe, k));
-        if (!chosen->len)
-            continue;
-        struct nmt_uprobes *uprobes =
-            nmt_uprobes_attach(programs, image->file->fd, chosen, scope, error);
-        if (!uprobes) {
-            g_prefix_error(error, "%s: ", image->name);
-            nmt_burst_probes_remove(probes);
-            return false;
+        for (guint k = 0; k < (is_singly ? plan->probes->len : 1); k++) {
+            struct batch batch = {
+                plan, is_singly ? g_array_index(plan->probes, struct nmt_probe, k).cookie.mark : 0,
+                NULL};
+            g_autoptr(GArray) chosen = choose(plan, batch.mark, was_hit);
+
+            if (!chosen->len || is_in(probes, plan, batch.mark))
+                continue;
+            batch.uprobes = nmt_uprobes_attach(programs, image->file->fd, chosen, scope, error);
+            if (!batch.uprobes) {
+                g_prefix_error(error, "%s: ", image->name);
+                nmt_burst_probes_remove(probes, NULL);
+                return false;
+            }
+            g_ptr_array_add(probes->batches, g_memdup2(&batch, sizeof(batch)));
         }
-        g_ptr_array_add(probes->uprobes, uprobes);
     }
     return true;
 }
 
-void nmt_burst_probes_remove(struct nmt_burst_probes *probes)
+void nmt_burst_probes_remove(struct nmt_burst_probes *probes, const volatile uint8_t *was_hit)
 {
-    g_ptr_array_set_size(probes->uprobes, 0);
+    for (guint i = probes->batches->len; i-- > 0;) {
+        const struct batch *batch = probes->batches->pdata[i];
+
+        if (!was_hit || !batch->mark || was_hit[batch->mark])
+            g_ptr_array_remove_index(probes->batches, i);
+    }
 }

@@ -7,7 +7,7 @@
 struct nmt_burst_probes {
     GPtrArray *plans;   /* of the images that have an allocator; those own them */
     GPtrArray *images;  /* references, to go with the plans */
-    GPtrArray *uprobes; /* struct nmt_uprobes, while they are in */
+    GPtrArray *batches; /* what is in */
 };
 
 void nmt_burst_probes_init(struct nmt_burst_probes *probes);
@@ -23,4 +23,9 @@ bool nmt_burst_probes_need_return_probes(const struct nmt_burst_probes *probes);
 bool nmt_burst_probes_place(struct nmt_burst_probes *probes, struct nmt_uprobe_programs programs,
                             const struct nmt_proc *proc, const volatile uint8_t *was_hit,
                             GError **error);
-void nmt_burst_probes_remove(struct nmt_burst_probes *probes);
+
+/*
+ * Perf uprobes go one at a time, and the busy ones must not wait behind the rest. So of those,
+ * unless `was_hit` is NULL, the ones that were never hit stay in, at no cost.
+ */
+void nmt_burst_probes_remove(struct nmt_burst_probes *probes, const volatile uint8_t *was_hit);

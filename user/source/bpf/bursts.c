@@ -74,7 +74,7 @@ static void set_subject(struct nmt_burst_subject *subject, const struct nmt_burs
 static void close_burst(struct runner *runner)
 {
     nmt_capture_stop_heap(runner->bursts->capture);
-    nmt_burst_probes_remove(&runner->probes);
+    nmt_burst_probes_remove(&runner->probes, runner->state->was_hit);
     runner->tally.gaps += runner->is_open;
     runner->is_open = false;
 }
@@ -176,6 +176,7 @@ static bool pause_and_listen(struct runner *runner)
     settle(runner);
     if (is_other) {
         close_burst(runner);
+        nmt_burst_probes_remove(&runner->probes, NULL);
         runner->tally = (struct nmt_burst_tally){0};
         runner->count = 0;
         runner->returns_are_unsafe = false;
@@ -197,11 +198,10 @@ static void *run(void *data)
     runner.state->emulated_traps = runner.state->stepped_traps = 0;
     runner.budget = nmt_burst_budget_begin(bursts->percent, nmt_clock_now());
     while (pause_and_listen(&runner)) {
-        /* Even a burst that was dear to place gets its first moment. */
-        if (runner.is_open && runner.budget.credit <= 0)
+        if (!runner.is_open || runner.budget.credit <= 0)
             close_burst(&runner);
-        else if (!runner.is_open && runner.probes.plans->len &&
-                 nmt_burst_budget_may_open(&runner.budget))
+        if (!runner.is_open && runner.probes.plans->len &&
+            nmt_burst_budget_may_open(&runner.budget))
             open_burst(&runner);
     }
     nmt_burst_probes_clear(&runner.probes);
