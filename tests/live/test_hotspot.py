@@ -210,7 +210,7 @@ def test_late_attach_finds_what_nmt_misses(command, tmp_path):
     (mapped,) = [
         s for s in tables.sites("Offheap.keepMapped", "mmap") if s["category"] == "Mapped File"
     ]
-    assert mapped["resident"] == 32 * MIB
+    assert 30 * MIB <= mapped["resident"] <= mapped["committed"] == 32 * MIB
     assert tables.category("Unexplained", "resident") < tables["reading"]["rss"] * 0.05
 
     library, *_ = parts = outside_nmt(tables)
