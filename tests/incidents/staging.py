@@ -31,7 +31,9 @@ class Answer:
         [self.process] = parse(result.stdout)
 
     def first_is(self, **members):
-        assert {name: self.first[name] for name in members} == members, self.causes[:3]
+        groups = self.process["heap"].get("groups", [])
+        print(self.process["heap"].get("censuses"), *groups[:3], *self.causes[:3], sep="\n")
+        assert {name: self.first[name] for name in members} == members
 
     def passes_through(self, function):
         """Whether most of the first cause's sites do."""

@@ -1,6 +1,6 @@
 /*
  * Usage: api_census inspect|peek|attach PID, or api_census core FILE. Prints the heaps and the
- * groups of a census that libnmtrace takes, with tabs between the fields.
+ * groups of a census that libnmtrace takes, and its first cause, with tabs between the fields.
  */
 #include <err.h>
 #include <inttypes.h>
@@ -45,6 +45,7 @@ int main(int argc, char **argv)
     NMTRACE_INIT(nmtrace_view, view);
     NMTRACE_INIT(nmtrace_allocator, heap);
     NMTRACE_INIT(nmtrace_group, group);
+    NMTRACE_INIT(nmtrace_cause, cause);
 
     if (argc != 3)
         errx(2, "needs a mode and a target");
@@ -58,6 +59,8 @@ int main(int argc, char **argv)
     for (size_t i = 0; nmtrace_view_group(&view, i, &group) == 0; i++)
         printf("%s\t%s\t%" PRIu64 "\t%s\n", group.type, group.lost ? "lost" : group.holder,
                group.count, group.sample ? group.sample : "");
+    if (nmtrace_view_cause(&view, 0, &cause) == 0)
+        printf("%s\t%s\t%" PRIu64 "\t\n", cause.kind, cause.type, cause.bytes);
     nmtrace_view_release(&view);
     return 0;
 }

@@ -134,6 +134,7 @@ def test_a_census(compile_with_pkg_config, tmp_path, mode):
         ["Login", "lost", "3000"],
         ["Route", "routes → vector buffer", "1000"],
     ]
+    assert rows[-1][:3] == ["lost", "Login", str(3000 * 1016)]
     assert any(row[3] for row in rows[2:]) == (mode == "peek")
 
 

@@ -42,6 +42,14 @@ def test_bursts_name_the_leak_and_leave_no_probe(options):
 
 
 @pytest.mark.every_kernel
+def test_old_blocks_get_the_site_of_new_ones():
+    target = running(workload("staged", "old_leak", 5000, 0, 1))
+    tracer = attach(target.pid, "--level=sampled", "--max-overhead=25")
+    await_named(target.pid, "login", 4 * MIB)
+    tracer.stop()
+    assert patched_bytes(target.pid) == 0
+
+
 def test_a_quiet_process_keeps_its_probes_and_is_measured():
     target = Target(workload("staged", "old_leak", 300, 0, 0))
     tracer = Tracer("explain", target.pid, "-d", "1h", "--max-overhead=50")

@@ -217,6 +217,15 @@ def test_a_census_and_what_changed_since_the_last(terminal):
     terminal.expect("CATEGORY")
 
 
+def test_level_sampled_ranks_sites_by_what_is_inferred(terminal):
+    target = Target(workload("staged", "old_leak", 20000, 0, 1))
+    target.advance("running")
+    terminal.start(target.pid, "--level=sampled", "--max-overhead=10")
+    terminal.expect("Total")
+    terminal.press("Enter")
+    terminal.expect(r"INFERRED.*\n *\d\d\.\d MiB .* login")
+
+
 def test_warnings_and_help(terminal):
     target = Target(workload("stacks", "paths", 64, 6))
     terminal.start(target.pid, "--max-blocks=10")

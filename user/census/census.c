@@ -178,6 +178,17 @@ static void take(struct taking *taking, const struct nmt_census_view *view,
     nmt_census_modules_free(taking->modules);
 }
 
+static void list_blocks(const struct taking *taking, const struct nmt_census_view *view)
+{
+    struct nmt_census *census = taking->census;
+    uint64_t began = nmt_clock_now();
+
+    census->blocks =
+        nmt_block_list_new((uint32_t)MIN(taking->max_bytes / BYTES_FOR_TYPE, UINT32_MAX));
+    census->heaps = nmt_allocators_read_heaps(&view->memory, census->blocks, true);
+    census->listed = (began + nmt_clock_now()) / 2;
+}
+
 struct nmt_census *nmt_census_take(struct nmt_census_target *target,
                                    const struct nmt_census_options *options, GError **error)
 {
@@ -195,11 +206,17 @@ struct nmt_census *nmt_census_take(struct nmt_census_target *target,
     census->info.is_taken = true;
     census->warnings = g_ptr_array_new_with_free_func(g_free);
     census->strings = g_string_chunk_new(NMT_PAGE_SIZE);
-    census->blocks =
-        nmt_block_list_new((uint32_t)MIN(taking.max_bytes / BYTES_FOR_TYPE, UINT32_MAX));
-    uint64_t looked = nmt_clock_now();
-    census->heaps = nmt_allocators_read_heaps(&view->memory, census->blocks, true);
-    census->listed = (looked + nmt_clock_now()) / 2;
+    list_blocks(&taking, view);
+    for (int tries = 1; tries < NMT_HEAP_TRIES && nmt_allocators_any_torn(census->heaps); tries++) {
+        view = target->look(target, error);
+        if (!view) {
+            nmt_census_free(census);
+            return NULL;
+        }
+        g_array_unref(census->heaps);
+        nmt_block_list_free(census->blocks);
+        list_blocks(&taking, view);
+    }
     if (census->blocks->overflowed) {
         warn_of_cap(&taking, "types, holders and lost blocks");
         census->info.is_taken = false;

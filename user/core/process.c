@@ -3,6 +3,9 @@
 #include "base/spans.h"
 #include "core/attribution.h"
 #include "core/runtime.h"
+#include "heap/allocators.h"
+
+#define MOST_DROPPED 2
 
 #define MAX_WARNINGS 50
 
@@ -216,8 +219,29 @@ static void add_to_survey(struct nmt_process *process, struct nmt_census *census
     nmt_census_drop_blocks(census);
 }
 
+static bool is_whole(const struct nmt_census *census)
+{
+    uint64_t unread = 0;
+
+    for (guint i = 0; i < census->heaps->len; i++)
+        unread += g_array_index(census->heaps, struct nmt_heap, i).unread;
+    return census->info.knows_lost && !nmt_allocators_any_torn(census->heaps) &&
+           unread <= census->info.bytes / 10;
+}
+
+/* One that met the heap at a bad moment would pass for a fall, and bury samples that are live. */
+static bool is_worse(const struct nmt_census *census, const struct nmt_census *last)
+{
+    return is_whole(last) && !is_whole(census);
+}
+
 void nmt_process_set_census(struct nmt_process *process, struct nmt_census *census, GError *error)
 {
+    if (census && process->survey && process->census && is_worse(census, process->census) &&
+        ++process->censuses_dropped <= MOST_DROPPED)
+        g_clear_pointer(&census, nmt_census_free);
+    else if (census)
+        process->censuses_dropped = 0;
     if (process->survey && process->census && !census) {
         for (guint i = 0; i < process->census->info.groups->len; i++)
             g_array_index(process->census->info.groups, struct nmt_census_group, i).sample = NULL;

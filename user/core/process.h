@@ -59,6 +59,7 @@ struct nmt_process {
     GError *census_error;        /* why there is none, if one was tried */
     struct nmt_samples *samples; /* these two only where they are measured */
     struct nmt_survey *survey;
+    unsigned censuses_dropped; /* in a row, by the survey */
     uint32_t tuned_allocators; /* as the first reading had them */
 
     GPtrArray *warnings;

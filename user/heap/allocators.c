@@ -63,3 +63,11 @@ bool nmt_allocators_is_among(const char *name, uint32_t bits)
             return bits >> i & 1;
     return false;
 }
+
+bool nmt_allocators_any_torn(const GArray *heaps)
+{
+    for (guint i = 0; heaps && i < heaps->len; i++)
+        if (g_array_index(heaps, struct nmt_heap, i).state == NMT_HEAP_TORN)
+            return true;
+    return false;
+}

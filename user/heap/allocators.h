@@ -21,3 +21,7 @@ bool nmt_allocators_is_c_library(const char *name);
 /* A bit for each allocator whose settings for giving memory back are in the environment. */
 uint32_t nmt_allocators_tuned_by(const char *environment, size_t size);
 bool nmt_allocators_is_among(const char *name, uint32_t bits);
+
+/* A second reading of such a heap usually succeeds. `heaps` may be NULL. */
+#define NMT_HEAP_TRIES 3
+bool nmt_allocators_any_torn(const GArray *heaps);

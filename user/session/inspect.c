@@ -5,6 +5,7 @@
 #include "core/freeze.h"
 #include "core/modules.h"
 #include "core/reconcile.h"
+#include "heap/allocators.h"
 #include "session/host.h"
 #include "source/corefile/handle.h"
 #include "source/procfs/handle.h"
@@ -82,6 +83,9 @@ static struct nmt_snapshot *inspect(struct nmt_handle *handle,
         nmt_process_warn(process, "%s", (const char *)warnings->pdata[i]);
     /* A second try reads the new program, if the first met an exec. */
     if (read_once(process, NULL) || read_once(process, error)) {
+        for (int tries = 1;
+             tries < NMT_HEAP_TRIES && nmt_allocators_any_torn(process->reading->heaps); tries++)
+            read_once(process, NULL);
         if (watch)
             keep_watch(process, watch);
         else if (options->census.is_wanted)

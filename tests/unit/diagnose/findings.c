@@ -90,8 +90,8 @@ static void no_finding_rests_on_a_reading_that_rss_has_left_behind(void)
         const char *findings = findings_of(sample);
         unit_check_text(findings, "Retention", !row->is_stale, __FILE__, __LINE__);
         unit_check_text(findings, "Before Attach", !row->is_stale, __FILE__, __LINE__);
-        unit_check_text(findings, "sqlite3Malloc < main (SQLite), with 5140KB in 4936 live blocks",
-                        row->is_stale, __FILE__, __LINE__);
+        unit_check_text(findings, ": main (SQLite), with 5140KB in 4936 live blocks", row->is_stale,
+                        __FILE__, __LINE__);
         assert_contains(findings, "Growing: cache_put");
         sample_set_level(sample, NMT_LEVEL_PAGES);
         unit_check_text(findings_of(sample), "Growing", !row->is_stale, __FILE__, __LINE__);
