@@ -73,12 +73,22 @@ static bool look_again(struct nmt_lost_search *search, struct nmt_suspects *susp
         if (!target->has_run(target))
             return true;
     }
-    const struct nmt_census_view *view = target->look(target, &search->error);
-    if (!view)
-        return false;
+    const struct nmt_census_view *view = NULL;
+    struct nmt_block_list *live = NULL;
+    g_autoptr(GArray) heaps = NULL;
 
-    struct nmt_block_list *live = nmt_block_list_new(search->graph->blocks->limit);
-    g_autoptr(GArray) heaps = nmt_allocators_read_heaps(&view->memory, live, true);
+    /* A torn heap lists too few blocks, and the rest would pass for freed. */
+    for (int tries = 0; !heaps || nmt_allocators_any_torn(heaps); tries++) {
+        g_clear_pointer(&heaps, g_array_unref);
+        nmt_block_list_free(live);
+        if (tries == 2 * NMT_HEAP_TRIES)
+            return nmt_fail(&search->error, EAGAIN, "its heap kept changing");
+        view = target->look(target, &search->error);
+        if (!view)
+            return false;
+        live = nmt_block_list_new(search->graph->blocks->limit);
+        heaps = nmt_allocators_read_heaps(&view->memory, live, true);
+    }
     g_autoptr(GArray) roots = nmt_roots_find(view, heaps, search->modules);
 
     g_array_set_size(heaps, 0);
