@@ -24,6 +24,7 @@ def test_tables_outweigh_what_is_lost(explain):
     assert sum(c["bytes"] for c in causes if c["kind"] == "lost") == about(21e6)
 
 
+@quick
 def test_one_function_with_forty_callers(explain):
     answer = explain(stage("staged", "many_callers"))
     answer.first_is(kind="lost", function="log_event", line=line_of("log_event"), growing=True)
@@ -71,8 +72,7 @@ def test_leak_on_an_error_path(explain):
 
 
 def everywhere_and_again(test):
-    allocators = [pytest.param(name, marks=[quick] * (name == "glibc")) for name in ALLOCATORS]
-    test = pytest.mark.parametrize("allocator", allocators)(test)
+    test = pytest.mark.parametrize("allocator", ALLOCATORS)(test)
     return pytest.mark.parametrize("turn", range(ROUNDS))(test)
 
 

@@ -12,6 +12,7 @@
 
 #define TIMELINE_POINTS 32
 #define LEAST_NET_SHARE 0.25
+#define ROUNDING 1e-9
 #define LEAST_FREE_PERCENT 10
 
 struct gathering {
@@ -142,15 +143,20 @@ static void add_group(const struct gathering *gathering, const struct nmt_census
         part.count = (uint64_t)(fraction * (double)whole.count + 0.5);
         part.site_ref = sites[i].site_ref;
         part.evidence = &sites[i];
-        part.growth_share *= shares > 0 ? nmt_growth_share(group, &sites[i]) / shares : 0;
+        /* Samples that were too few to speak for the other blocks do not for their growth. */
+        part.growth_share *=
+            gathering->process->sampling.gaps && sites[i].estimate <= sites[i].seen_bytes ? fraction
+            : shares > 0 ? nmt_growth_share(group, &sites[i]) / shares
+                         : 0;
         if (!group->history->len && site->usage.malloc.bytes)
             take_growth(gathering, &part,
                         MIN((double)sites[i].bytes / (double)site->usage.malloc.bytes, 1));
         add(gathering, part);
         rest.bytes = nmt_excess(rest.bytes, part.bytes);
         rest.count = nmt_excess(rest.count, part.count);
-        rest.growth_share = 0;
+        rest.growth_share -= part.growth_share;
     }
+    rest.growth_share = rest.growth_share > ROUNDING ? rest.growth_share : 0;
     add(gathering, rest);
 }
 
