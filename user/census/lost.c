@@ -61,6 +61,17 @@ static uint64_t restless_bytes(const struct nmt_suspects *suspects)
     return bytes_of(suspects, NMT_FOUND_FREED) + bytes_of(suspects, NMT_FOUND_MOVING);
 }
 
+/* The allocator cannot say whether these are live, but freeing one would change its contents. */
+static void add_unlisted(struct nmt_block_list *live, const struct nmt_block_list *suspects,
+                         const GArray *heaps)
+{
+    g_autoptr(GArray) unread = nmt_heaps_unread(heaps);
+
+    for (uint32_t i = 0; unread->len && i < suspects->count; i++)
+        if (nmt_ranges_find(unread, nmt_block_start(suspects, i)))
+            nmt_block_list_add(live, nmt_block_start(suspects, i), nmt_block_size(suspects, i));
+}
+
 static bool look_again(struct nmt_lost_search *search, struct nmt_suspects *suspects)
 {
     struct nmt_census_target *target = search->target;
@@ -91,6 +102,7 @@ static bool look_again(struct nmt_lost_search *search, struct nmt_suspects *susp
     }
     g_autoptr(GArray) roots = nmt_roots_find(view, heaps, search->modules);
 
+    add_unlisted(live, suspects->blocks, heaps);
     g_array_set_size(heaps, 0);
     nmt_block_list_seal(live);
     if (live->overflowed)

@@ -1,5 +1,7 @@
 #include "census/places.h"
 
+#include "heap/heap.h"
+
 #define EXACT_CLASS_BYTES 256
 #define CLASSES_PER_DOUBLING 4
 
@@ -40,18 +42,19 @@ void nmt_places_note(struct nmt_census *census, const struct nmt_census_view *vi
                      const GArray *roots)
 {
     census->resident = g_array_ref((GArray *)view->memory.resident);
-    census->outside = nmt_spans_new();
+    census->unread = nmt_heaps_unread(census->heaps);
+    g_autoptr(GArray) mappings = nmt_spans_new();
+
     for (guint i = 0; i < roots->len; i++) {
         const struct nmt_root *root = &g_array_index(roots, struct nmt_root, i);
         const struct nmt_vma *vma = nmt_ranges_find(view->memory.vmas, root->start);
 
-        if (root->kind != NMT_ROOT_MAPPING || !vma || vma->shared || nmt_vma_is_file(vma))
-            continue;
-        nmt_spans_add(census->outside, root->start, root->end);
-        census->info.outside.resident +=
-            nmt_spans_measure(census->resident, root->start, root->end);
+        if (root->kind == NMT_ROOT_MAPPING && vma && !vma->shared && !nmt_vma_is_file(vma))
+            nmt_spans_add(mappings, root->start, root->end);
     }
-    nmt_spans_seal(census->outside);
+    nmt_spans_seal(mappings);
+    census->outside = nmt_spans_subtract(mappings, census->unread);
+    census->info.outside.resident = nmt_spans_overlap(census->resident, census->outside);
     census->info.outside.bytes = census->info.outside.resident;
 }
 
@@ -81,4 +84,5 @@ void nmt_census_drop_blocks(struct nmt_census *census)
     g_clear_pointer(&census->class_bytes, g_free);
     g_clear_pointer(&census->resident, g_array_unref);
     g_clear_pointer(&census->outside, g_array_unref);
+    g_clear_pointer(&census->unread, g_array_unref);
 }

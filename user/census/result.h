@@ -23,4 +23,5 @@ struct nmt_census {
     uint64_t (*class_bytes)[NMT_CENSUS_CLASSES]; /* resident, by group; the outside is last */
     GArray *resident;                            /* sealed span sets */
     GArray *outside;
+    GArray *unread;
 };

@@ -144,7 +144,8 @@ static bool may_be_live(const struct sieve *sieve, const struct nmt_block *sampl
     struct nmt_census_place place = nmt_census_place_of(sieve->census, sample->address);
     uint64_t size = sample->size;
 
-    if (sample->born >= sieve->census->started)
+    if (sample->born >= sieve->census->started ||
+        nmt_ranges_find(sieve->census->unread, sample->address))
         return true;
     if (!size)
         return place.size >= NMT_CENSUS_LARGE_BYTES || place.group == NMT_CENSUS_OUTSIDE;

@@ -35,8 +35,10 @@ static void add_part(GHashTable *drafts, char *key, const struct nmt_weighed_par
         nmt_growth_add(&draft->sum, part->group, part->growth_share);
         draft->has_history = true;
     }
-    if (part->kind == NMT_CAUSE_LOST && part->evidence)
-        draft->lost_samples = MAX(draft->lost_samples, part->evidence->samples);
+    /* Chance can put a small sample or two among lost blocks. */
+    draft->has_new_lost |=
+        part->kind == NMT_CAUSE_LOST && part->evidence &&
+        (part->evidence->samples >= LEAST_LOST_SAMPLES || part->evidence->seen_bytes >= NMT_MIB);
     draft->has_growth |= part->has_growth || draft->has_history;
     draft->growth += part->growth;
     draft->rising_growth += part->is_rising ? part->growth : 0;
@@ -56,7 +58,7 @@ enum nmt_cause_kind nmt_draft_kind(const struct nmt_draft *draft)
 static struct nmt_slope slope_of_history(const struct nmt_draft *draft,
                                          const struct nmt_census_info *census, struct nmt_slope rss)
 {
-    bool is_still_losing = draft->lost_samples >= LEAST_LOST_SAMPLES && draft->bytes >= NMT_MIB;
+    bool is_still_losing = draft->has_new_lost && draft->bytes >= NMT_MIB;
     struct nmt_growth_sum sum = draft->sum;
 
     /* Nothing that is lost comes back, so a dip is a stray pointer's doing. */

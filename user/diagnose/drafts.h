@@ -17,7 +17,7 @@ struct nmt_draft {
     uint64_t bytes;
     uint64_t kind_bytes[NMT_CAUSE_KIND_COUNT];
     struct nmt_growth_sum sum;
-    uint64_t lost_samples;
+    bool has_new_lost; /* blocks that were seen to be allocated */
     bool has_history;
     bool has_growth;
     double growth; /* these two of the parts without a history */

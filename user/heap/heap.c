@@ -5,6 +5,7 @@ void nmt_heap_clear(struct nmt_heap *heap)
     g_clear_pointer(&heap->classes, g_array_unref);
     g_clear_pointer(&heap->arenas, g_array_unref);
     g_clear_pointer(&heap->free_spans, g_array_unref);
+    g_clear_pointer(&heap->unread_spans, g_array_unref);
     g_clear_pointer(&heap->own, g_array_unref);
 }
 
@@ -41,6 +42,20 @@ GArray *nmt_heaps_arenas(const GArray *heaps)
 GArray *nmt_heaps_free_spans(const GArray *heaps)
 {
     return joined(heaps, true);
+}
+
+GArray *nmt_heaps_unread(const GArray *heaps)
+{
+    GArray *all = nmt_spans_new();
+
+    for (guint i = 0; i < heaps->len; i++) {
+        const GArray *spans = g_array_index(heaps, struct nmt_heap, i).unread_spans;
+
+        if (spans)
+            g_array_append_vals(all, spans->data, spans->len);
+    }
+    nmt_spans_seal(all);
+    return all;
 }
 
 static uint64_t rounded(const GArray *classes, uint64_t size)

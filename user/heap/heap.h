@@ -19,10 +19,11 @@ struct nmt_heap {
     uint64_t unread; /* torn or damaged, and counted neither as in use nor as free */
     bool has_blocks;
     uint64_t blocks;
-    GArray *classes;    /* struct nmt_size_class, by size; or NULL */
-    GArray *arenas;     /* sealed span sets, or NULL */
-    GArray *free_spans; /* all in the arenas that is not in use */
-    GArray *own;        /* its blocks, its free memory and its tables: nothing of the program's */
+    GArray *classes;      /* struct nmt_size_class, by size; or NULL */
+    GArray *arenas;       /* sealed span sets, or NULL */
+    GArray *free_spans;   /* all in the arenas that is not in use */
+    GArray *unread_spans; /* those of `unread` */
+    GArray *own;          /* its blocks, its free memory and its tables: nothing of the program's */
 };
 
 void nmt_heap_clear(struct nmt_heap *heap);
@@ -37,3 +38,6 @@ GArray *nmt_heaps_free_spans(const GArray *heaps);
 
 /* The chunk of a block in any of them. */
 struct nmt_span nmt_heaps_chunk_of(const void *heaps, uint64_t address, uint64_t size);
+
+/* A new sealed span set: where any of them may have blocks that it could not list. */
+GArray *nmt_heaps_unread(const GArray *heaps);

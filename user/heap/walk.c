@@ -29,7 +29,7 @@ struct nmt_heap nmt_walk_end(struct nmt_walk *walk)
     g_array_unref(walk->claimed);
     g_array_unref(walk->used);
     g_array_unref(walk->tables);
-    g_array_unref(walk->unread);
+    walk->heap.unread_spans = walk->unread;
     g_array_unref(walk->cached);
     return walk->heap;
 }

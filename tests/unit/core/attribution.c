@@ -40,7 +40,8 @@ static struct nmt_census *census_of(uint32_t count, uint64_t (*size_of)(uint32_t
                                   .blocks = nmt_block_list_new(count + 1),
                                   .groups = g_new0(uint32_t, count + 1),
                                   .resident = nmt_spans_new(),
-                                  .outside = nmt_spans_new()};
+                                  .outside = nmt_spans_new(),
+                                  .unread = nmt_spans_new()};
     nmt_schema_init(&nmt_census_schema, &census->info);
     for (enum group group = LOST; group <= HELD; group++) {
         nmt_schema_append(&nmt_census_group_schema, census->info.groups);
@@ -126,6 +127,19 @@ static void too_few_samples_speak_only_for_themselves(void)
         assert_int_equal(share_of(LEAK, census_of(100, one_size), samples),
                          count < 3 ? count : 100);
     }
+}
+
+static void samples_outlast_a_census_that_could_not_read_their_pages(void)
+{
+    struct nmt_samples *samples = in_bursts();
+    struct nmt_census *torn = census_of(0, one_size);
+
+    for (uint32_t block = 0; block < 5; block++)
+        see(samples, LEAK, block, 1024, 1);
+    nmt_spans_add(torn->unread, address_of(0), address_of(5));
+    nmt_samples_check(samples, torn);
+    nmt_census_free(torn);
+    assert_int_equal(share_of(LEAK, census_of(100, one_size), samples), 100);
 }
 
 static void a_sample_of_another_size_is_of_a_block_that_has_gone(void)
@@ -227,6 +241,7 @@ int main(void)
     return RUN_TESTS(survivors_outweigh_stale_names_however_many,
                      too_few_samples_speak_only_for_themselves,
                      a_sample_of_another_size_is_of_a_block_that_has_gone,
+                     samples_outlast_a_census_that_could_not_read_their_pages,
                      a_site_that_frees_at_once_is_blamed_for_what_lingers,
                      a_few_samples_cover_a_spread_of_sizes_but_no_size_apart,
                      blocks_keep_their_past_under_another_holder,

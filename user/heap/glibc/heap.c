@@ -16,6 +16,7 @@
 #define SWEEP_SHARE 4
 #define MIN_LIST_READS 1000
 #define ATTEMPTS 4
+#define TOP_ATTEMPTS 32
 
 struct mmap_counts {
     int32_t mmaps, limit, most, fixed_threshold;
@@ -235,10 +236,13 @@ static void add_mapped_heap(uint64_t start, uint64_t end, void *data)
     g_array_append_val(heap->free_spans, reserve);
 }
 
+/* Where the top was a moment ago there may be another chunk. The top ends at a page's end. */
 static bool fetch_top(struct walk *walk, uint64_t address, struct arena *arena, struct chunk *top)
 {
-    for (int attempt = 1; !fetch_chunk(walk, arena, arena->top, top); attempt++)
-        if (attempt == ATTEMPTS || !fetch_arena(walk, address, arena))
+    for (int attempt = 1; !fetch_chunk(walk, arena, arena->top, top) ||
+                          (arena->top + chunk_size(top)) % NMT_PAGE_SIZE;
+         attempt++)
+        if (attempt == TOP_ATTEMPTS || !fetch_arena(walk, address, arena))
             return false;
     return true;
 }
