@@ -247,12 +247,20 @@ def test_guard_removes_what_a_killed_tracer_left():
         int(re.search(pattern, text, re.MULTILINE)[1], 16)
         for pattern, text in [(r"^(\w+) T a64l@", symbols), (r"^(\w+)-.*/libc.so", maps)]
     )
-    tracer = attach(target.pid, "--uprobes=perf")
-    with open(f"/proc/{target.pid}/mem", "r+b", buffering=0) as memory:
-        os.pwrite(memory.fileno(), b"\xcc", address)
-    placed = patched_bytes(target.pid)
-    tracer.process.terminate()
-    wait_until(lambda: patched_bytes(target.pid) < placed)
-    tracer.process.kill()
+
+    def killed_while_its_probes_went():
+        """On a busy host they may all go first, and then there is nothing for the guard to do."""
+        tracer = attach(target.pid, "--uprobes=perf")
+        with open(f"/proc/{target.pid}/mem", "r+b", buffering=0) as memory:
+            os.pwrite(memory.fileno(), b"\xcc", address)
+        placed = patched_bytes(target.pid)
+        tracer.process.terminate()
+        wait_until(lambda: patched_bytes(target.pid) < placed)
+        tracer.process.kill()
+        only_the_planted_is_left = patched_bytes(target.pid) == 1
+        tracer.process.wait()
+        return not only_the_planted_is_left
+
+    wait_until(killed_while_its_probes_went)
     wait_until(lambda: patched_bytes(target.pid) == 0, seconds=30)
     assert target.finish() == 0
