@@ -44,7 +44,9 @@ def test_bursts_name_the_leak_and_leave_no_probe(options):
 @pytest.mark.every_kernel
 def test_old_blocks_get_the_site_of_new_ones():
     target = running(workload("staged", "old_leak", 5000, 0, 1))
-    tracer = attach(target.pid, "--level=sampled", "--max-overhead=25")
+    # Placing probes is charged by the clock, so a busy emulator earns a burst very slowly.
+    budget = 100 if os.environ.get("NMTRACE_GUEST") else 25
+    tracer = attach(target.pid, "--level=sampled", f"--max-overhead={budget}")
     await_named(target.pid, "login", 4 * MIB)
     tracer.stop()
     assert patched_bytes(target.pid) == 0
