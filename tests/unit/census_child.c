@@ -71,7 +71,7 @@ void child_start(struct child *child, const char *command_line)
         open(formatted("/proc/%d", child->pid), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     child->memory = nmt_memory_open(view);
     child->vmas = nmt_maps_read(view, "smaps", NULL);
-    child->resident = nmt_pagemap_resident(view, child->vmas, true);
+    child->resident = nmt_pagemap_present(view, child->vmas, true);
     child->view =
         (struct nmt_census_view){{read_patched, child, child->vmas, child->resident, NULL},
                                  child->no_stacks,

@@ -31,20 +31,23 @@ struct scan_result {
 #define ENTRY_EXCLUSIVE (UINT64_C(1) << 56)
 #define ENTRY_FRAME ((UINT64_C(1) << 55) - 1)
 #define ENTRY_BATCH 8192
+/* Entries are read one by one, so a reserve of terabytes is not searched to its end. */
+#define LONGEST_GAP (4096 * NMT_MIB)
 
 struct search {
     int fd;
     GArray *spans;
     uint64_t zero_frame;
     uint64_t wanted; /* bytes of the current mapping not yet found */
+    bool takes_more; /* than `wanted` */
 };
 
 static void found(struct search *search, uint64_t start, uint64_t end)
 {
-    uint64_t size = MIN(end - start, search->wanted);
+    uint64_t size = search->takes_more ? end - start : MIN(end - start, search->wanted);
 
     nmt_spans_add(search->spans, start, start + size);
-    search->wanted -= size;
+    search->wanted = nmt_excess(search->wanted, size);
 }
 
 static bool scan(struct search *search, const struct nmt_vma *vma, uint64_t with, uint64_t without)
@@ -66,7 +69,8 @@ static bool scan(struct search *search, const struct nmt_vma *vma, uint64_t with
             found(search, results[i].start, results[i].end);
         if (count > 0)
             request.start = results[count - 1].end;
-    } while (count == SCAN_BATCH && search->wanted && request.start < request.end);
+    } while (count == SCAN_BATCH && (search->wanted || search->takes_more) &&
+             request.start < request.end);
     return count >= 0;
 }
 
@@ -86,8 +90,10 @@ static void read_entries(struct search *search, const struct nmt_vma *vma)
     g_autofree uint64_t *entries = g_new(uint64_t, ENTRY_BATCH);
     g_autoptr(GArray) doubtful = nmt_spans_new();
     uint64_t page = vma->start;
+    uint64_t last_seen = page;
 
-    while (page < vma->end && search->wanted) {
+    while (page < vma->end &&
+           (search->wanted || (search->takes_more && page - last_seen < LONGEST_GAP))) {
         size_t count = MIN(ENTRY_BATCH, (vma->end - page) / NMT_PAGE_SIZE);
         ssize_t bytes = pread(search->fd, entries, count * sizeof(*entries),
                               (off_t)(page / NMT_PAGE_SIZE * sizeof(*entries)));
@@ -97,6 +103,7 @@ static void read_entries(struct search *search, const struct nmt_vma *vma)
         for (size_t i = 0; i < (size_t)bytes / sizeof(*entries); i++, page += NMT_PAGE_SIZE) {
             if (!may_be_resident(search, vma, entries[i]))
                 continue;
+            last_seen = page;
             if (search->zero_frame || entries[i] & (ENTRY_EXCLUSIVE | ENTRY_FILE))
                 found(search, page, page + NMT_PAGE_SIZE);
             else
@@ -163,10 +170,13 @@ bool nmt_pagemap_is_unshared(int fd, uint64_t start, uint64_t end)
     return common & ENTRY_PRESENT && common & ENTRY_EXCLUSIVE;
 }
 
-GArray *nmt_pagemap_resident(int view, const GArray *vmas, bool may_scan)
+static GArray *find_pages(int view, const GArray *vmas, bool may_scan, bool takes_more)
 {
     NMT_AUTOCLOSE int fd = openat(view, "pagemap", O_RDONLY | O_CLOEXEC);
-    struct search search = {.fd = fd, .spans = nmt_spans_new(), .zero_frame = find_zero_frame()};
+    struct search search = {.fd = fd,
+                            .spans = nmt_spans_new(),
+                            .zero_frame = find_zero_frame(),
+                            .takes_more = takes_more};
 
     for (guint i = 0; i < vmas->len; i++) {
         const struct nmt_vma *vma = &g_array_index(vmas, struct nmt_vma, i);
@@ -179,4 +189,14 @@ GArray *nmt_pagemap_resident(int view, const GArray *vmas, bool may_scan)
     }
     nmt_spans_seal(search.spans);
     return search.spans;
+}
+
+GArray *nmt_pagemap_resident(int view, const GArray *vmas, bool may_scan)
+{
+    return find_pages(view, vmas, may_scan, false);
+}
+
+GArray *nmt_pagemap_present(int view, const GArray *vmas, bool may_scan)
+{
+    return find_pages(view, vmas, may_scan, true);
 }

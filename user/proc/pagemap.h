@@ -9,6 +9,12 @@
  */
 GArray *nmt_pagemap_resident(int view, const GArray *vmas, bool may_scan);
 
+/*
+ * The same without that limit, for reading memory. Where a mapping has grown since smaps was read,
+ * the limit leaves out its highest pages, however old they are.
+ */
+GArray *nmt_pagemap_present(int view, const GArray *vmas, bool may_scan);
+
 bool nmt_pagemap_can_scan(void);
 
 /* `fd` is a pagemap file, here and below. A sealed span set: the pages of the mapping that

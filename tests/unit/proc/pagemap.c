@@ -47,6 +47,13 @@ static void written_pages_are_resident_and_those_only_read_are_not(void)
         g_autoptr(GArray) resident = nmt_pagemap_resident(view, vmas, may_scan);
 
         assert_int_equal(nmt_spans_measure(resident, 0, UINT64_MAX), PAGES(7));
+
+        /* But whoever reads the memory must miss none. */
+        g_autoptr(GArray) present = nmt_pagemap_present(view, vmas, may_scan);
+
+        for (size_t page = 0; page < PAGE_COUNT; page++)
+            assert_true(!written[page] ||
+                        nmt_ranges_find(present, (uintptr_t)memory + PAGES(page)));
     }
     munmap(guarded, PAGES(PAGE_COUNT + 2));
 }

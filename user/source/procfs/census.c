@@ -28,12 +28,12 @@ static const struct nmt_census_view *look(struct nmt_census_target *target, GErr
 
     nmt_reading_free(live->reading);
     g_clear_pointer(&live->threads, g_array_unref);
-    live->reading = nmt_reading_take(live->proc, NMT_READ_STACKS, error);
+    live->reading = nmt_reading_take(live->proc, NMT_READ_STACKS | NMT_READ_PRESENT, error);
     if (!live->reading)
         return NULL;
     live->threads = nmt_registers_read(live->registers, live->proc->pid);
     live->view = (struct nmt_census_view){
-        {nmt_memory_read, &live->memory, live->reading->vmas, live->reading->resident, NULL},
+        {nmt_memory_read, &live->memory, live->reading->vmas, live->reading->present, NULL},
         live->reading->stacks,
         live->threads};
     return &live->view;

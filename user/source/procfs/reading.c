@@ -52,11 +52,13 @@ static void read_parts(struct nmt_reading *reading, const struct nmt_proc *proc,
     if (parts & NMT_READ_PATCHES)
         reading->patches = nmt_patches_find(view, reading->vmas);
     reading->patches_read = nmt_clock_now();
+    if (parts & (NMT_READ_HEAP | NMT_READ_PRESENT))
+        reading->present = nmt_pagemap_present(view, reading->vmas, true);
     if (parts & NMT_READ_HEAP) {
         struct nmt_memory memory = nmt_memory_open(view);
 
         reading->heaps = nmt_allocators_read_heaps(
-            &(struct nmt_target_memory){nmt_memory_read, &memory, reading->vmas, reading->resident,
+            &(struct nmt_target_memory){nmt_memory_read, &memory, reading->vmas, reading->present,
                                         NULL},
             NULL, parts & NMT_READ_BLOCK_COUNTS);
         nmt_memory_close(&memory);
