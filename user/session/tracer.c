@@ -112,10 +112,7 @@ bool nmt_tracer_step(struct nmt_tracer *tracer, int fd)
 
 uint32_t nmt_tracer_hold_mark(const struct nmt_tracer *tracer)
 {
-    struct nmt_holds holds = nmt_capture_holds(tracer->live->capture);
-    uint32_t ended = holds.state->holds_ended;
-
-    return holds.state->holds_begun == ended ? ended + 1 : 0;
+    return nmt_holds_mark(nmt_capture_holds(tracer->live->capture));
 }
 
 void nmt_tracer_stop(struct nmt_tracer *tracer)

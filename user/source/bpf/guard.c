@@ -83,7 +83,7 @@ static bool may_end(const struct nmt_guard *guard, const struct nmt_open_hold *o
     if (open->hold.reason == NMT_HOLD_COPY)
         return true;
     if (open->hold.reason == NMT_HOLD_RETURNS) {
-        if (!state->return_probes)
+        if (!__atomic_load_n(&state->return_probes, __ATOMIC_SEQ_CST))
             return true;
         hurry_tracer(guard, waited);
         return false;

@@ -17,11 +17,17 @@ struct nmt_open_hold {
     struct nmt_hold hold;
 };
 
+/* 0 while a hold is open; otherwise a number that changes with each hold. */
+static inline uint32_t nmt_holds_mark(struct nmt_holds holds)
+{
+    uint32_t ended = __atomic_load_n(&holds.state->holds_ended, __ATOMIC_SEQ_CST);
+
+    return __atomic_load_n(&holds.state->holds_begun, __ATOMIC_SEQ_CST) == ended ? ended + 1 : 0;
+}
+
 static inline bool nmt_holds_any(struct nmt_holds holds)
 {
-    uint32_t ended = holds.state->holds_ended;
-
-    return holds.state->holds_begun != ended;
+    return !nmt_holds_mark(holds);
 }
 
 /* A new GArray of struct nmt_open_hold, newest first, so that a child comes before its parent. */

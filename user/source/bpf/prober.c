@@ -152,7 +152,7 @@ static void let_it_go_on(const struct service *service, const struct nmt_event *
         nmt_holds_end(holds, event->entered, NULL);
     }
     if (event->type == NMT_EVENT_RETURNS_UNSAFE && (!service->probes || is_imminent) &&
-        holds.state->return_probes)
+        __atomic_load_n(&holds.state->return_probes, __ATOMIC_SEQ_CST))
         give_up_return_probes(service);
 }
 
