@@ -30,7 +30,8 @@ def test_present_and_future_processes_and_no_others(tmp_path, level):
     present = Target([program, "leak_one", 8])
     bystander = Target(workload("crowd", "leak_three", 1))
     tracer = Tracer("system", "--comm", program.name, "--level", level)
-    future = Target([program, "leak_two", 16])
+    # At one fault in 16, this many make the tolerance five standard errors.
+    future = Target([program, "leak_two", 64 if level == "pages" else 16])
     await_traced(future.pid)
     for target in (present, future, bystander):
         target.advance()
@@ -41,7 +42,7 @@ def test_present_and_future_processes_and_no_others(tmp_path, level):
     assert (first["pid"], second["pid"]) == (future.pid, present.pid)
     assert first.warns("just after its exec")
     if level == "pages":
-        assert first.total("leak_two", "resident", "fault") == pytest.approx(16 * MIB, rel=0.15)
+        assert first.total("leak_two", "resident", "fault") == pytest.approx(64 * MIB, rel=0.15)
     else:
         assert (first["grown"], second["grown"]) == (16 * MIB, 8 * MIB)
     if level == "detail":
