@@ -45,7 +45,8 @@ struct nmt_cause {
     char *callee;
     char *type;
     char *holder;
-    GArray *sites; /* uint32_t refs, the largest first */
+    GArray *sites;            /* uint32_t refs, the largest first */
+    bool has_other_functions; /* which made a good part of the bytes */
 
     /* The evidence for a function that is not measured. */
     bool is_by_touch;

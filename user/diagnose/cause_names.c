@@ -7,6 +7,7 @@
 #define MOST_SITES_SEARCHED 500
 #define NAMING_SHARE 0.5
 #define COMMON_SHARE 0.8
+#define LEADING_SHARE (1.0 / 3)
 
 static int compare_parts(const void *one, const void *other)
 {
@@ -144,14 +145,40 @@ static void find_basis(struct nmt_cause *cause, const struct nmt_snapshot *snaps
                            : NMT_BASIS_INFERRED;
 }
 
+static double share_of_others(const GArray *parts, const char *function)
+{
+    double others = 0;
+    double total = 0;
+
+    for (guint i = 0; i < parts->len; i++) {
+        const struct nmt_weighed_part *weighed = &g_array_index(parts, struct nmt_weighed_part, i);
+
+        total += weighed->weight;
+        if (weighed->frame.function && g_strcmp0(weighed->frame.function, function) != 0)
+            others += weighed->weight;
+    }
+    return total > 0 ? others / total : 0;
+}
+
+/* NULL if none leads. One with less than half does only if that is not for want of samples. */
+static const struct nmt_weighed_part *leading_function(const GArray *parts)
+{
+    double share;
+    const struct nmt_weighed_part *main = heaviest(parts, function_of, &share);
+    double named = share + share_of_others(parts, main->frame.function);
+
+    return share >= NAMING_SHARE || (share >= LEADING_SHARE && named >= COMMON_SHARE) ? main : NULL;
+}
+
 static void find_function(struct nmt_cause *cause, const struct nmt_snapshot *snapshot,
                           const GArray *parts)
 {
     double share;
-    const struct nmt_weighed_part *main = heaviest(parts, function_of, &share);
+    const struct nmt_weighed_part *main = leading_function(parts);
 
-    if (share < NAMING_SHARE)
+    if (!main)
         return;
+    cause->has_other_functions = share_of_others(parts, main->frame.function) > 1 - COMMON_SHARE;
     const struct nmt_weighed_part *line = heaviest(parts, line_of, &share);
     if (g_strcmp0(line->frame.function, main->frame.function) == 0)
         main = line;
@@ -205,13 +232,11 @@ static void name_by_common_caller(const GArray *parts, const struct nmt_process_
 void nmt_cause_name(struct nmt_cause *cause, const struct nmt_draft *draft,
                     const struct nmt_snapshot *snapshot, nmt_own_code_t *own)
 {
-    double share;
-
     cause->sites = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     weigh_parts(draft, cause->is_growing, cause->process);
     find_type(cause, draft->parts);
-    heaviest(draft->parts, function_of, &share);
-    if (share < NAMING_SHARE)
+    /* A common caller comes second, as it may be only the event loop. */
+    if (!leading_function(draft->parts))
         name_by_common_caller(draft->parts, cause->process, own);
     find_function(cause, snapshot, draft->parts);
 }

@@ -118,8 +118,10 @@ static void describe_other(GString *text, const struct nmt_cause *cause, const c
 
 static char *describe(const struct nmt_cause *cause)
 {
-    g_autofree char *origin =
+    g_autofree char *label =
         cause->function ? nmt_own_frame_label(cause->function, cause->file, cause->line) : NULL;
+    const char *others = cause->kind <= NMT_CAUSE_LIVE ? ", with other functions," : " and others";
+    g_autofree char *origin = g_strconcat(label, cause->has_other_functions ? others : "", NULL);
     GString *text = g_string_new(NULL);
 
     (cause->kind <= NMT_CAUSE_LIVE ? describe_blocks : describe_other)(text, cause, origin);

@@ -138,6 +138,18 @@ static void functions_that_fill_one_holder_go_by_their_caller(void)
     assert_int_equal(nmt_cause_at(causes, 0)->basis, NMT_BASIS_INFERRED);
 }
 
+static void a_common_caller_gives_way_to_the_leading_function(void)
+{
+    AUTO_SNAPSHOT *snapshot = watched();
+    struct nmt_process_info *process = sample_process(snapshot);
+
+    for (int i = 0; i < 3; i++)
+        add_group(process, "connections", 100, i ? 3 : 4,
+                  add_call(process, formatted("step_%d", i), "event_loop"));
+    assert_contains(verdict_of(snapshot),
+                    "Growing: step_0 (a.c:7), with other functions, has allocated 370.0 MiB");
+}
+
 static void without_samples_it_names_no_function_and_says_how_long_to_wait(void)
 {
     AUTO_SNAPSHOT *snapshot = watched();
@@ -215,6 +227,7 @@ int main(void)
     return RUN_TESTS(causes_rank_by_their_size_in_an_hour,
                      one_function_is_one_cause_whoever_calls_it,
                      functions_that_fill_one_holder_go_by_their_caller,
+                     a_common_caller_gives_way_to_the_leading_function,
                      without_samples_it_names_no_function_and_says_how_long_to_wait,
                      the_all_clear_says_only_what_was_checked,
                      a_site_goes_by_its_innermost_frame_of_the_users_own);
