@@ -6,7 +6,6 @@ void nmt_reading_free(struct nmt_reading *reading)
         return;
     g_clear_pointer(&reading->vmas, g_array_unref);
     g_clear_pointer(&reading->resident, g_array_unref);
-    g_clear_pointer(&reading->present, g_array_unref);
     g_clear_pointer(&reading->stacks, g_array_unref);
     g_clear_pointer(&reading->patches, g_array_unref);
     g_clear_pointer(&reading->heaps, g_array_unref);

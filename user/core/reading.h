@@ -10,7 +10,6 @@ struct nmt_reading {
     uint64_t finished;
     GArray *vmas;
     GArray *resident; /* sealed span sets */
-    GArray *present;  /* `resident` and what has come in since; only where memory is to be read */
     GArray *stacks;
     GArray *patches;       /* struct nmt_patch; NULL if not asked for, or not to be told */
     uint64_t patches_read; /* when */
@@ -29,7 +28,7 @@ enum nmt_reading_part {
     NMT_READ_PATCHES = 1 << 2,
     NMT_READ_BLOCK_COUNTS = 1 << 3, /* even where that means reading a whole heap */
     NMT_READ_ONLY_MAPS = 1 << 4,    /* nothing but `vmas`, and those without their sizes */
-    NMT_READ_PRESENT = 1 << 5
+    NMT_READ_PRESENT = 1 << 5       /* `resident` is for reading memory, and may exceed RSS */
 };
 
 void nmt_reading_free(struct nmt_reading *reading);

@@ -33,7 +33,7 @@ static const struct nmt_census_view *look(struct nmt_census_target *target, GErr
         return NULL;
     live->threads = nmt_registers_read(live->registers, live->proc->pid);
     live->view = (struct nmt_census_view){
-        {nmt_memory_read, &live->memory, live->reading->vmas, live->reading->present, NULL},
+        {nmt_memory_read, &live->memory, live->reading->vmas, live->reading->resident, NULL},
         live->reading->stacks,
         live->threads};
     return &live->view;

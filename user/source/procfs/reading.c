@@ -38,7 +38,8 @@ static void read_parts(struct nmt_reading *reading, const struct nmt_proc *proc,
     g_autofree char *status = nmt_proc_read(view, "status");
     g_autofree char *membership = nmt_proc_read(view, "cgroup");
 
-    reading->resident = nmt_pagemap_resident(view, reading->vmas, true);
+    reading->resident = parts & NMT_READ_PRESENT ? nmt_pagemap_present(view, reading->vmas, true)
+                                                 : nmt_pagemap_resident(view, reading->vmas, true);
     reading->stacks = parts & NMT_READ_STACKS
                           ? nmt_stacks_find(proc, reading->vmas, reading->resident)
                           : nmt_spans_new();
@@ -52,14 +53,12 @@ static void read_parts(struct nmt_reading *reading, const struct nmt_proc *proc,
     if (parts & NMT_READ_PATCHES)
         reading->patches = nmt_patches_find(view, reading->vmas);
     reading->patches_read = nmt_clock_now();
-    if (parts & (NMT_READ_HEAP | NMT_READ_PRESENT))
-        reading->present = nmt_pagemap_present(view, reading->vmas, true);
     if (parts & NMT_READ_HEAP) {
+        g_autoptr(GArray) present = nmt_pagemap_present(view, reading->vmas, true);
         struct nmt_memory memory = nmt_memory_open(view);
 
         reading->heaps = nmt_allocators_read_heaps(
-            &(struct nmt_target_memory){nmt_memory_read, &memory, reading->vmas, reading->present,
-                                        NULL},
+            &(struct nmt_target_memory){nmt_memory_read, &memory, reading->vmas, present, NULL},
             NULL, parts & NMT_READ_BLOCK_COUNTS);
         nmt_memory_close(&memory);
     }
