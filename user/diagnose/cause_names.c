@@ -171,13 +171,10 @@ static const struct nmt_weighed_part *leading_function(const GArray *parts)
 }
 
 static void find_function(struct nmt_cause *cause, const struct nmt_snapshot *snapshot,
-                          const GArray *parts)
+                          const GArray *parts, const struct nmt_weighed_part *main)
 {
     double share;
-    const struct nmt_weighed_part *main = leading_function(parts);
 
-    if (!main)
-        return;
     cause->has_other_functions = share_of_others(parts, main->frame.function) > 1 - COMMON_SHARE;
     const struct nmt_weighed_part *line = heaviest(parts, line_of, &share);
     if (g_strcmp0(line->frame.function, main->frame.function) == 0)
@@ -235,8 +232,13 @@ void nmt_cause_name(struct nmt_cause *cause, const struct nmt_draft *draft,
     cause->sites = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     weigh_parts(draft, cause->is_growing, cause->process);
     find_type(cause, draft->parts);
+    const struct nmt_weighed_part *main = leading_function(draft->parts);
+
     /* A common caller comes second, as it may be only the event loop. */
-    if (!leading_function(draft->parts))
+    if (!main) {
         name_by_common_caller(draft->parts, cause->process, own);
-    find_function(cause, snapshot, draft->parts);
+        main = leading_function(draft->parts);
+    }
+    if (main)
+        find_function(cause, snapshot, draft->parts, main);
 }
