@@ -45,6 +45,27 @@ static __always_inline void report_freed(struct thread *thread)
     send_event(thread);
 }
 
+static __always_inline __u64 noted_register(struct thread *thread, __u8 number)
+{
+    const __u64 *registers = (const __u64 *)bpf_task_pt_regs(bpf_get_current_task_btf());
+
+    thread->word = 0;
+    if (number && number <= NMT_GENERAL_REGISTERS)
+        bpf_probe_read_kernel(&thread->word, sizeof(thread->word),
+                              (void *)((long)registers + 8 * (number - 1)));
+    return thread->word;
+}
+
+__noinline int report_note(struct thread *thread)
+{
+    if (!thread || heap_stopped)
+        return 0;
+    begin_event(thread, NMT_EVENT_NOTE);
+    thread->event.address = noted_register(thread, thread->probe.block_argument);
+    thread->event.size = noted_register(thread, thread->probe.size_argument);
+    return send_event_with_stack(thread, NMT_STACK_AT_FAULT);
+}
+
 __noinline int enter_runtime(struct thread *thread)
 {
     if (!thread)
@@ -63,6 +84,9 @@ __noinline int enter_runtime(struct thread *thread)
         break;
     case NMT_PROBE_CODE_FREED:
         report_freed(thread);
+        break;
+    case NMT_PROBE_NOTE:
+        report_note(thread);
         break;
     default:
         break;

@@ -16,6 +16,7 @@ enum nmt_event_type {
     NMT_EVENT_FREE,       /* address; the record ends there */
     NMT_EVENT_ALLOC,      /* address, size; old_address if it replaces a block */
     NMT_EVENT_ARENA,      /* address: a runtime's arena is about to grow, or without a tag to end */
+    NMT_EVENT_NOTE,       /* address, size: the two registers of NMT_PROBE_NOTE; with a stack */
     NMT_EVENT_RELEASE,    /* old_address: a realloc that only freed */
     NMT_EVENT_BULK_FREE,  /* blocks changed unseen; detail = the cookie's `syscall` */
     NMT_EVENT_CODE_FREED, /* a runtime frees the code at address, or with 0 some methods */
@@ -242,10 +243,13 @@ enum nmt_probe_action {
     NMT_PROBE_TAG_MAPPING,
     NMT_PROBE_ARENA,
     NMT_PROBE_ARENA_END,
-    NMT_PROBE_CODE_FREED
+    NMT_PROBE_CODE_FREED,
+    /* Its block and size arguments are NMT_NOTED_REGISTER, or 0. It needs no return probe. */
+    NMT_PROBE_NOTE
 };
 
 #define NMT_RESULT_REGISTER 7
+#define NMT_NOTED_REGISTER(general_register) ((general_register) + 1)
 
 enum nmt_probe_flag {
     NMT_PROBE_STEPPED = 1 << 0,          /* the kernel single-steps the probed instruction */

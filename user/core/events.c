@@ -61,7 +61,7 @@ void nmt_events_apply(struct nmt_process *process, const struct nmt_event *event
         (context->meter != context->first_meter &&
          context->meter->take_event(process, event, size)))
         return;
-    NMT_RUNTIMES_CALL(process, take_event, event);
+    NMT_RUNTIMES_CALL(process, take_event, event, size);
     switch (event->type) {
     case NMT_EVENT_MUNMAP:
     case NMT_EVENT_MADVISE:

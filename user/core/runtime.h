@@ -14,7 +14,9 @@ struct nmt_process;
 
 struct nmt_entry_point {
     const struct nmt_symbol *symbol;
-    union nmt_probe_cookie meaning; /* with arguments by position */
+    /* With arguments by position. NMT_PROBE_NOTE goes as it is, at the symbol's very address. */
+    union nmt_probe_cookie meaning;
+    bool is_for_bursts; /* and for no other level */
 };
 
 struct nmt_runtime {
@@ -30,7 +32,7 @@ struct nmt_runtime {
     void (*free)(void *state);
 
     /* Sees each event, other than of blocks and faults, before the core does. */
-    void (*take_event)(struct nmt_process *process, const struct nmt_event *event);
+    void (*take_event)(struct nmt_process *process, const struct nmt_event *event, size_t size);
     /* May change the site and size of a block that is about to be counted. */
     void (*place_block)(struct nmt_process *process, const struct nmt_event *event,
                         struct nmt_allocation *allocation);
@@ -54,6 +56,8 @@ struct nmt_runtime {
     /* Adds its section and warnings to a snapshot whose other tables are filled in. */
     void (*freeze)(struct nmt_process *process, const struct nmt_ledger *ledger,
                    struct nmt_process_info *info);
+
+    const struct nmt_language *language; /* census/language.h: how a census reads its objects */
 
     /* For snapshots, which may come from files: its section's name, and who reads that. */
     const char *section;

@@ -4,6 +4,7 @@
 
 #include "base/arithmetic.h"
 #include "base/clock.h"
+#include "diagnose/adviser.h"
 #include "diagnose/own_code.h"
 #include "diagnose/retention.h"
 #include "snapshot/growth.h"
@@ -219,5 +220,9 @@ void nmt_cause_put_in_words(struct nmt_cause *cause, const struct nmt_snapshot *
         cause->holder = g_strdup("(other holders)");
     cause->text = describe(cause);
     cause->evidence = describe_evidence(cause);
-    cause->advice = advise(cause, snapshot);
+    for (guint i = 0; !cause->advice && i < cause->process->sections->len; i++)
+        if (nmt_adviser_at(cause->process, i)->advise)
+            cause->advice = nmt_adviser_at(cause->process, i)->advise(cause);
+    if (!cause->advice)
+        cause->advice = advise(cause, snapshot);
 }

@@ -110,7 +110,8 @@ static char *key_by_place(const struct nmt_part *part)
 
     /* The members of one variable are one holder. */
     if (part->kind == NMT_CAUSE_HELD && !strchr(root, ' '))
-        root[strcspn(root, "[.")] = '\0';
+        root[part->group && part->group->root_length ? MIN(part->group->root_length, strlen(root))
+                                                     : strcspn(root, "[.")] = '\0';
     return g_strdup_printf("%d in %s", part->kind, is_by_type ? part->type : root);
 }
 

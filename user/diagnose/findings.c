@@ -25,17 +25,12 @@ static void append_function(GString *text, const char *separator, const char *fu
                            cut ? "..." : "");
 }
 
-static const struct nmt_adviser *adviser_at(const struct nmt_process_info *process, guint section)
-{
-    return nmt_adviser_of(
-        g_array_index(process->sections, struct nmt_section_info, section).runtime);
-}
-
 static bool is_application_method(const struct nmt_process_info *process,
                                   const struct nmt_frame_info *frame)
 {
     for (guint i = 0; i < process->sections->len; i++)
-        if (adviser_at(process, i) && adviser_at(process, i)->is_application(process, frame))
+        if (nmt_adviser_at(process, i)->is_application &&
+            nmt_adviser_at(process, i)->is_application(process, frame))
             return true;
     return false;
 }
@@ -66,8 +61,8 @@ static char *describe_site(const struct nmt_review *review, const struct nmt_sit
     const struct nmt_process_info *process = review->process;
 
     for (guint i = 0; i < process->sections->len; i++)
-        if (adviser_at(process, i) && adviser_at(process, i)->name_site(site))
-            return g_strdup(adviser_at(process, i)->name_site(site));
+        if (nmt_adviser_at(process, i)->name_site && nmt_adviser_at(process, i)->name_site(site))
+            return g_strdup(nmt_adviser_at(process, i)->name_site(site));
     return describe_stack(review, site);
 }
 
@@ -198,8 +193,8 @@ static void find_unexplained(const struct nmt_review *review)
 static void ask_runtimes(const struct nmt_review *review)
 {
     for (guint i = 0; i < review->process->sections->len; i++)
-        if (adviser_at(review->process, i))
-            adviser_at(review->process, i)->review(review);
+        if (nmt_adviser_at(review->process, i)->review)
+            nmt_adviser_at(review->process, i)->review(review);
 }
 
 static void find_pressure(const struct nmt_review *review)

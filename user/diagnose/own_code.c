@@ -7,6 +7,7 @@
 #include "classify/rules.h"
 
 #define MOST_HELPERS 3
+#define MANAGED_GROUP "Managed Platform"
 
 /* A site is named by its innermost frame of the lowest rank. */
 enum rank {
@@ -73,7 +74,7 @@ static enum rank rank_of_group(const char *group)
 {
     if (g_str_equal(group, "Library"))
         return LIBRARY;
-    if (g_str_equal(group, "Platform"))
+    if (g_str_equal(group, "Platform") || g_str_equal(group, MANAGED_GROUP))
         return PLATFORM;
     return g_str_equal(group, "Allocation") || g_str_equal(group, NMT_WRAPPERS_GROUP) ||
                    g_str_equal(group, nmt_category_names[NMT_CATEGORY_ALLOCATOR])
@@ -85,9 +86,12 @@ static bool matches(nmt_own_code_t *own, const struct nmt_rule *rule, uint32_t i
 {
     const struct nmt_frame_info *frame = frame_at(own, index);
     const struct nmt_module_info *module = nmt_process_module(own->process, frame->module_ref);
+    bool is_managed = module && *module->path == '[';
 
+    /* A script's own function may be called clone or free. */
     if (rule->key == NMT_KEY_FUNCTION)
-        return frame->function && nmt_rule_matches(rule, name_of(own, index));
+        return frame->function && is_managed == g_str_equal(rule->category, MANAGED_GROUP) &&
+               nmt_rule_matches(rule, name_of(own, index));
     if (rule->key == NMT_KEY_MODULE)
         return module &&
                nmt_rule_matches(rule, strchr(rule->glob, '/') ? module->path : module->name);

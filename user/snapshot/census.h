@@ -74,6 +74,8 @@ struct nmt_census_group {
     uint64_t resident;
     GArray *history;    /* struct nmt_past_size for each moment; or empty */
     uint64_t new_count; /* blocks gained since the first moment */
+    /* The bytes of `holder` that name its variable, if a language has dots in that; or else 0. */
+    uint32_t root_length;
 };
 
 /* Whether nothing but their size is known of blocks of this type. */

@@ -288,6 +288,7 @@ static const struct nmt_field census_group_fields[] = {
     FIELD(11, U64, resident),
     FIELD(12, TABLE, history, .schema = &past_size_schema),
     FIELD(13, U64, new_count),
+    FIELD(14, U32, root_length),
 };
 const struct nmt_schema nmt_census_group_schema = SCHEMA("CensusGroup", census_group_fields, 0);
 #undef OWNER

@@ -115,6 +115,11 @@ static bool add_probes(const struct planner *planner, const struct nmt_control_f
     return add_probe(planner, spot.address, cookie, false);
 }
 
+static uint16_t mark_of(const struct nmt_symbol *symbol)
+{
+    return 1 + nmt_hash_word(symbol->address) % (NMT_BURST_MARKS - 1);
+}
+
 static void add_function(const struct planner *planner, const struct nmt_symbol *symbol,
                          union nmt_probe_cookie meaning, bool may_not_return)
 {
@@ -137,8 +142,7 @@ static void add_function(const struct planner *planner, const struct nmt_symbol 
                             symbol->name, planner->image->name));
     }
     for (guint i = first; planner->options->bursts && i < probes->len; i++)
-        g_array_index(probes, struct nmt_probe, i).cookie.mark =
-            1 + nmt_hash_word(symbol->address) % (NMT_BURST_MARKS - 1);
+        g_array_index(probes, struct nmt_probe, i).cookie.mark = mark_of(symbol);
     nmt_control_flow_clear(&flow);
 }
 
@@ -183,8 +187,16 @@ static void add_runtime(const struct planner *planner, const struct nmt_runtime 
 
     for (guint i = 0; points && i < points->len; i++) {
         const struct nmt_entry_point *point = &g_array_index(points, struct nmt_entry_point, i);
+        union nmt_probe_cookie cookie = point->meaning;
 
-        add_function(planner, point->symbol, point->meaning, false);
+        if (point->is_for_bursts ? !planner->options->bursts : !planner->options->heap)
+            continue;
+        if (cookie.action == NMT_PROBE_NOTE) {
+            cookie.mark = mark_of(point->symbol);
+            add_probe(planner, point->symbol->address, cookie, false);
+        } else {
+            add_function(planner, point->symbol, cookie, false);
+        }
         planner->plan->has_runtime_probes = true;
     }
 }
@@ -228,7 +240,8 @@ struct nmt_plan *nmt_plan_new(struct nmt_image *image, const struct nmt_plan_opt
                                                .syscall = mapping_wrappers[i].syscall});
         nmt_found_allocators_clear(&allocators);
     }
-    for (const struct nmt_runtime *const *next = nmt_runtimes; options->heap && *next; next++)
+    for (const struct nmt_runtime *const *next = nmt_runtimes;
+         (options->heap || options->bursts) && *next; next++)
         add_runtime(&planner, *next);
     if (options->libc_mappings)
         add_named(&planner, "_dl_debug_state",

@@ -31,6 +31,7 @@ enum nmt_register {
 
 /* The general registers come first in the kernel's record of them, which a core file has too. */
 #define NMT_GENERAL_REGISTERS 15
+#define NMT_GENERAL_RESULT 10
 #define NMT_CORE_STACK_POINTER 19
 #define NMT_CORE_THREAD_POINTER 21
 /* What a function may use below the stack pointer. */

@@ -39,4 +39,5 @@ static void find_outside_nmt(const struct nmt_review *review)
             nmt_review_amount(review, parts[0].usage.resident).text);
 }
 
-const struct nmt_adviser nmt_jvm_adviser = {is_application_method, name_site, find_outside_nmt};
+const struct nmt_adviser nmt_jvm_adviser = {
+    .is_application = is_application_method, .name_site = name_site, .review = find_outside_nmt};

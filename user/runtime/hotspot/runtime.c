@@ -30,7 +30,8 @@ static void free_state(void *state)
     nmt_jvm_free(state);
 }
 
-static void take_event(struct nmt_process *process, const struct nmt_event *event)
+static void take_event(struct nmt_process *process, const struct nmt_event *event,
+                       G_GNUC_UNUSED size_t size)
 {
     if (event->type == NMT_EVENT_ARENA)
         nmt_jvm_arenas_handle(process, event);
