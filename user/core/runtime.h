@@ -16,7 +16,6 @@ struct nmt_entry_point {
     const struct nmt_symbol *symbol;
     /* With arguments by position. NMT_PROBE_NOTE goes as it is, at the symbol's very address. */
     union nmt_probe_cookie meaning;
-    bool is_for_bursts; /* and for no other level */
 };
 
 struct nmt_runtime {
@@ -24,6 +23,8 @@ struct nmt_runtime {
     void (*prepare)(struct nmt_image *image);
     /* The functions to probe in it, as struct nmt_entry_point; or NULL. The image owns them. */
     const GArray *(*entry_points)(struct nmt_image *image);
+    /* The same for the bursts of level sampled, which probe these and not those. */
+    const GArray *(*burst_points)(struct nmt_image *image);
 
     /* Returns the runtime's state for the process if the module is this runtime, or else NULL. */
     void *(*detect)(struct nmt_process *process, const struct nmt_module *module);

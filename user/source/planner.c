@@ -183,14 +183,14 @@ static void add_allocators(const struct planner *planner,
 
 static void add_runtime(const struct planner *planner, const struct nmt_runtime *runtime)
 {
-    const GArray *points = runtime->entry_points ? runtime->entry_points(planner->image) : NULL;
+    const GArray *(*list)(struct nmt_image *) =
+        planner->options->bursts ? runtime->burst_points : runtime->entry_points;
+    const GArray *points = list ? list(planner->image) : NULL;
 
     for (guint i = 0; points && i < points->len; i++) {
         const struct nmt_entry_point *point = &g_array_index(points, struct nmt_entry_point, i);
         union nmt_probe_cookie cookie = point->meaning;
 
-        if (point->is_for_bursts ? !planner->options->bursts : !planner->options->heap)
-            continue;
         if (cookie.action == NMT_PROBE_NOTE) {
             cookie.mark = mark_of(point->symbol);
             add_probe(planner, point->symbol->address, cookie, false);

@@ -81,8 +81,7 @@ static void add_hook(struct nmt_hotspot_binary *binary, const struct nmt_symbol 
         {.action = family->action,
          .size_argument = family->size_argument,
          .tag_argument = family->takes_tag ? tag_position(symbol, family->on_object) : 0,
-         .block_argument = family->on_object},
-        false};
+         .block_argument = family->on_object}};
 
     if (count == MAX_HOOKS || (family->takes_tag && !hook.meaning.tag_argument))
         return;
