@@ -1,7 +1,7 @@
 /* Giving an event its stack: an id if the memo knows it, else a copy for user space to unwind. */
 #pragma once
 
-#include "ring.bpf.h"
+#include "managed.bpf.h"
 
 #define MAX_MEMO_HOPS 96
 #define COPY_HEADER_BYTES (sizeof(struct nmt_event) + sizeof(struct nmt_stack_copy))
@@ -111,7 +111,7 @@ static __always_inline int recognise_stack(struct thread *thread, __u32 class)
     stack->memo_position = 0;
     stack->memo_miss.parent = thread->memo_root;
     stack->memo_miss.index = NMT_MEMO_ROOT + class;
-    stack->memo_miss.value = stack->registers[NMT_REG_IP];
+    stack->memo_miss.value = stack->registers[NMT_REG_IP] ^ thread->managed_hash;
     thread->window_length = 0;
 #pragma clang loop unroll(disable)
     for (int hop = 0; use_memo && hop < MAX_MEMO_HOPS; hop++) {
@@ -145,7 +145,8 @@ __noinline int send_stack_copy(struct thread *thread)
     if (!thread)
         return 0;
     struct nmt_stack_copy *stack = &thread->stack;
-    if (bpf_ringbuf_reserve_dynptr(&ring, COPY_HEADER_BYTES + stack->length, 0, &record)) {
+    if (bpf_ringbuf_reserve_dynptr(&ring, COPY_HEADER_BYTES + stack->length + managed_bytes(thread),
+                                   0, &record)) {
         bpf_ringbuf_discard_dynptr(&record, BPF_RB_NO_WAKEUP);
         return 0;
     }
@@ -160,6 +161,7 @@ __noinline int send_stack_copy(struct thread *thread)
     thread->event.flags |= NMT_FLAG_STACK_COPY;
     bpf_dynptr_write(&record, 0, &thread->event, sizeof(thread->event), 0);
     bpf_dynptr_write(&record, sizeof(thread->event), stack, sizeof(*stack), 0);
+    copy_managed(thread, &record, COPY_HEADER_BYTES + stack->length);
     /* The sooner user space unwinds it, the sooner the memo spares the copies. */
     bpf_ringbuf_submit_dynptr(&record, wakeup_flag(1));
     return 1;
@@ -181,7 +183,12 @@ __noinline int send_event_with_stack(struct thread *thread, __u32 class)
         thread->event.flags |= NMT_FLAG_AT_CALLER;
     /* Mappings are few, and without its stack a large one can land in the wrong category. */
     __u64 limit = thread->event.type == NMT_EVENT_MMAP ? ring_bytes / 4 * 3 : ring_bytes / 2;
+    thread->managed_hash = thread->stack.managed_count = 0;
+    if (thread->has_walker)
+        walk_managed(thread);
     if (!recognise_stack(thread, class) && ring_used() < limit) {
+        if (thread->stack.managed_count)
+            describe_managed(thread);
         measure_stack(thread);
         if (send_stack_copy(thread))
             return 1;

@@ -8,6 +8,7 @@
 #include <bpf/bpf_tracing.h>
 
 #include "machine.bpf.h"
+#include "managed.h"
 
 #define MAX_PID_NAMESPACE_DEPTH 32
 #define NAME_BYTES 256
@@ -75,6 +76,7 @@ struct thread {
     __u8 block_tag;
     __u8 mapping_tag;
     __u8 has_called_wrapper; /* spares an allocator's return a look at the two mapping calls */
+    __u8 has_walker;
 
     /* Scratch for the event being built. */
     union nmt_probe_cookie probe;
@@ -85,6 +87,7 @@ struct thread {
     __s64 cached_pages; /* the part of `resident` that one CPU or task had not passed on */
     struct nmt_event event;
     struct nmt_stack_copy stack;
+    __u64 managed_hash;
     __u64 window_base;
     __u64 window_length;
     struct dentry *dentry;
@@ -112,6 +115,14 @@ struct {
     __type(key, int);
     __type(value, struct thread);
 } threads SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __uint(map_flags, BPF_F_NO_PREALLOC);
+    __uint(max_entries, NMT_MAX_PROCESSES);
+    __type(key, __u32);
+    __type(value, struct nmt_walker);
+} walkers SEC(".maps");
 
 /* Children that are not followed. They have their parent's breakpoints until they exec. */
 struct {
@@ -200,6 +211,7 @@ __noinline int refresh_thread(void)
     thread->pid = pid;
     thread->generation = current;
     thread->memo_root = process->memo_root;
+    thread->has_walker = bpf_map_lookup_elem(&walkers, &thread->pid) != NULL;
     if (!thread->tid)
         thread->tid = thread_id(task);
     return 1;

@@ -21,6 +21,18 @@ __noinline int forget_heir(__u32 pid)
     return 0;
 }
 
+/* `parent` is 0 for a process that has a new program. */
+__noinline int inherit_walker(__u32 pid, __u32 parent)
+{
+    const struct nmt_walker *walker = bpf_map_lookup_elem(&walkers, &parent);
+
+    if (walker)
+        bpf_map_update_elem(&walkers, &pid, walker, BPF_ANY);
+    else
+        bpf_map_delete_elem(&walkers, &pid);
+    return 0;
+}
+
 __noinline int add_child(__u32 pid, __u32 shares_memory)
 {
     if (bpf_map_update_elem(&processes, &pid, &new_processes[shares_memory & 1], BPF_ANY)) {
@@ -98,6 +110,7 @@ int task_forked(__u64 *context)
         add_heir(pid);
         return 0;
     }
+    inherit_walker(pid, thread->pid);
     begin_event(thread, NMT_EVENT_FORK);
     thread->event.detail = pid;
     thread->event.flags = shares_memory ? NMT_FLAG_SHARES_MEMORY : 0;
@@ -142,6 +155,7 @@ int task_execed(__u64 *context)
     struct thread *thread = wake_process(process_id(task)) ? traced_thread() : NULL;
     if (!thread)
         return 0;
+    inherit_walker(thread->pid, 0);
     renew_memo_root(thread->pid);
     thread->tid = thread->pid;
     thread->call.entered = thread->mapping.entered = thread->interrupted_mapping.entered = 0;

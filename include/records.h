@@ -17,6 +17,7 @@ enum nmt_event_type {
     NMT_EVENT_ALLOC,      /* address, size; old_address if it replaces a block */
     NMT_EVENT_ARENA,      /* address: a runtime's arena is about to grow, or without a tag to end */
     NMT_EVENT_NOTE,       /* address, size: the two registers of NMT_PROBE_NOTE; with a stack */
+    NMT_EVENT_CODE,       /* address = a managed frame's identity; see enum nmt_code_part */
     NMT_EVENT_RELEASE,    /* old_address: a realloc that only freed */
     NMT_EVENT_BULK_FREE,  /* blocks changed unseen; detail = the cookie's `syscall` */
     NMT_EVENT_CODE_FREED, /* a runtime frees the code at address, or with 0 some methods */
@@ -135,13 +136,14 @@ enum nmt_stack_class {
 /* With its alignment, a copy of this size spans at most the 64 pages of missing_pages. */
 #define NMT_MAX_STACK_BYTES (248 * 1024)
 
-/* Followed by `length` bytes of stack from `base`. */
+/* Followed by `length` bytes of stack from `base`, and then by its struct nmt_managed_frame. */
 struct nmt_stack_copy {
     __u64 registers[NMT_REG_COUNT];
     __u64 base;
     __u64 missing_pages; /* bit n: the nth page from base was not in memory */
     __u32 length;
-    __u32 memo_position;           /* words compared before the memo gave up */
+    __u16 managed_count;
+    __u16 memo_position;           /* words compared before the memo gave up */
     struct nmt_memo_key memo_miss; /* the node it lacked; parent 0 if none can be added */
 };
 

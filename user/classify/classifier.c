@@ -115,10 +115,17 @@ static struct nmt_frame_class classify_function(const struct nmt_classifier *cla
     if (bare)
         nmt_symbol_cut_clone_mark(bare);
     describe_module(subject.texts[NMT_KEY_MODULE], frame);
-    return (struct nmt_frame_class){
+    struct nmt_frame_class class = {
         .matches = match(classifier, &subject),
-        .wrapper = nmt_rule_list_match(&classifier->book->sets[NMT_USER_RULES], &subject, true) ||
-                   nmt_rule_list_match(&classifier->book->sets[NMT_BUILTIN_RULES], &subject, true)};
+        .wrapper = nmt_rule_list_match(&classifier->book->sets[NMT_USER_RULES], &subject, true)};
+
+    /* A script's own function may be called free or getline. */
+    if (frame->is_managed)
+        class.matches.category[NMT_BUILTIN_RULES] = NMT_CATEGORY_NONE;
+    else
+        class.wrapper |=
+            nmt_rule_list_match(&classifier->book->sets[NMT_BUILTIN_RULES], &subject, true);
+    return class;
 }
 
 static void find_owner(struct nmt_classifier *classifier, const struct nmt_frame_facts *frame,

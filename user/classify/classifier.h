@@ -19,6 +19,7 @@ struct nmt_frame_facts {
     const char *const *inlined; /* innermost first, NULL-terminated; or NULL */
     const char *module_name;    /* NULL outside any module */
     const char *module_path;
+    bool is_managed; /* of interpreted or generated code */
 };
 
 struct nmt_frame_class {

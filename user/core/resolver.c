@@ -5,20 +5,10 @@
 #include "heap/allocators.h"
 #include "unwind/reclaim.h"
 
-#define MAX_FRAMES (NMT_MAX_DEPTH + NMT_MAX_TRIMMED)
-
 static const char *const system_call_wrappers[] = {
     "mmap",       "mmap64",        "__mmap",    "__mmap64", "mremap", "__mremap", "mprotect",
     "__mprotect", "pkey_mprotect", "brk",       "__brk",    "sbrk",   "__sbrk",   "munmap",
     "__munmap",   "madvise",       "__madvise", "syscall",  NULL};
-
-/* The frames of one unwind. Those before `first` are trimmed, unless no other follows. */
-struct walk {
-    const struct nmt_frame *frames[MAX_FRAMES];
-    unsigned count;
-    unsigned first;
-    enum nmt_stack_end end;
-};
 
 struct nmt_resolver *nmt_resolver_new(struct nmt_context *context)
 {
@@ -44,6 +34,8 @@ static void clear_resolver(void *data)
 
     if (resolver->stepper)
         resolver->stepper->free(resolver->stepper);
+    if (resolver->interleaver)
+        resolver->interleaver->free(resolver->interleaver);
     g_array_unref(resolver->classes);
     nmt_stacks_free(resolver->stacks);
     nmt_frames_free(resolver->frames);
@@ -83,7 +75,8 @@ static struct nmt_frame_class classify(struct nmt_classifier *classifier,
     }
     return nmt_classify_frame(classifier, &(struct nmt_frame_facts){function_of(frame), inlined,
                                                                     module ? module->name : NULL,
-                                                                    module ? module->path : NULL});
+                                                                    module ? module->path : NULL,
+                                                                    frame->managed});
 }
 
 static const struct nmt_frame_class *class_of(struct nmt_resolver *resolver,
@@ -115,11 +108,12 @@ static bool is_plumbing(struct nmt_resolver *resolver, const struct nmt_event *e
 }
 
 static void unwind(struct nmt_resolver *resolver, struct nmt_unwinder *unwinder,
-                   const struct nmt_frame *frame, const struct nmt_event *event, struct walk *walk)
+                   const struct nmt_frame *frame, const struct nmt_event *event,
+                   struct nmt_unwound *walk)
 {
     const struct nmt_context *context = resolver->context;
-    bool stops_early =
-        !nmt_context_measures(context, NMT_FIGURE_SITES) && event->type == NMT_EVENT_ALLOC;
+    bool stops_early = !nmt_context_measures(context, NMT_FIGURE_SITES) &&
+                       event->type == NMT_EVENT_ALLOC && !resolver->interleaver;
     union nmt_verdict verdict = {0};
 
     for (; frame && walk->count - walk->first < context->options.depth;
@@ -127,6 +121,8 @@ static void unwind(struct nmt_resolver *resolver, struct nmt_unwinder *unwinder,
         if (walk->first == walk->count && walk->first < NMT_MAX_TRIMMED &&
             is_plumbing(resolver, event, frame))
             walk->first++;
+        walk->bottoms[walk->count] = (uint32_t)(unwinder->registers[NMT_REG_SP].value -
+                                                unwinder->copy->registers[NMT_REG_SP]);
         walk->frames[walk->count++] = frame;
         if (stops_early) {
             nmt_verdict_add(&verdict, class_of(resolver, frame));
@@ -141,6 +137,24 @@ static void unwind(struct nmt_resolver *resolver, struct nmt_unwinder *unwinder,
     }
 }
 
+/* Returns whether the memo may keep the result. */
+static bool interleave(struct nmt_resolver *resolver, const GArray *code,
+                       const struct nmt_stack_copy *copy, struct nmt_unwound *walk)
+{
+    struct nmt_managed_frames managed = {(const void *)((const char *)(copy + 1) + copy->length),
+                                         copy->managed_count};
+    unsigned depth = (unsigned)resolver->context->options.depth;
+
+    if (!managed.count || !resolver->interleaver)
+        return !managed.count;
+    bool is_sure = resolver->interleaver->merge(resolver->interleaver, walk, managed, code);
+    if (walk->count - walk->first > depth) {
+        walk->count = walk->first + depth;
+        walk->end = NMT_END_DEPTH;
+    }
+    return is_sure;
+}
+
 static uint32_t add_stack(struct nmt_resolver *resolver, const struct nmt_stack *stack)
 {
     for (unsigned i = 0; i < stack->depth; i++)
@@ -148,12 +162,12 @@ static uint32_t add_stack(struct nmt_resolver *resolver, const struct nmt_stack 
     return nmt_stacks_add(resolver->stacks, stack);
 }
 
-static uint32_t intern(struct nmt_resolver *resolver, const struct walk *walk)
+static uint32_t intern(struct nmt_resolver *resolver, const struct nmt_unwound *walk)
 {
     const struct nmt_trace_options *options = &resolver->context->options;
     union {
         struct nmt_stack stack;
-        char room[sizeof(struct nmt_stack) + MAX_FRAMES * sizeof(uint32_t)];
+        char room[sizeof(struct nmt_stack) + NMT_MAX_UNWOUND * sizeof(uint32_t)];
     } key;
     struct nmt_stack *stack = &key.stack;
     union nmt_verdict verdict = {0};
@@ -196,6 +210,8 @@ static void reclaim_frames(struct nmt_resolver *resolver)
 
     if (resolver->stepper)
         resolver->stepper->forget_frames(resolver->stepper);
+    if (resolver->interleaver && resolver->interleaver->forget_frames)
+        resolver->interleaver->forget_frames(resolver->interleaver);
     nmt_reclaim_frames(resolver->frames);
     forget_classes(resolver, spare);
 }
@@ -213,7 +229,7 @@ uint32_t nmt_resolver_stack(struct nmt_resolver *resolver, const GArray *code,
 {
     bool at_caller = event->flags & NMT_FLAG_AT_CALLER;
     struct nmt_unwinder unwinder;
-    struct walk walk;
+    struct nmt_unwound walk;
 
     if (event->stack_id && event->stack_id < resolver->stacks->all->len)
         return event->stack_id;
@@ -234,6 +250,7 @@ uint32_t nmt_resolver_stack(struct nmt_resolver *resolver, const GArray *code,
         resolver, &unwinder,
         nmt_unwinder_start(&unwinder, resolver->frames, resolver->stepper, code, copy, at_caller),
         event, &walk);
+    unwinder.repeatable &= interleave(resolver, code, copy, &walk);
     uint32_t id = intern(resolver, &walk);
     /* An allocator's mapping shares its memo nodes with the allocation, which unwinds less far. */
     if (resolver->context->memo && !(event->flags & NMT_FLAG_IN_ALLOCATOR))

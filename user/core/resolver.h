@@ -5,6 +5,7 @@
 #pragma once
 
 #include "core/context.h"
+#include "unwind/interleave.h"
 #include "unwind/stacks.h"
 
 struct nmt_resolver {
@@ -15,7 +16,8 @@ struct nmt_resolver {
     GArray *classes; /* struct nmt_frame_class, by frame id */
     /* One runtime may claim these: its own module, and the frames of the code that it generates. */
     const struct nmt_module *runtime_module;
-    struct nmt_stepper *stepper; /* freed with the resolver */
+    struct nmt_stepper *stepper;         /* freed with the resolver */
+    struct nmt_interleaver *interleaver; /* the same; it is for the runtime that set the walker */
 };
 
 struct nmt_resolver *nmt_resolver_new(struct nmt_context *context);

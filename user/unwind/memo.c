@@ -17,6 +17,7 @@ struct nmt_memo {
     unsigned capacity;
     unsigned next_slot;
     uint32_t last_id;
+    uint32_t last_serial;
 };
 
 static guint hash_key(const void *data)
@@ -56,6 +57,14 @@ struct nmt_traced_process nmt_memo_process_state(const struct nmt_memo *memo, pi
 {
     return memo && memo->store.process_state ? memo->store.process_state(memo->store.data, pid)
                                              : (struct nmt_traced_process){0};
+}
+
+void nmt_memo_set_walker(struct nmt_memo *memo, pid_t pid, struct nmt_walker walker)
+{
+    if (!memo || !memo->store.set_walker)
+        return;
+    walker.serial = ++memo->last_serial;
+    memo->store.set_walker(memo->store.data, pid, &walker);
 }
 
 static bool insert(struct nmt_memo *memo, const struct nmt_memo_key *key,

@@ -41,7 +41,7 @@ static void add_frame(struct nmt_classifier *classifier, char *text, union nmt_v
     const char *inlined[] = {strchr(names, '<') ? strsep(&names, "<") : NULL, NULL};
     struct nmt_frame_class class = nmt_classify_frame(
         classifier, &(struct nmt_frame_facts){*names ? names : NULL, inlined, text,
-                                              text ? formatted("/opt/%s", text) : NULL});
+                                              text ? formatted("/opt/%s", text) : NULL, false});
 
     class.in_c_library = g_strcmp0(text, "libc.so.6") == 0;
     class.returns_from_signal = g_str_equal(names, "__restore_rt");

@@ -77,8 +77,9 @@ static void start(struct machine *machine)
 {
     machine->frames = nmt_frames_new(false);
     machine->code = nmt_code_map_new();
-    machine->memo = nmt_memo_new((struct nmt_memo_store){map_insert, map_erase, machine, NULL},
-                                 machine->capacity);
+    machine->memo = nmt_memo_new(
+        (struct nmt_memo_store){.insert = map_insert, .erase = map_erase, .data = machine},
+        machine->capacity);
     machine->map =
         g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, g_free);
     machine->root = 1;

@@ -185,16 +185,22 @@ static struct nmt_traced_process process_state(const struct nmt_capture *capture
     return process;
 }
 
+static void forget_process(const struct nmt_capture *capture, pid_t pid)
+{
+    bpf_map_delete_elem(bpf_map__fd(capture->bpf->maps.walkers), &pid);
+    bpf_map_delete_elem(bpf_map__fd(capture->bpf->maps.processes), &pid);
+}
+
 void nmt_capture_remove_process(struct nmt_capture *capture, pid_t pid)
 {
     /* A live entry is that of a new child, which was given the same pid. */
     if (process_state(capture, pid).exited)
-        bpf_map_delete_elem(bpf_map__fd(capture->bpf->maps.processes), &pid);
+        forget_process(capture, pid);
 }
 
 void nmt_capture_drop_process(struct nmt_capture *capture, pid_t pid)
 {
-    bpf_map_delete_elem(bpf_map__fd(capture->bpf->maps.processes), &pid);
+    forget_process(capture, pid);
     __atomic_add_fetch(&capture->bpf->data->generation, 1, __ATOMIC_SEQ_CST);
 }
 
@@ -333,9 +339,18 @@ static struct nmt_traced_process tell_process_state(void *data, pid_t pid)
     return process;
 }
 
+static void set_walker(void *data, pid_t pid, const struct nmt_walker *walker)
+{
+    const struct nmt_capture *capture = data;
+
+    bpf_map_update_elem(bpf_map__fd(capture->bpf->maps.walkers), &pid, walker, BPF_ANY);
+    __atomic_add_fetch(&capture->bpf->data->generation, 1, __ATOMIC_SEQ_CST);
+}
+
 struct nmt_memo_store nmt_capture_memo_store(struct nmt_capture *capture)
 {
-    return (struct nmt_memo_store){insert_memo_node, erase_memo_node, capture, tell_process_state};
+    return (struct nmt_memo_store){insert_memo_node, erase_memo_node, capture, tell_process_state,
+                                   set_walker};
 }
 
 struct nmt_uprobe_programs nmt_capture_uprobe_programs(const struct nmt_capture *capture)
