@@ -15,7 +15,7 @@ enum nmt_instruction_kind {
     NMT_INSN_PUSH,
     NMT_INSN_POP, /* into destination */
     NMT_INSN_LEAVE,
-    NMT_INSN_CALL,          /* direct or not */
+    NMT_INSN_CALL,          /* of target, or through a pointer */
     NMT_INSN_JUMP,          /* to target */
     NMT_INSN_BRANCH,        /* to target, or on */
     NMT_INSN_JUMP_VIA_SLOT, /* through the pointer stored at target */
@@ -28,6 +28,8 @@ struct nmt_instruction {
     uint64_t address;
     uint64_t target;
     int64_t displacement;
+    uint64_t variable; /* the address that an operand names relative to the instruction, or 0 */
+    int64_t member;    /* the offset of an operand in memory from any other register, or 0 */
     uint8_t size;
     uint8_t kind;
     uint8_t destination;

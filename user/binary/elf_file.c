@@ -158,6 +158,12 @@ size_t nmt_elf_file_read_code(const struct nmt_elf_file *file, uint64_t address,
     return read_segment(file, code_segment(file, address), address, buffer, size);
 }
 
+size_t nmt_elf_file_read(const struct nmt_elf_file *file, uint64_t address, void *buffer,
+                         size_t size)
+{
+    return read_segment(file, segment_at(file, address), address, buffer, size);
+}
+
 size_t nmt_elf_file_read_constant(const struct nmt_elf_file *file, uint64_t address, void *buffer,
                                   size_t size)
 {

@@ -41,6 +41,10 @@ size_t nmt_elf_file_read_code(const struct nmt_elf_file *file, uint64_t address,
 size_t nmt_elf_file_read_constant(const struct nmt_elf_file *file, uint64_t address, void *buffer,
                                   size_t size);
 
+/* The same for any segment, as it is before the dynamic linker has been at it. */
+size_t nmt_elf_file_read(const struct nmt_elf_file *file, uint64_t address, void *buffer,
+                         size_t size);
+
 /* The pointer into the file itself that the dynamic linker leaves at `address`, or 0. */
 uint64_t nmt_elf_file_read_pointer(const struct nmt_elf_file *file, uint64_t address);
 

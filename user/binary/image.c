@@ -194,7 +194,8 @@ static struct nmt_unwind_rule find_rule(struct nmt_image *image, uint64_t addres
     uint64_t within = address - after_call;
     struct nmt_unwind_rule rule = {.kind = NMT_RULE_NONE};
 
-    if (nmt_cfi_rule(image->parts->eh_frame, within, &rule) ||
+    if ((image->code_table && image->code_table->unwind_rule(image->code_table, within, &rule)) ||
+        nmt_cfi_rule(image->parts->eh_frame, within, &rule) ||
         (image->parts->has_debug_frame &&
          nmt_debug_info_rule(image->parts->debug_info, within, &rule)))
         return rule;
@@ -229,7 +230,7 @@ void nmt_image_load_unwind_rules(struct nmt_image *image)
 {
     struct nmt_unwind_rule unused;
 
-    if (image->parts->has_debug_frame)
+    if (image->parts->has_debug_frame && !image->code_table)
         nmt_debug_info_rule(image->parts->debug_info, image->file->entry, &unused);
 }
 
@@ -246,7 +247,10 @@ void nmt_image_load_lines(struct nmt_image *image)
 unsigned nmt_image_source_at(struct nmt_image *image, uint64_t address,
                              struct nmt_source_position positions[NMT_MAX_INLINE_DEPTH])
 {
-    return nmt_debug_info_source_at(image->parts->debug_info, address, positions);
+    const struct nmt_code_table *table = image->code_table;
+    unsigned count = table ? table->source_at(table, address, positions) : 0;
+
+    return count ? count : nmt_debug_info_source_at(image->parts->debug_info, address, positions);
 }
 
 Dwarf *nmt_image_lock_dwarf(const struct nmt_image *image)

@@ -12,6 +12,16 @@
 #include "binary/lines.h"
 #include "binary/symbols.h"
 
+/* A runtime's own description of its code, which comes before CFI and DWARF. Never locked. */
+struct nmt_code_table {
+    /* False where it knows nothing. */
+    bool (*unwind_rule)(const struct nmt_code_table *table, uint64_t address,
+                        struct nmt_unwind_rule *rule);
+    /* As nmt_lines_at. */
+    unsigned (*source_at)(const struct nmt_code_table *table, uint64_t address,
+                          struct nmt_source_position positions[NMT_MAX_INLINE_DEPTH]);
+};
+
 struct nmt_image {
     char *path;
     char *name; /* the file's name, cut back to its soname: libz.so.1 for libz.so.1.2.13 */
@@ -21,7 +31,8 @@ struct nmt_image {
     bool is_musl;
     /* It calls main and a thread's function from code that has no CFI and never returns. */
     bool hides_thread_entries;
-    /* A runtime may set these two before the image is shared. */
+    /* A runtime may set these three, and change `symbols`, before the image is shared. */
+    const struct nmt_code_table *code_table;
     bool keeps_frame_pointers;
     const char *const *thread_entries; /* NULL-terminated: functions that no other calls; or NULL */
     struct nmt_image_parts *parts;

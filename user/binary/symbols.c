@@ -166,7 +166,8 @@ void nmt_symbol_cut_clone_mark(char *name)
     for (size_t i = 0; i < G_N_ELEMENTS(marks); i++) {
         char *mark = strstr(name, marks[i]);
 
-        if (mark)
+        /* In a language with dots in its names, main.coldStart is no clone. */
+        if (mark && !g_ascii_isalpha(mark[strlen(marks[i])]))
             *mark = '\0';
     }
 }

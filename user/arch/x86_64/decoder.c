@@ -121,6 +121,20 @@ static void describe_jump(const cs_insn *raw, struct nmt_instruction *instructio
     }
 }
 
+static void describe_memory(const cs_insn *raw, struct nmt_instruction *instruction)
+{
+    const cs_x86 *x86 = &raw->detail->x86;
+
+    for (unsigned i = 0; i < x86->op_count; i++) {
+        const cs_x86_op *operand = &x86->operands[i];
+
+        if (operand->type == X86_OP_MEM && operand->mem.base == X86_REG_RIP)
+            instruction->variable = raw->address + raw->size + (uint64_t)operand->mem.disp;
+        else if (operand->type == X86_OP_MEM)
+            instruction->member = operand->mem.disp;
+    }
+}
+
 /* By bytes, as arch/x86/kernel/uprobes.c decides it. Prefixed forms are left to be stepped. */
 static bool is_emulated(const uint8_t *bytes, size_t size)
 {
@@ -140,6 +154,7 @@ static void describe(csh capstone, const cs_insn *raw, struct nmt_instruction *i
                                             .destination = operand_gpr(&raw->detail->x86, 0),
                                             .source = NMT_NO_GPR,
                                             .emulated = is_emulated(raw->bytes, raw->size)};
+    describe_memory(raw, instruction);
     switch (raw->id) {
     case X86_INS_MOV:
     case X86_INS_LEA:
@@ -182,6 +197,8 @@ static void describe(csh capstone, const cs_insn *raw, struct nmt_instruction *i
         break;
     case X86_INS_CALL:
         instruction->kind = NMT_INSN_CALL;
+        if (raw->detail->x86.operands[0].type == X86_OP_IMM)
+            instruction->target = (uint64_t)raw->detail->x86.operands[0].imm;
         break;
     case X86_INS_RET:
         instruction->kind = NMT_INSN_RETURN;

@@ -1,0 +1,21 @@
+/* The runtime's own totals, as runtime.ReadMemStats would give them. */
+#pragma once
+
+#include "runtime/go/target.h"
+
+struct nmt_go_accounts {
+    uint64_t heap_in_use;
+    uint64_t heap_idle;
+    uint64_t heap_released;
+    uint64_t stacks;
+    uint64_t work_buffers; /* the collector's, which lie in the heap's arenas */
+    uint64_t tables;       /* all that the runtime keeps for itself outside them */
+    uint64_t collections;
+    uint64_t collected_at; /* when the last ended, by the process's monotonic clock */
+};
+
+/* Where memstats has mspan_sys. */
+uint64_t nmt_go_span_account_offset(const struct nmt_go_layout *layout);
+
+/* False if they cannot be read, or make no sense. */
+bool nmt_go_accounts_read(const struct nmt_go_target *target, struct nmt_go_accounts *accounts);
