@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "core/generated.h"
 #include "core/modules.h"
 
 /* /proc blocks while another thread keeps the mappings locked, and a file as its server does. */
@@ -26,6 +27,8 @@ struct step {
     struct nmt_census_options census_options;
     struct nmt_census *census;
     GError *census_error;
+    bool wants_perf_map;
+    struct nmt_perf_map *perf_map;
 
     bool with_lines;
     GArray *files;
@@ -37,6 +40,7 @@ static void free_lookup(struct nmt_lookup *lookup)
     g_clear_pointer(&lookup->file.path, g_ref_string_release);
     nmt_reading_free(lookup->reading);
     g_clear_error(&lookup->error);
+    nmt_perf_map_free(lookup->perf_map);
     g_clear_pointer(&lookup->files, g_array_unref);
     g_free(lookup);
 }
@@ -61,6 +65,7 @@ static void free_step(struct nmt_job *job)
     g_clear_error(&step->error);
     nmt_census_free(step->census);
     g_clear_error(&step->census_error);
+    nmt_perf_map_free(step->perf_map);
     g_free(step->comm);
     g_free(step->cmdline);
     g_clear_pointer(&step->files, g_array_unref);
@@ -152,6 +157,8 @@ static void read_process(struct nmt_job *job)
     else if (step->census_options.is_wanted)
         step->census =
             handle->type->take_census(handle, &step->census_options, &step->census_error);
+    if (step->reading && step->wants_perf_map)
+        step->perf_map = nmt_generated_load(handle, step->reading->vmas);
 }
 
 static void take_reading(struct nmt_job *job)
@@ -167,6 +174,7 @@ static void take_reading(struct nmt_job *job)
         target->lookup->reading = g_steal_pointer(&step->reading);
         target->lookup->error = g_steal_pointer(&step->error);
         target->lookup->fails_filter = step->fails_filter;
+        target->lookup->perf_map = g_steal_pointer(&step->perf_map);
         if (step->census_options.is_wanted)
             nmt_process_set_census(target->process, g_steal_pointer(&step->census),
                                    g_steal_pointer(&step->census_error));
@@ -191,6 +199,7 @@ void nmt_lookup_begin(struct nmt_targets *targets, struct nmt_target *target,
     }
     struct step *step = new_step(targets, target, &type);
     step->parts = lookup->parts;
+    step->wants_perf_map = lookup->wants_perf_map;
     if (lookup->wants_census)
         step->census_options = nmt_context_census_options(targets->context);
     if (lookup->checks_filter)

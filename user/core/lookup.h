@@ -5,6 +5,7 @@
 #pragma once
 
 #include "core/targets.h"
+#include "unwind/perf/map.h"
 
 struct nmt_lookup {
     struct nmt_event event;
@@ -15,7 +16,8 @@ struct nmt_lookup {
     bool wants_reading;
     unsigned parts;
     bool checks_filter;
-    bool wants_census; /* with the reading. It goes straight to the process. */
+    bool wants_perf_map; /* with the reading, if that shows generated code */
+    bool wants_census;   /* with the reading. It goes straight to the process. */
     struct nmt_vma
         file; /* to open if it has a path, which is a GRefString, and there is no reading */
 
@@ -23,7 +25,8 @@ struct nmt_lookup {
     struct nmt_reading *reading;
     GError *error; /* why there is none */
     bool fails_filter;
-    GArray *files; /* of core/mapped_files.h; NULL if they took too long */
+    struct nmt_perf_map *perf_map; /* or NULL */
+    GArray *files;                 /* of core/mapped_files.h; NULL if they took too long */
 };
 
 /* Takes over the contents of `lookup`. `then` comes at once if there is nothing to fetch. */

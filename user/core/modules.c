@@ -7,13 +7,13 @@
 #include "core/runtimes.h"
 
 #define MAX_NAMED_UNREAD 5
-#define GENERATED_CODE "[generated code]"
 
 static const char *module_path(const struct nmt_vma *mapping)
 {
-    return mapping->path && (nmt_vma_is_file(mapping) || g_str_equal(mapping->path, "[vdso]"))
+    return mapping->path && (nmt_vma_is_file(mapping) || g_str_equal(mapping->path, "[vdso]") ||
+                             g_str_equal(mapping->path, "[vsyscall]"))
                ? mapping->path
-               : GENERATED_CODE;
+               : NMT_GENERATED_CODE;
 }
 
 /* One shortage hits many modules, whose warnings would crowd out all others. */
@@ -113,8 +113,9 @@ const struct nmt_module *nmt_modules_add(struct nmt_process *process, const stru
     const struct nmt_module *module =
         nmt_frames_module(process->resolver->frames, image, module_path(mapping), bias);
 
+    nmt_frames_note_mapping(process->resolver->frames, module, mapping->start, mapping->end);
     nmt_code_map_set(process->code, mapping->start, mapping->end, module);
-    if (image)
+    if (image && !module->is_excerpt)
         note_image(process, module);
     if (is_file)
         nmt_resolver_code_changed(process->resolver);

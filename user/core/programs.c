@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "core/ending.h"
+#include "core/generated.h"
 #include "core/lookup.h"
 #include "core/mappings.h"
 #include "core/modules.h"
@@ -17,6 +18,7 @@ static void finish_attach(struct nmt_targets *targets, struct nmt_target *target
     target->dormant = false;
     if (lookup->reading) {
         nmt_reconcile_begin(target->process, g_steal_pointer(&lookup->reading), lookup->files);
+        nmt_generated_adopt(target->process, g_steal_pointer(&lookup->perf_map));
     } else if (error->code != ESRCH && error->code != ENOENT) {
         target->process->inexact = true;
         nmt_process_warn(target->process, "%s", error->message);
@@ -41,6 +43,7 @@ void nmt_programs_attach(struct nmt_targets *targets, struct nmt_target *target)
                      &(struct nmt_lookup){.event.time = process->began,
                                           .then = finish_attach,
                                           .wants_reading = true,
+                                          .wants_perf_map = true,
                                           .parts = nmt_reconcile_parts(process)});
 }
 

@@ -52,7 +52,8 @@ const struct nmt_module *nmt_code_map_at(const GArray *map, uint64_t address)
 
 struct nmt_span nmt_module_extent(const struct nmt_module *module)
 {
-    const GArray *segments = module->image ? module->image->file->segments : NULL;
+    const GArray *segments =
+        module->image && !module->is_excerpt ? module->image->file->segments : NULL;
     if (!segments || !segments->len)
         return (struct nmt_span){0};
 
@@ -61,4 +62,15 @@ struct nmt_span nmt_module_extent(const struct nmt_module *module)
         .start = nmt_page_floor(module->bias + g_array_index(segments, GElf_Phdr, 0).p_vaddr),
         .end = nmt_page_ceiling(module->bias + last->p_vaddr + last->p_memsz)};
     return extent.end - extent.start < MAX_EXTENT ? extent : (struct nmt_span){0};
+}
+
+bool nmt_path_may_be_generated(const char *path)
+{
+    return !path || g_str_equal(path, NMT_GENERATED_CODE) || g_str_has_prefix(path, "[anon") ||
+           g_str_has_prefix(path, "/memfd:") || g_str_equal(path, "/dev/zero");
+}
+
+bool nmt_module_is_generated(const struct nmt_module *module)
+{
+    return module && !module->image && !module->build_id && nmt_path_may_be_generated(module->path);
 }

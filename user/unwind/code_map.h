@@ -7,6 +7,8 @@
 #include "base/spans.h"
 #include "binary/image.h"
 
+#define NMT_GENERATED_CODE "[generated code]"
+
 /* A file at one load address, or generated code under a name in brackets. Owned by the nmt_frames
  * that made it. */
 struct nmt_module {
@@ -14,8 +16,9 @@ struct nmt_module {
     uint64_t bias;
     char *path;
     char *name;
-    char *build_id; /* or NULL */
-    uint32_t index; /* changes when another module is removed */
+    char *build_id;  /* or NULL */
+    uint32_t index;  /* changes when another module is removed */
+    bool is_excerpt; /* some of the file's code, mapped once more, and without the rest */
 
     /* The rest is for unwind/frames.c and unwind/reclaim.c. */
     char *identity;
@@ -23,11 +26,18 @@ struct nmt_module {
     GStringChunk *saved_texts; /* of those frames, once it has been closed */
     unsigned idle_sweeps;      /* in a row that found it loaded nowhere */
     bool is_open;
+    bool has_been_mapped;
     bool is_managed;
 };
 
-/* The addresses of all the module's segments, .bss included. Empty without an image. */
+/* The addresses of all the module's segments, .bss included. Empty without an image, and for an
+ * excerpt. */
 struct nmt_span nmt_module_extent(const struct nmt_module *module);
+
+/* Whether executable memory with that path, which may be NULL, is where a compiler would write. */
+bool nmt_path_may_be_generated(const char *path);
+/* `module` may be NULL. */
+bool nmt_module_is_generated(const struct nmt_module *module);
 
 struct nmt_code_range {
     uint64_t start;

@@ -127,6 +127,31 @@ static struct nmt_module *writable(const struct nmt_frames *frames, const struct
     return frames->modules->pdata[module->index];
 }
 
+static bool is_inside_segment(const struct nmt_module *module, uint64_t start, uint64_t end)
+{
+    const GArray *segments = module->image->file->segments;
+
+    for (guint i = 0; i < segments->len; i++) {
+        const GElf_Phdr *segment = &g_array_index(segments, GElf_Phdr, i);
+
+        if (start - module->bias > segment->p_vaddr &&
+            end - module->bias < segment->p_vaddr + segment->p_filesz)
+            return true;
+    }
+    return false;
+}
+
+/* A loader maps whole segments, so one of the pieces of a loaded file has a segment's edge. */
+void nmt_frames_note_mapping(struct nmt_frames *frames, const struct nmt_module *module,
+                             uint64_t start, uint64_t end)
+{
+    struct nmt_module *own = writable(frames, module);
+
+    own->is_excerpt = (own->is_excerpt || !own->has_been_mapped) && module->image &&
+                      is_inside_segment(module, start, end);
+    own->has_been_mapped = true;
+}
+
 void nmt_frames_remove_module(struct nmt_frames *frames, struct nmt_module *module)
 {
     struct nmt_module *last = frames->modules->pdata[frames->modules->len - 1];

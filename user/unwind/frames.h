@@ -60,6 +60,10 @@ const struct nmt_module *nmt_frames_module(struct nmt_frames *frames, struct nmt
 const struct nmt_frame *nmt_frames_frame(struct nmt_frames *frames, const struct nmt_module *module,
                                          uint64_t address, bool after_call);
 
+/* Says that the module's code is mapped at the range, which tells whether it is an excerpt. */
+void nmt_frames_note_mapping(struct nmt_frames *frames, const struct nmt_module *module,
+                             uint64_t start, uint64_t end);
+
 /* Copies `position`. The frame has no rule: that is in the step which holds it. */
 const struct nmt_frame *nmt_frames_managed_frame(struct nmt_frames *frames,
                                                  const struct nmt_module *module,

@@ -143,6 +143,9 @@ static void enter(struct nmt_unwinder *unwinder, const struct nmt_module *module
     if (stepper && !stepper->may_be_remembered(stepper))
         unwinder->repeatable = false;
     unwinder->rule = goes_on && !step.rule ? &unwinder->frame->rule : step.rule;
+    if (unwinder->stepper && unwinder->stepper->rename)
+        unwinder->frame =
+            unwinder->stepper->rename(unwinder->stepper, unwinder->code, unwinder->frame);
 }
 
 const struct nmt_frame *nmt_unwinder_start(struct nmt_unwinder *unwinder, struct nmt_frames *frames,

@@ -46,6 +46,12 @@ struct nmt_stepper {
     /* The frames that it has given out are about to be freed. */
     void (*forget_frames)(struct nmt_stepper *stepper);
     void (*free)(struct nmt_stepper *stepper);
+    /*
+     * Optional, for code whose steps never change, but whose names do: the frame to show for this
+     * one at the time given to `begin`. It gets every frame, also those of a remembered stack.
+     */
+    const struct nmt_frame *(*rename)(struct nmt_stepper *stepper, const GArray *code,
+                                      const struct nmt_frame *frame);
 };
 
 struct nmt_unwinder {

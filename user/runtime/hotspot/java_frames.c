@@ -346,7 +346,7 @@ struct nmt_java_frames *nmt_java_frames_new(struct nmt_frames *frames, struct nm
     struct nmt_java_frames *java = g_new(struct nmt_java_frames, 1);
 
     *java = (struct nmt_java_frames){
-        .stepper = {begin, take_step, may_be_remembered, forget_frames, free_frames},
+        .stepper = {begin, take_step, may_be_remembered, forget_frames, free_frames, NULL},
         .frames = frames,
         .vm = nmt_hotspot_vm_ref(vm),
         .module_name = module_name,

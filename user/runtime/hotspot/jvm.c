@@ -73,6 +73,8 @@ struct nmt_jvm *nmt_jvm_recognise(struct nmt_process *process, const struct nmt_
     jvm->java = nmt_java_frames_new(resolver->frames, jvm->vm, NMT_JAVA_MODULE,
                                     process->context->memo, process->pid);
     resolver->runtime_module = module;
+    if (resolver->stepper)
+        resolver->stepper->free(resolver->stepper);
     resolver->stepper = nmt_java_frames_stepper(jvm->java);
     nmt_classifier_adopt_runtime_rules(resolver->classifier, nmt_hotspot_rules());
     return jvm;

@@ -173,6 +173,12 @@ static int open_memory(G_GNUC_UNUSED const struct nmt_handle *handle)
     return -1;
 }
 
+static bool read_memory(const struct nmt_handle *handle, uint64_t address, void *buffer,
+                        size_t size)
+{
+    return nmt_core_file_read(own(handle)->core, address, buffer, size);
+}
+
 static void clear(struct nmt_handle *handle)
 {
     g_array_unref(own(handle)->stacks);
@@ -219,7 +225,8 @@ struct nmt_handle *nmt_core_handle_open(const char *path, GPtrArray *warnings, i
                                                 .resident = resident,
                                                 .open_memory = open_memory,
                                                 .clear = clear,
-                                                .take_census = take_census};
+                                                .take_census = take_census,
+                                                .read_memory = read_memory};
     struct nmt_core_file *core = nmt_core_file_open(path, error);
     if (!core)
         return NULL;

@@ -5,6 +5,7 @@
 
 #include "base/files.h"
 #include "proc/filter.h"
+#include "proc/perf_file.h"
 #include "source/procfs/census.h"
 #include "source/procfs/reading.h"
 
@@ -98,6 +99,11 @@ static struct nmt_census *take_census(const struct nmt_handle *handle,
     return NULL;
 }
 
+static int open_perf_map(const struct nmt_handle *handle, uint64_t since, GError **error)
+{
+    return nmt_perf_file_open(own(handle)->proc, own(handle)->root, since, error);
+}
+
 static void clear(struct nmt_handle *handle)
 {
     struct procfs_handle *procfs = (struct procfs_handle *)handle;
@@ -110,9 +116,16 @@ static void clear(struct nmt_handle *handle)
 struct nmt_handle *nmt_procfs_handle_new(struct nmt_images *images, pid_t pid,
                                          struct nmt_proc *proc, const struct nmt_plan_options *plan)
 {
-    static const struct nmt_handle_type type = {take_reading, read_names, open_image,
-                                                fails_filter, has_exited, resident,
-                                                open_memory,  clear,      take_census};
+    static const struct nmt_handle_type type = {.read = take_reading,
+                                                .read_names = read_names,
+                                                .open_image = open_image,
+                                                .fails_filter = fails_filter,
+                                                .has_exited = has_exited,
+                                                .resident = resident,
+                                                .open_memory = open_memory,
+                                                .clear = clear,
+                                                .take_census = take_census,
+                                                .open_perf_map = open_perf_map};
     struct procfs_handle *procfs = g_atomic_rc_box_new(struct procfs_handle);
 
     *procfs = (struct procfs_handle){.handle = {&type, pid, !proc},

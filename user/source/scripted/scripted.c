@@ -87,9 +87,14 @@ static void clear_handle(struct nmt_handle *handle)
 static struct nmt_handle *open_handle(struct nmt_source *source, pid_t pid,
                                       G_GNUC_UNUSED const struct nmt_handle *before)
 {
-    static const struct nmt_handle_type type = {take_reading, read_names,   open_image,
-                                                fails_filter, has_exited,   resident,
-                                                open_memory,  clear_handle, NULL};
+    static const struct nmt_handle_type type = {.read = take_reading,
+                                                .read_names = read_names,
+                                                .open_image = open_image,
+                                                .fails_filter = fails_filter,
+                                                .has_exited = has_exited,
+                                                .resident = resident,
+                                                .open_memory = open_memory,
+                                                .clear = clear_handle};
     struct program *program =
         g_hash_table_lookup(((struct nmt_scripted_source *)source)->programs, GINT_TO_POINTER(pid));
     struct handle *handle = g_atomic_rc_box_new(struct handle);

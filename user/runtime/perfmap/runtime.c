@@ -1,0 +1,71 @@
+/* Any program that generates code. It may begin to at any time, so every process has this. */
+#include "core/generated.h"
+#include "core/runtimes.h"
+
+extern const struct nmt_runtime nmt_perfmap_runtime;
+
+static void parse(const char *name, struct nmt_managed_position *position)
+{
+    position->function = g_strdup(name);
+}
+
+static const struct nmt_perf_dialect dialect = {
+    .module = "[perf map]",
+    .remedy = "most runtimes write /tmp/perf-PID.map when asked, as .NET does with "
+              "DOTNET_PerfMapEnabled=1, Erlang with +JPperf true, and Wasmtime with "
+              "--profile=perfmap",
+    .parse = parse};
+
+static struct nmt_generated *generated_of(const struct nmt_process *process)
+{
+    return nmt_runtime_state(process, &nmt_perfmap_runtime);
+}
+
+static void *detect(struct nmt_process *process, G_GNUC_UNUSED const struct nmt_module *module)
+{
+    return nmt_generated_new(process);
+}
+
+static void *inherit(struct nmt_process *child, G_GNUC_UNUSED const void *parent_state)
+{
+    return nmt_generated_new(child);
+}
+
+static void free_state(void *state)
+{
+    nmt_generated_free(state);
+}
+
+static void take_event(struct nmt_process *process, const struct nmt_event *event,
+                       G_GNUC_UNUSED size_t size)
+{
+    bool may_be_generated =
+        event->type == NMT_EVENT_MPROTECT ||
+        (event->type == NMT_EVENT_MMAP && event->map_flags & (MAP_ANONYMOUS | MAP_SHARED));
+
+    if (may_be_generated && event->detail & PROT_EXEC)
+        nmt_generated_begin(process, &dialect, NULL);
+    nmt_generated_join(generated_of(process));
+}
+
+static void read_map(struct nmt_process *process, G_GNUC_UNUSED struct nmt_reading *reading)
+{
+    for (guint i = 0; !process->resolver->stepper && i < process->code->len; i++)
+        if (nmt_module_is_generated(g_array_index(process->code, struct nmt_code_range, i).module))
+            nmt_generated_begin(process, &dialect, NULL);
+    nmt_generated_join(generated_of(process));
+    nmt_generated_poll(generated_of(process));
+}
+
+static void freeze(struct nmt_process *process, G_GNUC_UNUSED const struct nmt_ledger *ledger,
+                   struct nmt_process_info *info)
+{
+    nmt_generated_warn(generated_of(process), info);
+}
+
+const struct nmt_runtime nmt_perfmap_runtime = {.detect = detect,
+                                                .inherit = inherit,
+                                                .free = free_state,
+                                                .take_event = take_event,
+                                                .read = read_map,
+                                                .freeze = freeze};
