@@ -5,6 +5,8 @@
 /* So much takes the thread that owns the tables about 20 ms. */
 #define MOST_READ_AT_ONCE (2 * NMT_MIB)
 #define FIRST_PAUSE (20 * NMT_MILLISECOND)
+#define MOST_ENTRIES_SEARCHED 8192
+#define SEARCH_PAUSE_FACTOR 500
 #define LONGEST_PAUSE (5 * NMT_SECOND)
 
 /* It is counted, as a runtime that is loaded later may put its own stepper in its place. */
@@ -29,6 +31,8 @@ struct nmt_generated {
     uint64_t polled_for; /* the time of the last event that it was read for */
     GHashTable *named;   /* frames, by the address that was looked up; NULL for no name */
     uint64_t edition;    /* of the map's table, which those are from */
+    uint64_t next_copy_search;
+    bool copies_interpreter;
     bool has_met_code;
     bool has_met_interpreter;
 };
@@ -81,13 +85,43 @@ static const struct nmt_frame *make_frame(const struct stepper *stepper,
         position);
 }
 
-/* It keeps its place in the stack, or its caller would seem to have made its calls. */
-static const struct nmt_frame *interpreted_frame(struct nmt_generated *generated, uint64_t address)
+static bool has_interpreter_copy(const struct nmt_generated *generated)
 {
+    const struct nmt_perf_table *table = generated->map ? generated->map->table : NULL;
+    const GArray *code = generated->process->code;
+    unsigned seen = 0;
+
+    for (guint i = 0; table && i < code->len; i++) {
+        const struct nmt_code_range *range = &g_array_index(code, struct nmt_code_range, i);
+        const struct nmt_perf_entry *entry = nmt_module_is_generated(range->module)
+                                                 ? nmt_perf_table_from(table, range->start)
+                                                 : NULL;
+
+        for (; entry && entry->start < range->end && seen++ < MOST_ENTRIES_SEARCHED;
+             entry = nmt_perf_table_from(table, entry->end))
+            if (generated->stepper->dialect->is_interpreter_copy(entry->name))
+                return true;
+    }
+    return false;
+}
+
+/* Where it may be running the user's code it stands for that, lest a caller get the blame. */
+static const struct nmt_frame *interpreted_frame(struct nmt_generated *generated,
+                                                 const struct nmt_frame *native)
+{
+    uint64_t now = generated->copies_interpreter ? 0 : nmt_clock_now();
+
+    if (now > generated->next_copy_search) {
+        generated->copies_interpreter = has_interpreter_copy(generated);
+        generated->next_copy_search = now + (nmt_clock_now() - now) * SEARCH_PAUSE_FACTOR;
+    }
     generated->has_met_interpreter = true;
-    return make_frame(
-        generated->stepper,
-        &(struct nmt_managed_position){.function = NMT_INTERPRETED_FUNCTION, .address = address});
+    return make_frame(generated->stepper,
+                      &(struct nmt_managed_position){.function = generated->copies_interpreter
+                                                                     ? "<interpreter>"
+                                                                     : NMT_INTERPRETED_FUNCTION,
+                                                     .address = native->address,
+                                                     .offset = native->after_call});
 }
 
 static bool is_interpreter(const struct stepper *stepper, const char *name)
@@ -105,7 +139,7 @@ static const struct nmt_frame *frame_of(struct nmt_generated *generated,
     if (!entry)
         return NULL;
     if (is_interpreter(stepper, entry->name))
-        return interpreted_frame(generated, native->address);
+        return interpreted_frame(generated, native);
     struct nmt_managed_position position = {.address = native->address,
                                             .offset = (uint32_t)(native->address - entry->start)};
     stepper->dialect->parse(entry->name, &position);
@@ -155,8 +189,7 @@ static const struct nmt_frame *rename_frame(struct nmt_stepper *base, const GArr
 {
     const struct stepper *stepper = (struct stepper *)base;
 
-    if (frame->managed && (!g_str_equal(frame->module->path, stepper->dialect->module) ||
-                           g_str_equal(frame->managed->function, NMT_INTERPRETED_FUNCTION)))
+    if (frame->managed && !g_str_equal(frame->module->path, stepper->dialect->module))
         return frame;
     const struct nmt_frame *native = frame->managed ? native_frame(stepper, code, frame) : frame;
     if (!nmt_module_is_generated(native->module) && !is_built_in(stepper, native))
@@ -171,7 +204,7 @@ static const struct nmt_frame *rename_frame(struct nmt_stepper *base, const GArr
     /* The warning depends on whether there is a map. */
     if (native->symbol) {
         table_for(generated, stepper->time);
-        return interpreted_frame(generated, native->address);
+        return interpreted_frame(generated, native);
     }
     const struct nmt_frame *named = look_up(generated, native);
     return named ? named : native;
@@ -297,7 +330,8 @@ void nmt_generated_warn(const struct nmt_generated *generated, struct nmt_proces
                               "its perf map is not used, so the frames of its generated code have "
                               "no names: %s",
                               error->message);
-    else if (generated->has_met_interpreter)
+    else if (generated->has_met_interpreter && !generated->copies_interpreter &&
+             !has_interpreter_copy(generated))
         nmt_process_info_warn(info, "some functions that it interprets have no names; %s",
                               dialect->interpreter_remedy);
     if (map && map->was_cut)

@@ -17,6 +17,8 @@ struct nmt_perf_dialect {
     /* Optional: whether a symbol or name is the interpreter's, whose frames do not say what runs.
      */
     bool (*is_interpreter)(const char *name);
+    /* With that: a flag may give each function its own copy of it, but for the runtime's own. */
+    bool (*is_interpreter_copy)(const char *name);
     const char *interpreter_remedy;
 };
 

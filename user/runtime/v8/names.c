@@ -77,7 +77,7 @@ static void parse_function(const char *rest, struct nmt_managed_position *positi
 
 void nmt_v8_parse_name(const char *name, struct nmt_managed_position *position)
 {
-    g_autofree char *kind = g_strndup(name, strcspn(name, ":"));
+    g_autofree char *kind = g_strndup(name, strcspn(name, ":."));
     const char *rest = name + strlen(kind) + (name[strlen(kind)] == ':');
 
     if (g_strv_contains(function_kinds, kind))
@@ -92,4 +92,11 @@ bool nmt_v8_is_interpreter(const char *name)
 {
     return g_str_has_prefix(name, "Builtins_InterpreterEntryTrampoline") ||
            g_str_has_prefix(name, "Builtin:InterpreterEntryTrampoline");
+}
+
+bool nmt_v8_is_interpreter_copy(const char *name)
+{
+    const char *colon = strchr(name, ':');
+
+    return colon && colon[1] == '~';
 }

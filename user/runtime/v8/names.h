@@ -8,3 +8,6 @@ void nmt_v8_parse_name(const char *name, struct nmt_managed_position *position);
 
 /* Whether the name, or the symbol, is of the code that all interpreted functions share. */
 bool nmt_v8_is_interpreter(const char *name);
+
+/* Whether the name is of an interpreted function. In executable memory, that is its own copy. */
+bool nmt_v8_is_interpreter_copy(const char *name);

@@ -9,7 +9,6 @@ extern const struct nmt_runtime nmt_v8_runtime;
 
 /* Part of its API, so a stripped binary that addons can use has it too. */
 #define MARK "_ZN2v82V810GetVersionEv"
-#define VERSION_KEY "v8 version"
 #define MAX_VERSION_BYTES 64
 
 struct v8 {
@@ -17,13 +16,11 @@ struct v8 {
     struct nmt_v8_spaces spaces;
 };
 
-/* NULL unless the image is V8, and empty if it does not say. */
+/* Empty if it does not say. */
 static void *read_version(struct nmt_image *image, G_GNUC_UNUSED const void *data)
 {
     char text[MAX_VERSION_BYTES] = {0};
 
-    if (!nmt_symbols_named(image->symbols, MARK))
-        return NULL;
     g_autoptr(GArray) objects = nmt_image_objects(image);
     const struct nmt_symbol *pointer =
         nmt_symbols_named(objects, "_ZN2v88internal7Version15version_string_E");
@@ -34,11 +31,23 @@ static void *read_version(struct nmt_image *image, G_GNUC_UNUSED const void *dat
     return g_strdup(g_ascii_isdigit(*text) ? text : "");
 }
 
+static const char *version_of(struct nmt_image *image)
+{
+    return nmt_image_derive(image, "v8 version", read_version, NULL, g_free);
+}
+
+static bool is_v8(const struct nmt_image *image)
+{
+    return nmt_symbols_named(image->symbols, MARK);
+}
+
 /* Its builtins are compiled like any JavaScript, and then linked in. */
 static void prepare(struct nmt_image *image)
 {
-    if (nmt_image_derive(image, VERSION_KEY, read_version, NULL, g_free))
-        image->keeps_frame_pointers = true;
+    if (!is_v8(image))
+        return;
+    image->keeps_frame_pointers = true;
+    version_of(image);
 }
 
 static const struct nmt_perf_dialect dialect = {
@@ -46,6 +55,7 @@ static const struct nmt_perf_dialect dialect = {
     .remedy = "start node with " NMT_V8_MAP_FLAGS,
     .parse = nmt_v8_parse_name,
     .is_interpreter = nmt_v8_is_interpreter,
+    .is_interpreter_copy = nmt_v8_is_interpreter_copy,
     .interpreter_remedy = "start node with --interpreted-frames-native-stack too"};
 
 static struct v8 *v8_of(const struct nmt_process *process)
@@ -60,13 +70,10 @@ static struct v8 *create(const char *version, struct nmt_v8_spaces spaces)
 
 static void *detect(struct nmt_process *process, const struct nmt_module *module)
 {
-    if (!module->image->keeps_frame_pointers)
-        return NULL;
-    const char *version = nmt_image_derive(module->image, VERSION_KEY, read_version, NULL, g_free);
-    if (!version)
+    if (!module->image->keeps_frame_pointers || !is_v8(module->image))
         return NULL;
     nmt_generated_begin(process, &dialect, module->image);
-    return create(version, nmt_v8_spaces_of(process));
+    return create(version_of(module->image), nmt_v8_spaces_of(process));
 }
 
 static void *inherit(G_GNUC_UNUSED struct nmt_process *child, const void *parent_state)

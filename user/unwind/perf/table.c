@@ -140,6 +140,17 @@ void nmt_perf_table_feed(struct nmt_perf_table *table, const char *text, size_t 
     }
 }
 
+const struct nmt_perf_entry *nmt_perf_table_from(const struct nmt_perf_table *table,
+                                                 uint64_t address)
+{
+    if (address == UINT64_MAX)
+        return NULL;
+    GTreeNode *node = g_tree_lower_bound(
+        table->entries, &(struct nmt_perf_entry){.start = address, .end = address + 1});
+
+    return node ? g_tree_node_key(node) : NULL;
+}
+
 /* Code is logged before it runs, so the first line for an address needs no exact date. */
 const struct nmt_perf_entry *nmt_perf_table_at(const struct nmt_perf_table *table, uint64_t address,
                                                uint64_t time)

@@ -42,6 +42,10 @@ void nmt_perf_table_free(struct nmt_perf_table *table);
 void nmt_perf_table_feed(struct nmt_perf_table *table, const char *text, size_t size,
                          struct nmt_perf_window written);
 
+/* The first entry that ends above `address`, or NULL. */
+const struct nmt_perf_entry *nmt_perf_table_from(const struct nmt_perf_table *table,
+                                                 uint64_t address);
+
 /*
  * The code that ran at `address` at `time`, or NULL if that is not certain. The table must have
  * all that was written by then.
