@@ -46,7 +46,8 @@ def test_an_address_has_the_name_of_its_time(scenario, map_of):
         time.sleep(0.05)
         target.advance("allocated")
         target.catch_up()
-    tables = target.stop()
+    target.finish()
+    [tables] = target.processes()
     assert names(tables) == {"first": 400000, "second": 200000, "third": 400000}
     assert not tables.warns("perf map")
 
@@ -97,7 +98,7 @@ def test_a_child_is_not_named_by_the_map_of_its_parent(map_of):
     assert read_line(target.process.stdout) == "done\n"
     tracer.process.send_signal(signal.SIGINT)
     [child] = [tables for tables in tracer.processes() if tables["pid"] != target.pid]
-    assert names(child)["parent"] == 100000 and names(child).keys() <= {"parent", "child", None}
+    assert names(child) == {"parent": 100000, "child": 200000}
 
 
 def replace_with(make):
