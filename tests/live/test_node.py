@@ -33,6 +33,7 @@ def names(frames):
 
 def launched(command):
     target = Launched(command)
+    target.catch_up()
     target.advance()
     target.process.send_signal(signal.SIGTERM)
     return target.processes(128 + signal.SIGTERM)[0]
