@@ -14,8 +14,5 @@ struct nmt_go_accounts {
     uint64_t collected_at; /* when the last ended, by the process's monotonic clock */
 };
 
-/* Where memstats has mspan_sys. */
-uint64_t nmt_go_span_account_offset(const struct nmt_go_layout *layout);
-
 /* False if they cannot be read, or make no sense. */
 bool nmt_go_accounts_read(const struct nmt_go_target *target, struct nmt_go_accounts *accounts);

@@ -5,9 +5,12 @@
 
 #define MAX_EXITS 16
 
-static const char *const thread_entries[] = {"runtime.goexit",       "runtime.goexit.abi0",
-                                             "runtime.mstart",       "runtime.mstart.abi0",
-                                             "runtime.rt0_go",       "runtime.rt0_go.abi0",
+static const char *const thread_entries[] = {"runtime.goexit",
+                                             "runtime.goexit.abi0",
+                                             "runtime.mstart",
+                                             "runtime.mstart.abi0",
+                                             "runtime.rt0_go",
+                                             "runtime.rt0_go.abi0",
                                              NULL};
 
 /*

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "runtime/go/accounts.h"
-
 #define MAX_INSTRUCTIONS 4000
 /* The heap's page allocator comes before its list of spans. */
 #define LEAST_SPANS_OFFSET 4096
@@ -78,7 +76,8 @@ static bool uses(const GArray *code, uint64_t place, bool is_member)
     return false;
 }
 
-/* Code that appends to a slice uses its three words. Its lock comes first, and may lie beside it. */
+/* Code that appends to a slice uses its three words. Its lock comes first, and may lie beside it.
+ */
 static uint64_t appended_slice(const struct search *search, const char *function, bool is_member)
 {
     g_autoptr(GArray) code = decode(search, function);
@@ -101,8 +100,9 @@ static uint64_t find_stats(const struct search *search, const struct nmt_go_layo
     uint64_t stats = last_before(search, "runtime.(*mcache).allocLarge",
                                  "runtime.(*consistentHeapStats).acquire");
     g_autoptr(GArray) setup = decode(search, "runtime.(*mheap).init");
+    uint64_t words = NMT_GO_STATS_GENERATIONS * layout->stats_words + NMT_GO_STATS_SPAN_TABLE;
 
-    return stats && uses(setup, stats + nmt_go_span_account_offset(layout), false) ? stats : 0;
+    return stats && uses(setup, stats + words * sizeof(uint64_t), false) ? stats : 0;
 }
 
 /* The first thing that it does is to load the thread's goroutine, in one of three ways. */

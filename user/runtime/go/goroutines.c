@@ -173,8 +173,9 @@ static void find_waiting_places(const struct reader *reader)
     g_hash_table_iter_init(&iterator, reader->crowds);
     for (void *key; g_hash_table_iter_next(&iterator, &key, NULL);) {
         const struct crowd *crowd = key;
-        const struct crowd **best = &largest[starter_of(reader, crowd->example.starter) -
-                                             (struct nmt_go_starter *)reader->found->starters->data];
+        const struct crowd **best =
+            &largest[starter_of(reader, crowd->example.starter) -
+                     (struct nmt_go_starter *)reader->found->starters->data];
 
         *best = !*best || crowd->count > (*best)->count ? crowd : *best;
     }
@@ -182,7 +183,8 @@ static void find_waiting_places(const struct reader *reader)
         struct nmt_go_starter *starter =
             &g_array_index(reader->found->starters, struct nmt_go_starter, i);
 
-        starter->depth = largest[i] ? walk(reader->target, &largest[i]->example, starter->frames) : 0;
+        starter->depth =
+            largest[i] ? walk(reader->target, &largest[i]->example, starter->frames) : 0;
         starter->waiting = starter->depth ? largest[i]->count : 0;
     }
 }

@@ -231,10 +231,11 @@ static struct nmt_go_heap *read_once(const struct nmt_go_target *target)
     struct reader reader = {target, g_new(struct nmt_go_heap, 1), .bits = bits,
                             .inline_bits = inline_bits};
 
-    *reader.heap = (struct nmt_go_heap){.spans = g_array_new(FALSE, FALSE, sizeof(struct nmt_go_span)),
-                                        .in_use = nmt_spans_new(),
-                                        .stacks = nmt_spans_new(),
-                                        .work_buffers = nmt_spans_new()};
+    *reader.heap =
+        (struct nmt_go_heap){.spans = g_array_new(FALSE, FALSE, sizeof(struct nmt_go_span)),
+                             .in_use = nmt_spans_new(),
+                             .stacks = nmt_spans_new(),
+                             .work_buffers = nmt_spans_new()};
     nmt_window_init(&reader.window, &target->memory);
     if (!read_spans(&reader))
         g_clear_pointer(&reader.heap, nmt_go_heap_free);

@@ -5,6 +5,9 @@
 
 #define NMT_GO_OLDEST_RELEASE 19
 #define NMT_GO_NEWEST_RELEASE 26
+/* memstats begins with so many heapStatsDelta, and has mspan_sys so many words after them. */
+#define NMT_GO_STATS_GENERATIONS 3
+#define NMT_GO_STATS_SPAN_TABLE 3
 
 /* Offsets, in the structure of the runtime that begins their name. */
 struct nmt_go_layout {

@@ -168,9 +168,9 @@ static enum inlining find_inlined(const struct nmt_go_table *table, const struct
 
     if (function->value_count <= VALUES_OF_INLINING || function->data_count <= DATA_OF_INLINING)
         return NOT_INLINED;
-    uint32_t tree = word_at(table, place->lists + sizeof(uint32_t) *
-                                                      ((uint64_t)function->value_count +
-                                                       DATA_OF_INLINING));
+    uint32_t tree =
+        word_at(table, place->lists +
+                           sizeof(uint32_t) * ((uint64_t)function->value_count + DATA_OF_INLINING));
     int32_t index =
         value_at(table, place, word_at(table, place->lists + sizeof(uint32_t) * VALUES_OF_INLINING),
                  address);
