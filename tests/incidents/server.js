@@ -1,12 +1,15 @@
-// `node server.js buffers|closures|healthy`: a web server that is its own client.
+// `node server.js buffers|closures|healthy HASTY`: a web server that is its own client. It gets 50
+// requests a second, after HASTY that come at once, keep little, and have its code optimised.
 "use strict";
 const http = require("http");
 
+const mode = process.argv[2];
+const hasty = Number(process.argv[3]);
 const kept = [];
 let requests = 0;
 
-function leakBuffer() {
-  kept.push(Buffer.alloc(32768, 1)); // line: leakBuffer
+function leakBuffer(size) { // line: leakBuffer
+  kept.push(Buffer.alloc(size, 1));
 }
 
 function leakClosure(id) {
@@ -19,16 +22,24 @@ function churn() {
   return Buffer.alloc(32768, 2).length + copy.words.length;
 }
 
-const mode = process.argv[2];
 const server = http.createServer(function handle(request, response) {
   churn();
-  if (mode === "buffers") leakBuffer();
+  if (mode === "buffers") leakBuffer(requests < hasty ? 100 : 32768);
   if (mode === "closures") leakClosure(requests);
-  if (++requests === 100) console.log("running");
+  if (++requests === hasty + 100) console.log("running");
   response.end("ok");
 });
 
+function ask(then) {
+  http.get({ socketPath: "node.sock" }, (response) => response.resume().on("end", then));
+}
+
+function warmUp() {
+  if (requests < hasty) ask(warmUp);
+  else setInterval(ask, 20, () => {});
+}
+
 server.listen("node.sock", () => {
   console.log("ready");
-  setInterval(() => http.get({ socketPath: "node.sock" }, (response) => response.resume()), 20);
+  warmUp();
 });

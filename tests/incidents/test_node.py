@@ -6,8 +6,8 @@ from staging import *
 LEAK_RATE = 50 * 32768
 
 
-def serve(node, mode):
-    target = Target([node, *MAP_FLAGS, HERE / "server.js", mode])
+def serve(node, mode, hasty_requests=0):
+    target = Target([node, *MAP_FLAGS, HERE / "server.js", mode, hasty_requests])
     target.advance("running")
     return target.pid
 
@@ -15,7 +15,17 @@ def serve(node, mode):
 @quick
 def test_node_keeps_buffers(node, explain):
     answer = explain(serve(node, "buffers"))
-    answer.first_is(function="leakBuffer", file=str(HERE / "server.js"), growing=True)
+    answer.first_is(function="leakBuffer", line=line_of("leakBuffer", "server.js"), growing=True)
+    answer.first_is(growth=about(LEAK_RATE))
+
+
+def test_node_keeps_buffers_in_optimised_code(node, explain):
+    answer = explain(serve(node, "buffers", 20000))
+    answer.first_is(function="leakBuffer", line=line_of("leakBuffer", "server.js"), growing=True)
+
+
+def test_node_is_healthy(node, explain):
+    explain(serve(node, "healthy", 60000)).is_healthy()
 
 
 @quick

@@ -53,6 +53,29 @@ def test_frames_are_those_of_v8(node, trace):
     assert not tables.warns("names")
 
 
+@pytest.mark.parametrize("compiler", ["Function", "Maglev"])
+def test_inlined_functions_are_those_of_v8(node, compiler):
+    flags = [*MAP_FLAGS, "--allow-natives-syntax"]
+    major = int(subprocess.check_output([node, "--version"])[1:].split(b".")[0])
+    # Before node 23 TurboFan is all that there is.
+    tier = f"Optimize{compiler if major >= 23 else 'Function'}OnNextCall"
+    target = Target(script(node, "inlined", tier, flags=flags))
+    target.advance("optimised")
+    tracer = attach(target.pid)
+    target.advance()
+    tables = tracer.stop()
+    if (major, compiler) == (24, "Maglev"):
+        assert tables.warns("--no-maglev-inlining")
+        assert names(own_frames(sites_of(tables, 50001)[0]))[0] == "both"
+        return
+    assert not tables.warns("inlined")
+    for size, told in zip((50001, 100002), told_stacks(), strict=True):
+        [site] = sites_of(tables, size)
+        assert names(own_frames(site))[:4] == names(told)[:4]
+        addresses = [frame["address"] for frame in site["frames"] if frame["file"] == str(SCRIPT)]
+        assert addresses[0] == addresses[1] == addresses[2] != addresses[3]
+
+
 @pytest.mark.parametrize(
     "flags, advice",
     [([], " ".join(MAP_FLAGS)), (MAP_FLAGS[:1], "--interpreted-frames-native-stack too")],

@@ -22,7 +22,8 @@ static gboolean same_frame(const void *one, const void *other)
         return false;
     /* An unloaded method leaves its addresses to another. Such frames have their own module. */
     return !a->managed ||
-           (a->managed->offset == b->managed->offset && a->managed->line == b->managed->line &&
+           (a->is_inlined == b->is_inlined && a->managed->offset == b->managed->offset &&
+            a->managed->line == b->managed->line &&
             g_str_equal(a->managed->function, b->managed->function) &&
             g_strcmp0(a->managed->file, b->managed->file) == 0);
 }
@@ -269,12 +270,14 @@ const struct nmt_frame *nmt_frames_frame(struct nmt_frames *frames, const struct
     return add_frame(frames, frame);
 }
 
-const struct nmt_frame *nmt_frames_managed_frame(struct nmt_frames *frames,
-                                                 const struct nmt_module *module,
-                                                 const struct nmt_managed_position *position)
+static const struct nmt_frame *managed_frame(struct nmt_frames *frames,
+                                             const struct nmt_module *module,
+                                             const struct nmt_managed_position *position,
+                                             bool is_inlined)
 {
     struct nmt_managed_position copy = *position;
-    struct nmt_frame key = {.address = position->address, .module = module, .managed = &copy};
+    struct nmt_frame key = {
+        .address = position->address, .module = module, .is_inlined = is_inlined, .managed = &copy};
     struct nmt_frame *frame = g_hash_table_lookup(frames->known, &key);
 
     if (frame)
@@ -284,4 +287,18 @@ const struct nmt_frame *nmt_frames_managed_frame(struct nmt_frames *frames,
     key.managed = g_memdup2(&copy, sizeof(copy));
     writable(frames, module)->is_managed = true;
     return add_frame(frames, g_memdup2(&key, sizeof(key)));
+}
+
+const struct nmt_frame *nmt_frames_managed_frame(struct nmt_frames *frames,
+                                                 const struct nmt_module *module,
+                                                 const struct nmt_managed_position *position)
+{
+    return managed_frame(frames, module, position, false);
+}
+
+const struct nmt_frame *nmt_frames_inlined_frame(struct nmt_frames *frames,
+                                                 const struct nmt_module *module,
+                                                 const struct nmt_managed_position *position)
+{
+    return managed_frame(frames, module, position, true);
 }

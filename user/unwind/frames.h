@@ -26,6 +26,7 @@ struct nmt_frame {
     const struct nmt_module *module; /* or NULL */
     bool after_call;                 /* a return address: its own instruction is the one before */
     bool is_main;
+    bool is_inlined;          /* a managed one, into the next frame, whose address it shares */
     bool returns_from_signal; /* the frames before it are a handler's */
     bool is_kept;             /* a stack has it */
     uint32_t id;
@@ -66,6 +67,11 @@ void nmt_frames_note_mapping(struct nmt_frames *frames, const struct nmt_module 
 
 /* Copies `position`. The frame has no rule: that is in the step which holds it. */
 const struct nmt_frame *nmt_frames_managed_frame(struct nmt_frames *frames,
+                                                 const struct nmt_module *module,
+                                                 const struct nmt_managed_position *position);
+
+/* The same, for a function that is inlined at that address. */
+const struct nmt_frame *nmt_frames_inlined_frame(struct nmt_frames *frames,
                                                  const struct nmt_module *module,
                                                  const struct nmt_managed_position *position);
 

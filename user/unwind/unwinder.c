@@ -124,6 +124,13 @@ bool nmt_unwinder_give_up(struct nmt_unwinder *unwinder)
     return stop(unwinder, NMT_END_LOST);
 }
 
+static void take_frames(struct nmt_unwinder *unwinder, struct nmt_step step)
+{
+    unwinder->frame = step.frames[0];
+    unwinder->outer = step.frames + 1;
+    unwinder->outer_count = step.count - 1;
+}
+
 /* Makes the code at `ip` the current frame, once the registers are that frame's. */
 static void enter(struct nmt_unwinder *unwinder, const struct nmt_module *module, uint64_t ip,
                   bool after_call)
@@ -132,20 +139,18 @@ static void enter(struct nmt_unwinder *unwinder, const struct nmt_module *module
     struct nmt_step step = {0};
     bool goes_on = !stepper || stepper->step(stepper, unwinder, ip, after_call, &step);
 
-    unwinder->outer_count = 0;
     if (step.count) {
-        unwinder->frame = step.frames[0];
-        unwinder->outer = step.frames + 1;
-        unwinder->outer_count = step.count - 1;
+        take_frames(unwinder, step);
     } else {
+        unwinder->outer_count = 0;
         unwinder->frame = nmt_frames_frame(unwinder->frames, module, ip, after_call);
     }
     if (stepper && !stepper->may_be_remembered(stepper))
         unwinder->repeatable = false;
     unwinder->rule = goes_on && !step.rule ? &unwinder->frame->rule : step.rule;
     if (unwinder->stepper && unwinder->stepper->rename)
-        unwinder->frame =
-            unwinder->stepper->rename(unwinder->stepper, unwinder->code, unwinder->frame);
+        take_frames(unwinder,
+                    unwinder->stepper->rename(unwinder->stepper, unwinder->code, unwinder->frame));
 }
 
 const struct nmt_frame *nmt_unwinder_start(struct nmt_unwinder *unwinder, struct nmt_frames *frames,

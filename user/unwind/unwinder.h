@@ -47,11 +47,12 @@ struct nmt_stepper {
     void (*forget_frames)(struct nmt_stepper *stepper);
     void (*free)(struct nmt_stepper *stepper);
     /*
-     * Optional, for code whose steps never change, but whose names do: the frame to show for this
-     * one at the time given to `begin`. It gets every frame, also those of a remembered stack.
+     * Optional, for code whose steps never change, but whose names do: the frames to show for
+     * this one at the time given to `begin`, with no rule. It gets every frame, also those of a
+     * remembered stack, and gives none only for one that it gave before as inlined.
      */
-    const struct nmt_frame *(*rename)(struct nmt_stepper *stepper, const GArray *code,
-                                      const struct nmt_frame *frame);
+    struct nmt_step (*rename)(struct nmt_stepper *stepper, const GArray *code,
+                              const struct nmt_frame *frame);
 };
 
 struct nmt_unwinder {

@@ -2,8 +2,6 @@
 #include "core/generated.h"
 #include "core/runtimes.h"
 
-extern const struct nmt_runtime nmt_perfmap_runtime;
-
 static void parse(const char *name, struct nmt_managed_position *position)
 {
     position->function = g_strdup(name);
@@ -16,24 +14,21 @@ static const struct nmt_perf_dialect dialect = {
               "--profile=perfmap",
     .parse = parse};
 
-static struct nmt_generated *generated_of(const struct nmt_process *process)
-{
-    return nmt_runtime_state(process, &nmt_perfmap_runtime);
-}
-
+/* The state is the process. */
 static void *detect(struct nmt_process *process, G_GNUC_UNUSED const struct nmt_module *module)
 {
-    return nmt_generated_new(process);
+    return process;
 }
 
 static void *inherit(struct nmt_process *child, G_GNUC_UNUSED const void *parent_state)
 {
-    return nmt_generated_new(child);
+    nmt_generated_names(child);
+    return child;
 }
 
-static void free_state(void *state)
+static void free_state(void *process)
 {
-    nmt_generated_free(state);
+    nmt_generated_leave(process);
 }
 
 static void take_event(struct nmt_process *process, const struct nmt_event *event,
@@ -45,7 +40,7 @@ static void take_event(struct nmt_process *process, const struct nmt_event *even
 
     if (may_be_generated && event->detail & PROT_EXEC)
         nmt_generated_begin(process, &dialect, NULL);
-    nmt_generated_join(generated_of(process));
+    nmt_generated_names(process);
 }
 
 static void read_map(struct nmt_process *process, G_GNUC_UNUSED struct nmt_reading *reading)
@@ -53,14 +48,15 @@ static void read_map(struct nmt_process *process, G_GNUC_UNUSED struct nmt_readi
     for (guint i = 0; !process->resolver->stepper && i < process->code->len; i++)
         if (nmt_module_is_generated(g_array_index(process->code, struct nmt_code_range, i).module))
             nmt_generated_begin(process, &dialect, NULL);
-    nmt_generated_join(generated_of(process));
-    nmt_generated_poll(generated_of(process));
+    if (nmt_generated_names(process))
+        nmt_perf_names_poll(nmt_generated_names(process));
 }
 
 static void freeze(struct nmt_process *process, G_GNUC_UNUSED const struct nmt_ledger *ledger,
                    struct nmt_process_info *info)
 {
-    nmt_generated_warn(generated_of(process), info);
+    if (nmt_generated_names(process))
+        nmt_perf_names_warn(nmt_generated_names(process), info);
 }
 
 const struct nmt_runtime nmt_perfmap_runtime = {.detect = detect,

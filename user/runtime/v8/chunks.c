@@ -44,8 +44,7 @@ uint64_t nmt_v8_chunk_size(const struct nmt_target_memory *memory, uint64_t addr
     /* Before V8 12.4 the header is the description. Since then it has flags, and points to one. */
     if (describes(header, address, header[0]))
         return header[0];
-    if (header[0] > UINT32_MAX || header[1] - address < NMT_V8_CHUNK_ALIGNMENT ||
-        !read_words(memory, header[1], metadata))
+    if (header[0] > UINT32_MAX || !read_words(memory, header[1], metadata))
         return 0;
     for (size_t i = 0; i < DESCRIPTION_WORDS; i++)
         if (metadata[i] > size && describes(metadata, address, metadata[i]))

@@ -100,3 +100,11 @@ bool nmt_v8_is_interpreter_copy(const char *name)
 
     return colon && colon[1] == '~';
 }
+
+bool nmt_v8_is_optimised(const char *name)
+{
+    const char *colon = strchr(name, ':');
+    size_t tier = colon ? (size_t)(skip_tier(colon + 1) - colon) : 0;
+
+    return tier && (memchr(colon, '*', tier) || memchr(colon, '+', tier));
+}

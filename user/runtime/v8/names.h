@@ -11,3 +11,6 @@ bool nmt_v8_is_interpreter(const char *name);
 
 /* Whether the name is of an interpreted function. In executable memory, that is its own copy. */
 bool nmt_v8_is_interpreter_copy(const char *name);
+
+/* Whether the name is of code that an optimising compiler made, which may have inlined calls. */
+bool nmt_v8_is_optimised(const char *name);

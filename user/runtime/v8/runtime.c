@@ -1,7 +1,9 @@
 /* V8, as in node: its heap gets a category, and its perf map gives JavaScript frames. */
 #include "core/generated.h"
 #include "core/runtimes.h"
+#include "runtime/v8/inlining.h"
 #include "runtime/v8/names.h"
+#include "runtime/v8/objects.h"
 #include "runtime/v8/section.h"
 #include "runtime/v8/spaces.h"
 
@@ -48,6 +50,7 @@ static void prepare(struct nmt_image *image)
         return;
     image->keeps_frame_pointers = true;
     version_of(image);
+    nmt_v8_types_of(image);
 }
 
 static const struct nmt_perf_dialect dialect = {
@@ -56,6 +59,8 @@ static const struct nmt_perf_dialect dialect = {
     .parse = nmt_v8_parse_name,
     .is_interpreter = nmt_v8_is_interpreter,
     .is_interpreter_copy = nmt_v8_is_interpreter_copy,
+    .find_inlined = nmt_v8_find_inlined,
+    .inlining_remedy = "start node with --no-turbo-inlining, and from node 22 --no-maglev-inlining",
     .interpreter_remedy = "start node with --interpreted-frames-native-stack too"};
 
 static struct v8 *v8_of(const struct nmt_process *process)

@@ -83,8 +83,8 @@ static void define(struct nmt_perf_table *table, struct nmt_perf_entry *new, con
     new->has_predecessor = old;
     for (; old; old = overlapping(table, new->start, new->end))
         displace(table, old, new);
+    new->serial = ++table->edition;
     insert(table, new, name);
-    table->edition++;
     table->changed_by = MAX(table->changed_by, new->written.by);
 }
 

@@ -20,6 +20,7 @@ struct nmt_perf_window {
 struct nmt_perf_entry {
     uint64_t start;
     uint64_t end;
+    uint64_t serial; /* the edition that it came with */
     struct nmt_perf_window written;
     bool has_predecessor; /* other code was at some of its addresses */
     char name[];          /* empty for what is left of code that was partly replaced */

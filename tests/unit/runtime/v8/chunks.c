@@ -43,7 +43,8 @@ static void chunks_of_each_layout_are_told_from_other_memory(void)
         {0x40000, .header = {0x40000, 0x12, 0x1236d990, CHUNK + 0x1130, CHUNK + 0x40000}},
         {0x33000, .header = {0x33000, 0x85, 0x1236d990, CHUNK + 0x3000, CHUNK + 0x32000}},
         {0x24c000, .header = {0x24c000, 0x32, 0x1236d990, CHUNK + 0x1130, CHUNK + 0x24b040}},
-        /* V8 14. */
+        /* V8 12.4, whose header is its own metadata, and 14. */
+        {0xf000, .header = {0x204, CHUNK, 0xf000, 0x1236d990, CHUNK + 0x1140, CHUNK + 0xf000}},
         {0x40000, .header = {4, METADATA},
          .metadata = {1, CHUNK, 0x40000, 0x3f000, 8, 0x3fff8, 0x40000, CHUNK + 0x40000, 2,
                       CHUNK + 0x10}},
