@@ -224,6 +224,34 @@ void nmt_resolver_code_changed(struct nmt_resolver *resolver)
     forget_classes(resolver, spare);
 }
 
+/* The kernel remembers a stack by its addresses, which other code may have come to have. */
+static uint32_t rename_stack(struct nmt_resolver *resolver, const GArray *code,
+                             const struct nmt_event *event)
+{
+    struct nmt_stepper *stepper = resolver->stepper;
+    if (!stepper || !stepper->rename)
+        return event->stack_id;
+
+    const struct nmt_stack *stack = nmt_stacks_get(resolver->stacks, event->stack_id);
+    struct nmt_unwound walk;
+    unsigned same = 0;
+
+    walk.count = walk.first = 0;
+    walk.end = stack->end;
+    stepper->begin(stepper, event->time);
+    for (unsigned i = 0; i < stack->depth; i++) {
+        struct nmt_step step =
+            stepper->rename(stepper, code, resolver->frames->frames->pdata[stack->frames[i]]);
+
+        for (unsigned k = 0; k < step.count && walk.count < resolver->context->options.depth; k++)
+            walk.frames[walk.count++] = step.frames[k];
+    }
+    while (same < MIN(walk.count, stack->depth) && walk.frames[same]->id == stack->frames[same])
+        same++;
+    /* A stack may have been cut among inlined frames, which cannot be named without the next. */
+    return same == walk.count ? event->stack_id : intern(resolver, &walk);
+}
+
 uint32_t nmt_resolver_stack(struct nmt_resolver *resolver, const GArray *code,
                             const struct nmt_event *event, const struct nmt_stack_copy *copy)
 {
@@ -232,7 +260,7 @@ uint32_t nmt_resolver_stack(struct nmt_resolver *resolver, const GArray *code,
     struct nmt_unwound walk;
 
     if (event->stack_id && event->stack_id < resolver->stacks->all->len)
-        return event->stack_id;
+        return rename_stack(resolver, code, event);
     if (nmt_reclaim_frames_is_due(resolver->frames))
         reclaim_frames(resolver);
     walk.count = walk.first = 0;
