@@ -5,4 +5,5 @@
 #pragma once
 
 #define NMT_EACH_ALLOCATOR(X)                                                                      \
-    X(jemalloc) X(tcmalloc) X(mimalloc) X(rpmalloc) X(snmalloc) X(scudo) X(glibc) X(musl)
+    X(jemalloc)                                                                                    \
+    X(tcmalloc) X(mimalloc) X(rpmalloc) X(snmalloc) X(scudo) X(pymalloc) X(glibc) X(musl)
