@@ -37,6 +37,13 @@ static __always_inline void charge_return(struct pt_regs *regs)
         __sync_fetch_and_add(&burst.emulated_traps, 1);
 }
 
+/* Managed frames make a stack cost anything from a part of a trap to many. */
+static __always_inline void charge_walk(const struct thread *thread)
+{
+    if (samples_in_bursts && thread->event.type != NMT_EVENT_FAULT)
+        __sync_fetch_and_add(&burst.walking_time, bpf_ktime_get_ns() - thread->event.time);
+}
+
 /* A call that was under way when the last burst ended has returned unseen. */
 static __always_inline void forget_earlier_call(struct thread *thread)
 {

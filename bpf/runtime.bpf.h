@@ -50,7 +50,10 @@ static __always_inline __u64 noted_register(struct thread *thread, __u8 number)
     const __u64 *registers = (const __u64 *)bpf_task_pt_regs(bpf_get_current_task_btf());
 
     thread->word = 0;
-    if (number && number <= NMT_GENERAL_REGISTERS)
+    if (number >= NMT_NOTED_STACK_WORD(0))
+        return read_user_word(thread, thread->stack.registers[NMT_REG_SP] +
+                                          8 * (number - NMT_NOTED_STACK_WORD(0)));
+    if (number)
         bpf_probe_read_kernel(&thread->word, sizeof(thread->word),
                               (void *)((long)registers + 8 * (number - 1)));
     return thread->word;

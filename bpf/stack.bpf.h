@@ -1,6 +1,7 @@
 /* Giving an event its stack: an id if the memo knows it, else a copy for user space to unwind. */
 #pragma once
 
+#include "bursts.bpf.h"
 #include "managed.bpf.h"
 
 #define MAX_MEMO_HOPS 96
@@ -186,12 +187,14 @@ __noinline int send_event_with_stack(struct thread *thread, __u32 class)
     thread->managed_hash = thread->stack.managed_count = 0;
     if (thread->has_walker)
         walk_managed(thread);
+    int is_sent = 0;
     if (!recognise_stack(thread, class) && ring_used() < limit) {
         if (thread->stack.managed_count)
             describe_managed(thread);
         measure_stack(thread);
-        if (send_stack_copy(thread))
-            return 1;
+        is_sent = send_stack_copy(thread);
     }
-    return send_event(thread);
+    if (thread->has_walker)
+        charge_walk(thread);
+    return is_sent || send_event(thread);
 }

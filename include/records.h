@@ -209,6 +209,7 @@ struct nmt_burst_state {
     __u64 emulated_traps;
     __u64 stepped_traps;
     __u64 mapping_calls;
+    __u64 walking_time;            /* of the stacks that have managed frames */
     __u8 was_hit[NMT_BURST_MARKS]; /* by a probe's mark */
 };
 
@@ -246,12 +247,13 @@ enum nmt_probe_action {
     NMT_PROBE_ARENA,
     NMT_PROBE_ARENA_END,
     NMT_PROBE_CODE_FREED,
-    /* Its block and size arguments are NMT_NOTED_REGISTER, or 0. It needs no return probe. */
+    /* Its block and size arguments are as NMT_NOTED_REGISTER, or 0. It needs no return probe. */
     NMT_PROBE_NOTE
 };
 
 #define NMT_RESULT_REGISTER 7
 #define NMT_NOTED_REGISTER(general_register) ((general_register) + 1)
+#define NMT_NOTED_STACK_WORD(index) NMT_NOTED_REGISTER(NMT_GENERAL_REGISTERS + (index))
 
 enum nmt_probe_flag {
     NMT_PROBE_STEPPED = 1 << 0,          /* the kernel single-steps the probed instruction */

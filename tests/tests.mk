@@ -18,7 +18,7 @@ UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/sanitized/%.o,$(wildcard tests/unit/*.c)
 UNIT_SOURCES := $(wildcard tests/unit/*/*.c tests/unit/*/*/*.c)
 UNIT_TESTS := $(UNIT_SOURCES:tests/unit/%.c=$(BUILD)/unit/%)
 
-.PHONY: workloads unit-tests bench soak allocators false-alarms tidy proto
+.PHONY: workloads unit-tests bench soak allocators runtimes false-alarms tidy proto
 
 workloads: $(WORKLOAD_PROGRAMS) $(BUILD)/threads/nmtrace
 unit-tests: $(UNIT_TESTS) $(addprefix $(WORKLOADS)/,stacks prefixed census census-musl service)
@@ -33,6 +33,10 @@ allocators: all workloads
 	scripts/fetch-allocators
 	$(MAKE) $(WORKLOADS)/census-old $(WORKLOADS)/to-mimalloc.so
 	NMT_TEST_OTHER_BUILDS=1 /usr/bin/python3 -B -m pytest -n 2 tests/live/test_heaps.py
+
+runtimes: all workloads
+	scripts/fetch-runtimes
+	NMT_TEST_OTHER_BUILDS=1 /usr/bin/python3 -B -m pytest $(wildcard tests/*/test_python*.py tests/*/test_go*.py tests/*/test_node*.py)
 
 false-alarms: all
 	NMT_TEST_ROUNDS=20 /usr/bin/python3 -B -m pytest -s tests/live/test_false_alarms.py

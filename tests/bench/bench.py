@@ -14,6 +14,7 @@ from typing import Any
 from census import census
 from ending import ending
 from large_heaps import forks, free_chunks
+from python_service import python_service
 from rig import (
     MIB,
     NMTRACE,
@@ -288,6 +289,7 @@ PARTS: list[Callable[[], None]] = [
     programs,
     pages,
     sampled,
+    python_service,
     losses,
     estimate,
     leaks,

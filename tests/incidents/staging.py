@@ -15,9 +15,9 @@ def stage(program, *arguments, allocator="glibc", **options):
     return target.pid
 
 
-def line_of(function, source="staged.cpp"):
+def line_of(function, source="staged.cpp", comment="//"):
     lines = (HERE / source).read_text().splitlines()
-    return next(n for n, line in enumerate(lines, 1) if line.endswith(f"// line: {function}"))
+    return next(n for n, line in enumerate(lines, 1) if line.endswith(f"{comment} line: {function}"))
 
 
 class Answer:

@@ -36,7 +36,7 @@ static const struct nmt_census_view *look(struct nmt_census_target *target,
 static struct nmt_image *open_image(G_GNUC_UNUSED struct nmt_census_target *target,
                                     const struct nmt_vma *mapping)
 {
-    return strstr(mapping->path, "/workloads/")
+    return strstr(mapping->path, "/workloads/") || g_str_has_prefix(mapping->path, "/usr/bin/")
                ? nmt_image_open(open(mapping->path, O_RDONLY | O_CLOEXEC), mapping->path, -1, NULL)
                : NULL;
 }

@@ -6,6 +6,7 @@
 #include "census/holders.h"
 #include "census/lost.h"
 #include "census/places.h"
+#include "census/variables.h"
 #include "heap/allocators.h"
 
 /* The most that each block costs, without its pointers: for its type alone, and for its holder. */
@@ -116,7 +117,10 @@ static void explain(struct taking *taking, const struct nmt_census_view *view, G
         place_rest(taking, NULL);
         return;
     }
+    struct nmt_variable_search *variables =
+        nmt_variables_find(graph, taking->classes, taking->paths, taking->path_of);
     nmt_holders_find(graph, roots, taking->modules, taking->paths, taking->path_of);
+    nmt_variables_finish(variables);
     nmt_graph_drop_pointers(graph);
     if (taking->modules->lacks_types)
         warn_of_cap(taking, "the names of members in a large debug file");
@@ -151,6 +155,15 @@ static void warn_of_unlisted(const struct taking *taking, uint32_t listed)
              nmt_size_label(taking->census->info.bytes).text, nmt_size_label(in_use).text);
 }
 
+static struct nmt_open_language open_language(const struct nmt_language_facts *facts)
+{
+    struct nmt_open_language open = {0};
+
+    for (size_t place = 0; !open.state && (open.language = nmt_language_next(&place));)
+        open.state = open.language->open(facts);
+    return open;
+}
+
 static void take(struct taking *taking, const struct nmt_census_view *view,
                  const struct nmt_census_options *options)
 {
@@ -161,6 +174,8 @@ static void take(struct taking *taking, const struct nmt_census_view *view,
     taking->modules = nmt_census_modules_new(taking->target, view->memory.vmas);
     taking->classes = nmt_classes_new(taking->modules);
     taking->graph.blocks = blocks;
+    struct nmt_open_language language = taking->graph.language = open_language(
+        &(struct nmt_language_facts){&view->memory, blocks, taking->modules, census->warnings});
     g_autoptr(GArray) roots = nmt_roots_find(view, census->heaps, taking->modules);
     nmt_places_note(census, view, roots);
     drop_spans(census->heaps);
@@ -175,6 +190,8 @@ static void take(struct taking *taking, const struct nmt_census_view *view,
     warn_of_unlisted(taking, blocks->count);
     nmt_paths_free(taking->paths);
     nmt_classes_free(taking->classes);
+    if (language.state)
+        language.language->close(language.state);
     nmt_census_modules_free(taking->modules);
 }
 

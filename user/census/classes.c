@@ -149,6 +149,14 @@ uint32_t nmt_classes_find(struct nmt_classes *classes, const struct nmt_target_m
     return GPOINTER_TO_UINT(number);
 }
 
+uint32_t nmt_classes_add(struct nmt_classes *classes, const struct nmt_object_kind *kind,
+                         uint32_t limit)
+{
+    struct nmt_class class = {.kind = kind};
+
+    return classes->all->len + 1 < limit ? g_array_append_val(classes->all, class)->len : 0;
+}
+
 char *nmt_class_name_shorten(char *name)
 {
     static const char *const replacements[][2] = {

@@ -6,6 +6,7 @@
 #define LOWEST_POINTER 0x10000
 #define POINTER_LIMIT (UINT64_C(1) << 47)
 #define TEXT_BYTES 8
+#define MAX_CLASSES (UINT16_MAX - NMT_SHAPE_CLASSES)
 
 struct scan {
     struct nmt_graph *graph;
@@ -18,6 +19,7 @@ struct scan {
 
     uint32_t block;
     struct nmt_span extent;
+    struct nmt_recognition known;
     const struct nmt_root *root;
     uint32_t root_index;
     uint8_t *best_links; /* by block: one more than that of the best root pointer so far */
@@ -59,8 +61,8 @@ static uint16_t shape_of(const struct scan *scan, const uint64_t *words, size_t 
         (!words[2] || could_be_pointer(words[2])) && (!words[3] || could_be_pointer(words[3])))
         return NMT_SHAPE_MAP_NODE;
     if (could_be_pointer(words[0])) {
-        uint32_t class = nmt_classes_find(scan->classes, scan->reader.window.memory, words[0],
-                                          UINT16_MAX - NMT_SHAPE_CLASSES);
+        uint32_t class =
+            nmt_classes_find(scan->classes, scan->reader.window.memory, words[0], MAX_CLASSES);
         if (class)
             return (uint16_t)(NMT_SHAPE_CLASSES + class);
         return count > 2 && could_be_pointer(words[1]) ? NMT_SHAPE_LIST_NODE : NMT_SHAPE_NONE;
@@ -93,19 +95,44 @@ static struct nmt_pointer *make_room(struct scan *scan)
     return scan->found;
 }
 
-static void scan_block(const uint64_t *words, size_t count, uint64_t index, void *data)
+static void note_buffer(const struct nmt_graph *graph, struct nmt_span used)
 {
-    struct scan *scan = data;
-    struct nmt_graph *graph = scan->graph;
-    struct nmt_pointer *found = make_room(scan);
+    uint32_t block = nmt_block_list_find(graph->blocks, used.start);
+    uint64_t start = block == NMT_NO_BLOCK ? 0 : nmt_block_start(graph->blocks, block);
+    uint64_t first = (used.start - start) / sizeof(uint64_t);
+    uint64_t limit = (used.end - start) / sizeof(uint64_t) + 1;
+    struct nmt_used_words words = {first & 7, limit & 0x1fff};
 
-    if (!index)
-        graph->shapes[scan->block] = shape_of(scan, words, count);
-    if (!found)
-        return;
-    graph->digests[scan->block] = nmt_words_digest(graph->digests[scan->block], words, count);
-    size_t total = nmt_pointers_find(graph->blocks, words, count,
-                                     index ? (struct nmt_span){0} : scan->extent, found);
+    if (start && words.first == first && words.limit == limit)
+        graph->used[block] = words;
+}
+
+static void recognise(struct scan *scan, const uint64_t *words, size_t count)
+{
+    struct nmt_open_language open = scan->graph->language;
+
+    if (open.state)
+        scan->known = open.language->recognise(open.state, scan->block, words, count);
+    struct nmt_object_kind *kind = scan->known.kind;
+    uint32_t class = kind && !kind->shape ? nmt_classes_add(scan->classes, kind, MAX_CLASSES) : 0;
+
+    if (class)
+        kind->shape = (uint16_t)(NMT_SHAPE_CLASSES + class);
+    if (kind)
+        kind->count++;
+    if (scan->known.buffer.start)
+        note_buffer(scan->graph, scan->known.buffer);
+    scan->graph->shapes[scan->block] = kind ? kind->shape : shape_of(scan, words, count);
+}
+
+/* `index` is that of the first word in its block. */
+static void keep_pointers(struct scan *scan, const uint64_t *words, size_t count, uint64_t index,
+                          struct nmt_span self)
+{
+    struct nmt_graph *graph = scan->graph;
+    const struct nmt_pointer *found = scan->found;
+    size_t total = nmt_pointers_find(graph->blocks, words, count, self, scan->found);
+
     for (size_t i = 0; i < total; i++) {
         uint64_t word = index + found[i].word;
 
@@ -117,6 +144,34 @@ static void scan_block(const uint64_t *words, size_t count, uint64_t index, void
         memcpy(stored + offsetof(struct nmt_pointer, word), &(uint16_t){word}, sizeof(found->word));
         stored[offsetof(struct nmt_pointer, link)] = found[i].link;
     }
+}
+
+static void keep_first_pointers(struct scan *scan, const uint64_t *words, size_t count)
+{
+    const struct nmt_object_kind *kind = scan->known.kind;
+    size_t first = kind ? kind->offset / sizeof(*words) : 0;
+    size_t used = (scan->known.used_bytes + sizeof(*words) - 1) / sizeof(*words);
+
+    if (first)
+        keep_pointers(scan, words, first - kind->links_bytes / sizeof(*words), 0, scan->extent);
+    keep_pointers(scan, words + first, (used > first ? MIN(used, count) : count) - first, first,
+                  scan->extent);
+}
+
+static void scan_block(const uint64_t *words, size_t count, uint64_t index, void *data)
+{
+    struct scan *scan = data;
+    struct nmt_graph *graph = scan->graph;
+
+    if (!index)
+        recognise(scan, words, count);
+    if (!make_room(scan))
+        return;
+    graph->digests[scan->block] = nmt_words_digest(graph->digests[scan->block], words, count);
+    if (index)
+        keep_pointers(scan, words, count, index, (struct nmt_span){0});
+    else
+        keep_first_pointers(scan, words, count);
 }
 
 static void scan_root(const uint64_t *words, size_t count, uint64_t index, void *data)
@@ -160,6 +215,7 @@ bool nmt_graph_scan(struct nmt_graph *graph, const struct nmt_census_view *view,
     graph->shapes = g_new0(uint16_t, blocks->count + 1);
     graph->digests = g_new0(uint16_t, blocks->count + 1);
     graph->first_pointers = g_new0(uint32_t, blocks->count + 1);
+    graph->used = graph->language.state ? g_new0(struct nmt_used_words, blocks->count + 1) : NULL;
     graph->root_pointers = g_array_new(FALSE, FALSE, sizeof(struct nmt_root_pointer));
     nmt_word_reader_init(&scan.reader, &view->memory);
     scan_roots(&scan, roots);
@@ -191,5 +247,6 @@ void nmt_graph_clear(struct nmt_graph *graph)
     nmt_graph_drop_pointers(graph);
     g_clear_pointer(&graph->shapes, g_free);
     g_clear_pointer(&graph->digests, g_free);
+    g_clear_pointer(&graph->used, g_free);
     g_clear_pointer(&graph->unreadable, g_array_unref);
 }

@@ -28,12 +28,20 @@ struct nmt_root_pointer {
     uint32_t link : 4;
 };
 
+/* Of an object's buffer; all zeros if that is not known. */
+struct nmt_used_words {
+    uint16_t first : 3;
+    uint16_t limit : 13; /* one more than the first word that is not used */
+};
+
 struct nmt_graph {
     const struct nmt_block_list *blocks;
+    struct nmt_open_language language;
     uint16_t *shapes; /* these three by block */
     uint16_t *digests;
-    uint32_t *first_pointers; /* and one more for the end */
-    uint8_t *pointers;        /* struct nmt_pointer, without their padding */
+    uint32_t *first_pointers;    /* and one more for the end */
+    struct nmt_used_words *used; /* by block, with a language */
+    uint8_t *pointers;           /* struct nmt_pointer, without their padding */
     size_t pointer_count;
     GArray *root_pointers; /* in the order of the roots, and only those that beat an earlier one */
     uint64_t hidden_bytes;
@@ -50,7 +58,17 @@ static inline struct nmt_pointer nmt_graph_pointer(const struct nmt_graph *graph
     return pointer;
 }
 
-/* Takes `blocks`. Returns false, with only the shapes, if the pointers need over `max_bytes`. */
+/* NULL for a block that is no object of the language. */
+static inline const struct nmt_object_kind *
+nmt_graph_kind(const struct nmt_graph *graph, const struct nmt_classes *classes, uint32_t block)
+{
+    return graph->language.state && graph->shapes[block] > NMT_SHAPE_CLASSES
+               ? nmt_classes_get(classes, graph->shapes[block] - NMT_SHAPE_CLASSES)->kind
+               : NULL;
+}
+
+/* Takes `blocks` and `language`. Returns false, with only the shapes, if the pointers need over
+ * `max_bytes`. */
 bool nmt_graph_scan(struct nmt_graph *graph, const struct nmt_census_view *view,
                     const GArray *roots, struct nmt_classes *classes, uint64_t max_bytes);
 

@@ -47,7 +47,7 @@ static uint32_t group_of(const struct grouping *grouping, const struct nmt_path 
     while (root->parent)
         root = nmt_paths_get(grouping->paths, root->parent);
     if (groups->len >= MAX_GROUPS) {
-        type = "(other types)";
+        type = path->is_object && groups->len < 2 * MAX_GROUPS ? type : "(other types)";
         g_string_assign(holder, !root->name ? ""
                                 : g_hash_table_contains(grouping->listed_roots, root)
                                     ? root->name
@@ -66,6 +66,8 @@ static uint32_t group_of(const struct grouping *grouping, const struct nmt_path 
         group->holder =
             root->name ? g_string_chunk_insert_const(grouping->strings, holder->str) : NULL;
         group->is_lost = root->is_lost;
+        if (root->is_variable && g_str_has_prefix(holder->str, root->name))
+            group->root_length = (uint32_t)strlen(root->name);
         index = GUINT_TO_POINTER(groups->len - 1);
     }
     g_hash_table_insert(grouping->indices, key, index);
@@ -96,19 +98,21 @@ static void add_tally(const struct grouping *grouping, struct tally *tally)
 {
     struct nmt_census_info *info = grouping->info;
     const struct nmt_path *path = nmt_paths_get(grouping->paths, tally->path);
+    uint64_t count = path->is_part ? 0 : tally->count;
 
-    tally->group =
-        group_of(grouping, path->is_indirect ? nmt_paths_get(grouping->paths, path->parent) : path);
+    tally->group = group_of(grouping, path->is_indirect || path->is_part
+                                          ? nmt_paths_get(grouping->paths, path->parent)
+                                          : path);
     struct nmt_census_group *group =
         &g_array_index(info->groups, struct nmt_census_group, tally->group);
     group->bytes += tally->bytes;
-    group->count += tally->count;
+    group->count += count;
     group->indirect_bytes += path->is_indirect ? tally->bytes : 0;
     group->indirect_count += path->is_indirect ? tally->count : 0;
     info->bytes += tally->bytes;
-    info->count += tally->count;
+    info->count += count;
     info->lost_bytes += group->is_lost ? tally->bytes : 0;
-    info->lost_count += group->is_lost ? tally->count : 0;
+    info->lost_count += group->is_lost ? count : 0;
 }
 
 static void add_samples(const struct grouping *grouping, const struct tally *tallies,
@@ -159,6 +163,14 @@ static uint32_t *sort_groups(GArray *groups)
     return places;
 }
 
+static uint32_t marks_of(const struct nmt_path *path)
+{
+    return (path->is_indirect ? NMT_CENSUS_INDIRECT : 0) |
+           (path->is_object && !path->is_free
+                ? (uint32_t)(path->offset / NMT_OBJECT_STEP + 1) << NMT_CENSUS_OBJECT_SHIFT
+                : 0);
+}
+
 void nmt_groups_make(struct nmt_census_info *info, GStringChunk *strings,
                      const struct nmt_paths *paths, const struct nmt_block_list *blocks,
                      uint32_t *path_of, const struct nmt_target_memory *memory)
@@ -185,8 +197,7 @@ void nmt_groups_make(struct nmt_census_info *info, GStringChunk *strings,
     g_autofree uint32_t *places = sort_groups(info->groups);
     for (uint32_t i = 0; i < count && tallies[i].count; i++)
         groups[tallies[i].path] =
-            places[tallies[i].group] |
-            (nmt_paths_get(paths, tallies[i].path)->is_indirect ? NMT_CENSUS_INDIRECT : 0);
+            places[tallies[i].group] | marks_of(nmt_paths_get(paths, tallies[i].path));
     for (uint32_t block = 0; block < blocks->count; block++)
         path_of[block] = groups[path_of[block]];
 }

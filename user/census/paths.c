@@ -6,8 +6,10 @@
 
 #define MAX_DEPTH 12
 #define MAX_PATHS 50000
+#define MAX_VARIABLE_DOTS 6
 #define MAX_ROOTS 10000
 #define STEP_CACHE_BITS 15
+#define MEMBER_STEP (UINT32_C(1) << 31)
 #define ELISION "..."
 
 /* What decides where a pointer leads. Following one afresh takes microseconds. */
@@ -46,7 +48,7 @@ static gboolean is_same_path(const void *one, const void *other)
     const struct nmt_path *b = other;
 
     return a->parent == b->parent && a->members == b->members && is_same_type(a, b) &&
-           a->is_lost == b->is_lost && a->is_indirect == b->is_indirect;
+           a->is_lost == b->is_lost && a->is_indirect == b->is_indirect && a->is_part == b->is_part;
 }
 
 struct nmt_paths *nmt_paths_new(const struct nmt_graph *graph, const struct nmt_classes *classes,
@@ -111,6 +113,15 @@ uint32_t nmt_paths_root(struct nmt_paths *paths, const char *name)
     return intern(paths, (struct nmt_path){.name = kept(paths, valid), .link = NMT_LINK_START});
 }
 
+uint32_t nmt_paths_variable(struct nmt_paths *paths, const char *name)
+{
+    g_autofree char *brief = nmt_class_name_shorten(g_strdup(name));
+
+    return intern(
+        paths,
+        (struct nmt_path){.name = kept(paths, brief), .is_variable = true, .link = NMT_LINK_START});
+}
+
 uint32_t nmt_paths_global(struct nmt_paths *paths, struct nmt_census_module *module,
                           const struct nmt_symbol *symbol, uint64_t address)
 {
@@ -146,7 +157,8 @@ static uint32_t add(struct nmt_paths *paths, struct nmt_path path)
 {
     for (uint32_t at = path.parent; nmt_paths_get(paths, at)->depth;
          at = nmt_paths_get(paths, at)->parent)
-        if (is_same_type(nmt_paths_get(paths, at), &path))
+        if (is_same_type(nmt_paths_get(paths, at), &path) && !nmt_paths_get(paths, at)->is_single &&
+            (!path.is_object || nmt_paths_get(paths, at)->members == path.members))
             return at;
     if (find(paths, &path))
         return find(paths, &path);
@@ -163,6 +175,82 @@ static uint32_t add(struct nmt_paths *paths, struct nmt_path path)
     return intern(paths, path);
 }
 
+static struct step *step_of(const struct nmt_paths *paths, uint32_t from, uint64_t key)
+{
+    return &paths->steps[nmt_hash_word(key + from * UINT64_C(0x9e3779b97f4a7c15)) >>
+                         (64 - STEP_CACHE_BITS)];
+}
+
+static const struct nmt_object_kind *kind_of(const struct nmt_paths *paths, uint32_t block)
+{
+    return nmt_graph_kind(paths->typing.graph, paths->typing.classes, block);
+}
+
+static unsigned dots_in(const char *name)
+{
+    unsigned count = 0;
+
+    while ((name = strchr(name, '.')) && name++)
+        count++;
+    return count;
+}
+
+/* A member of a variable's one value is a variable too: app.store.rows. 0 for any other. */
+static uint32_t variable_for(struct nmt_paths *paths, const struct nmt_path *owner,
+                             const struct nmt_path *member)
+{
+    const char *name = owner->is_single ? nmt_paths_get(paths, owner->parent)->name : NULL;
+
+    if (!name || !*member->members || member->name == owner->name ||
+        dots_in(name) >= MAX_VARIABLE_DOTS || paths->root_count >= MAX_ROOTS)
+        return 0;
+    g_autofree char *longer = g_strconcat(name, member->members, NULL);
+    return nmt_paths_variable(paths, longer);
+}
+
+/* Below any root but a variable of the language, objects are told apart only by their type. */
+static uint32_t add_member(struct nmt_paths *paths, uint32_t from, const char *members,
+                           const struct nmt_object_kind *kind)
+{
+    uint32_t owner =
+        nmt_paths_get(paths, from)->is_part ? nmt_paths_get(paths, from)->parent : from;
+
+    if (!kind)
+        return intern(paths,
+                      (struct nmt_path){.parent = owner, .is_part = true, .link = NMT_LINK_START});
+    g_autofree char *name = nmt_class_name_shorten(g_strdup(kind->name));
+    uint32_t root = ancestor_at(paths, owner, 0);
+    bool is_flat = !nmt_paths_get(paths, root)->is_variable;
+    struct nmt_path path = {.parent = is_flat ? root : owner,
+                            .members = kept(paths, members && !is_flat ? members : ""),
+                            .name = kept(paths, name),
+                            .is_object = true,
+                            .is_free = kind->is_free,
+                            .is_flat = is_flat,
+                            .link = NMT_LINK_START,
+                            .offset = kind->offset};
+    uint32_t variable = variable_for(paths, nmt_paths_get(paths, owner), &path);
+
+    if (variable) {
+        path.parent = variable;
+        path.members = kept(paths, "");
+    }
+    path.is_single = nmt_paths_get(paths, path.parent)->is_variable;
+    return add(paths, path);
+}
+
+uint32_t nmt_paths_member(struct nmt_paths *paths, uint32_t from, const char *members,
+                          uint32_t block)
+{
+    const struct nmt_object_kind *kind = kind_of(paths, block);
+    uint64_t key = (uint64_t)(uintptr_t)members << 16 | (kind ? kind->shape : 0);
+    struct step *step = step_of(paths, from | MEMBER_STEP, key);
+
+    if (step->from != (from | MEMBER_STEP) || step->key != key)
+        *step = (struct step){from | MEMBER_STEP, add_member(paths, from, members, kind), key};
+    return step->to;
+}
+
 /* A table's nodes are one group, whether its first pointer or its buckets led to them. */
 static uint32_t follow_afresh(struct nmt_paths *paths, uint32_t from, uint64_t offset,
                               struct nmt_pointer pointer)
@@ -170,6 +258,8 @@ static uint32_t follow_afresh(struct nmt_paths *paths, uint32_t from, uint64_t o
     const struct nmt_path *source = nmt_paths_get(paths, from);
     struct nmt_path path;
 
+    if (source->is_object || source->is_part || kind_of(paths, pointer.block))
+        return add_member(paths, from, NULL, kind_of(paths, pointer.block));
     if (nmt_typing_continues(&paths->typing, source, offset, pointer))
         return from;
     path = nmt_typing_follow(&paths->typing, source, offset, pointer);
@@ -190,8 +280,7 @@ static uint32_t follow(struct nmt_paths *paths, uint32_t from, uint64_t offset,
         size <= NMT_EXACT_SIZE_BYTES ? size : NMT_EXACT_SIZE_BYTES + g_bit_storage(size - 1);
     uint64_t key = (offset / sizeof(uint64_t) & UINT32_MAX) << 32 | size_key << 20 |
                    (uint64_t)pointer.link << 16 | graph->shapes[pointer.block];
-    struct step *step = &paths->steps[nmt_hash_word(key + from * UINT64_C(0x9e3779b97f4a7c15)) >>
-                                      (64 - STEP_CACHE_BITS)];
+    struct step *step = step_of(paths, from, key);
 
     if (step->from != from || step->key != key)
         *step = (struct step){from, follow_afresh(paths, from, offset, pointer), key};

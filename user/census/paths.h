@@ -18,6 +18,9 @@ uint32_t nmt_paths_count(const struct nmt_paths *paths);
 const struct nmt_path *nmt_paths_get(const struct nmt_paths *paths, uint32_t path);
 
 uint32_t nmt_paths_root(struct nmt_paths *paths, const char *name);
+/* The root for a variable of a language. */
+uint32_t nmt_paths_variable(struct nmt_paths *paths, const char *name);
+
 /* The root for a variable, or for a place in a module if `symbol` is NULL. */
 uint32_t nmt_paths_global(struct nmt_paths *paths, struct nmt_census_module *module,
                           const struct nmt_symbol *symbol, uint64_t address);
@@ -26,6 +29,10 @@ uint32_t nmt_paths_global(struct nmt_paths *paths, struct nmt_census_module *mod
 uint32_t nmt_paths_follow(struct nmt_paths *paths, uint32_t from, struct nmt_pointer pointer);
 uint32_t nmt_paths_follow_root(struct nmt_paths *paths, uint32_t root, uint64_t offset,
                                struct nmt_pointer pointer);
+
+/* Where a root or an object leads in a language. `members` may be NULL, and must not change. */
+uint32_t nmt_paths_member(struct nmt_paths *paths, uint32_t from, const char *members,
+                          uint32_t block);
 
 /* For a block that no pointer leads to. */
 uint32_t nmt_paths_below(struct nmt_paths *paths, uint32_t root, uint32_t block);

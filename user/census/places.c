@@ -1,5 +1,6 @@
 #include "census/places.h"
 
+#include "census/language.h"
 #include "heap/heap.h"
 
 #define EXACT_CLASS_BYTES 256
@@ -33,9 +34,14 @@ struct nmt_census_place nmt_census_place_of(const struct nmt_census *census, uin
         return (struct nmt_census_place){
             .group = nmt_ranges_find(census->outside, address) ? NMT_CENSUS_OUTSIDE : NMT_NO_BLOCK};
     uint64_t size = nmt_block_size(census->blocks, block);
-    return (struct nmt_census_place){
-        census->groups[block] & ~NMT_CENSUS_INDIRECT, census->groups[block] & NMT_CENSUS_INDIRECT,
-        nmt_block_start(census->blocks, block), size, resident_of(census, block, size)};
+    uint64_t start = nmt_block_start(census->blocks, block);
+    uint64_t steps = census->groups[block] >> NMT_CENSUS_OBJECT_SHIFT & 3;
+    return (struct nmt_census_place){census->groups[block] & NMT_CENSUS_GROUP_MASK,
+                                     census->groups[block] & NMT_CENSUS_INDIRECT,
+                                     start,
+                                     size,
+                                     resident_of(census, block, size),
+                                     steps ? start + (steps - 1) * NMT_OBJECT_STEP : 0};
 }
 
 void nmt_places_note(struct nmt_census *census, const struct nmt_census_view *view,
@@ -67,7 +73,7 @@ void nmt_places_sum(struct nmt_census *census, bool by_class)
         census->class_bytes[groups->len][0] = census->info.outside.resident;
     }
     for (uint32_t block = 0; block < census->blocks->count; block++) {
-        uint32_t group = census->groups[block] & ~NMT_CENSUS_INDIRECT;
+        uint32_t group = census->groups[block] & NMT_CENSUS_GROUP_MASK;
         uint64_t size = nmt_block_size(census->blocks, block);
         uint64_t resident = resident_of(census, block, size);
 

@@ -23,6 +23,7 @@ struct nmt_census_place {
     uint64_t start;
     uint64_t size;
     uint64_t resident;
+    uint64_t object; /* the address of the language's object that it is, or 0 */
 };
 
 struct nmt_census_place nmt_census_place_of(const struct nmt_census *census, uint64_t address);

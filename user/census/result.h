@@ -8,6 +8,9 @@
 /* A smaller block counts as resident, and says nothing of who touched its pages. */
 #define NMT_CENSUS_LARGE_BYTES (64 * NMT_KIB)
 #define NMT_CENSUS_INDIRECT (UINT32_C(1) << 31)
+/* Two bits: 0, or one more than the steps at which a language's object begins in the block. */
+#define NMT_CENSUS_OBJECT_SHIFT 29
+#define NMT_CENSUS_GROUP_MASK ((UINT32_C(1) << NMT_CENSUS_OBJECT_SHIFT) - 1)
 #define NMT_CENSUS_OUTSIDE (NMT_NO_BLOCK - 1)
 
 struct nmt_census {
@@ -19,7 +22,7 @@ struct nmt_census {
     GStringChunk *strings;
     /* The rest only with `keeps_blocks`. */
     struct nmt_block_list *blocks;
-    uint32_t *groups;                            /* by block, perhaps with NMT_CENSUS_INDIRECT */
+    uint32_t *groups;                            /* by block, with the marks above */
     uint64_t (*class_bytes)[NMT_CENSUS_CLASSES]; /* resident, by group; the outside is last */
     GArray *resident;                            /* sealed span sets */
     GArray *outside;

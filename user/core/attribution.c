@@ -4,6 +4,8 @@
 #include "core/claims.h"
 
 #define MAX_GROUP_SITES 200
+/* A language may keep an object's parts up to this size where no probe sees them. */
+#define UNSEEN_PART_BYTES 512
 #define TOUCH_WEIGHT ((uint64_t)NMT_FAULT_SAMPLE_PERIOD * NMT_PAGE_SIZE)
 
 /* The samples of one claim in one size class of one group. */
@@ -139,14 +141,37 @@ static void add_sample(const struct attribution *attribution, const struct nmt_b
     cell->weight += weight;
 }
 
-static void add_block(const struct nmt_block *sample, void *attribution)
+/* An object's birth says more than its block's, which may have been kept on a free list since. */
+static void add_block(const struct nmt_block *sample, void *data)
 {
+    const struct attribution *attribution = data;
+    const struct nmt_samples *samples = attribution->evidence->samples;
+
+    if (samples && nmt_blocks_count(samples->births)) {
+        struct nmt_census_place place = nmt_census_place_of(attribution->census, sample->address);
+
+        if (nmt_samples_last_birth(samples, &place))
+            return;
+    }
     add_sample(attribution, sample, false);
 }
 
 static void add_touch(const struct nmt_block *sample, void *attribution)
 {
     add_sample(attribution, sample, true);
+}
+
+static void add_birth(const struct nmt_block *birth, void *data)
+{
+    const struct attribution *attribution = data;
+    const struct nmt_samples *samples = attribution->evidence->samples;
+    struct nmt_census_place place = nmt_census_place_of(attribution->census, birth->address);
+
+    if (nmt_samples_last_birth(samples, &place) != birth ||
+        birth->born >= attribution->census->started)
+        return;
+    add_sample(attribution, birth, false);
+    claim_of(attribution, place.group, birth, false)->is_of_births = true;
 }
 
 static uint64_t count_samples(const struct attribution *attribution, const struct nmt_claim *claim,
@@ -241,6 +266,24 @@ static bool share_by_cells(const struct sharing *sharing, const GPtrArray *cells
     return cells;
 }
 
+/* Whoever made an object is taken to have made its small parts. */
+static bool share_by_births(const struct sharing *sharing, const GPtrArray *cells, uint64_t bytes)
+{
+    uint64_t count = 0;
+
+    for (guint i = 0; i < cells->len; i++)
+        count += ((const struct cell *)cells->pdata[i])->count;
+    for (guint i = 0; count >= NMT_LEAST_EXAMPLES && i < cells->len; i++) {
+        const struct cell *cell = cells->pdata[i];
+        struct nmt_group_site *site = site_of(sharing, cell->claim);
+        uint64_t part = (uint64_t)((double)bytes * (double)cell->count / (double)count);
+
+        site->estimate += part;
+        site->inferred += part;
+    }
+    return count >= NMT_LEAST_EXAMPLES;
+}
+
 static bool spans(const struct nmt_claim *claim, unsigned class)
 {
     return claim->spanned_most && class >= nmt_census_class_of(claim->spanned_least) &&
@@ -285,6 +328,7 @@ static void share_out(const struct attribution *attribution, guint index)
     struct sharing sharing = {group_at(attribution, index), indices,
                               !attribution->evidence->samples};
     GPtrArray *by_class[NMT_CENSUS_CLASSES] = {0};
+    g_autoptr(GPtrArray) births = g_ptr_array_new();
 
     for (const GList *next = cells; next; next = next->next) {
         struct cell *cell = next->data;
@@ -294,6 +338,8 @@ static void share_out(const struct attribution *attribution, guint index)
         if (!by_class[cell->class])
             by_class[cell->class] = g_ptr_array_new();
         g_ptr_array_add(by_class[cell->class], cell);
+        if (cell->claim->is_of_births)
+            g_ptr_array_add(births, cell);
     }
     for (unsigned class = 0; class < NMT_CENSUS_CLASSES; class ++) {
         uint64_t bytes = attribution->census->class_bytes[index][class];
@@ -302,7 +348,9 @@ static void share_out(const struct attribution *attribution, guint index)
         if (index + 1 == attribution->group_count && sharing.group->history->len)
             bytes = nmt_excess(
                 bytes, g_array_index(sharing.group->history, struct nmt_past_size, 0).resident);
-        if (!share_by_cells(&sharing, by_class[class], bytes) && bytes)
+        if (!share_by_cells(&sharing, by_class[class], bytes) && bytes &&
+            (class > nmt_census_class_of(UNSEEN_PART_BYTES) ||
+             !share_by_births(&sharing, births, bytes)))
             share_by_range(&sharing, attribution->family_of[index]->claims, class, bytes);
         g_clear_pointer(&by_class[class], g_ptr_array_unref);
     }
@@ -331,8 +379,10 @@ void nmt_attribute(struct nmt_census *census, const struct nmt_evidence *evidenc
     }
     find_families(&attribution);
     nmt_blocks_each(evidence->blocks, add_block, &attribution);
-    if (evidence->samples)
+    if (evidence->samples) {
         nmt_blocks_each(evidence->samples->touches, add_touch, &attribution);
+        nmt_blocks_each(evidence->samples->births, add_birth, &attribution);
+    }
     g_hash_table_foreach(claims, count_candidates, &attribution);
     g_hash_table_foreach(families, judge, (void *)evidence);
     for (guint i = 0; i < count; i++)

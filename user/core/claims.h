@@ -10,6 +10,7 @@
 struct nmt_claim {
     uint32_t site;
     bool is_of_touches;
+    bool is_of_births;
     bool has_top;              /* a sample that no other lost block holds */
     uint64_t count;            /* of its samples that lie in the family's blocks */
     uint64_t candidates;       /* all its samples of those sizes, wherever they ended */

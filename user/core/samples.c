@@ -1,6 +1,7 @@
 #include "core/samples.h"
 
 #include "base/arithmetic.h"
+#include "census/language.h"
 
 #define MAX_SAMPLES 200000
 /* Allocators round up by at most a half, and a few words. */
@@ -25,6 +26,7 @@ struct nmt_samples *nmt_samples_new(void)
 
     *samples = (struct nmt_samples){.blocks = nmt_blocks_new(),
                                     .touches = nmt_blocks_new(),
+                                    .births = nmt_blocks_new(),
                                     .deaths = g_hash_table_new(NULL, NULL),
                                     .lingerers = nmt_lingerers_new()};
     return samples;
@@ -36,6 +38,7 @@ void nmt_samples_free(struct nmt_samples *samples)
         return;
     nmt_blocks_free(samples->blocks);
     nmt_blocks_free(samples->touches);
+    nmt_blocks_free(samples->births);
     g_hash_table_unref(samples->deaths);
     nmt_lingerers_free(samples->lingerers);
     g_free(samples);
@@ -94,13 +97,16 @@ static void make_room(struct nmt_samples *samples)
 {
     GHashTableIter iterator;
 
-    if (nmt_blocks_count(samples->blocks) + nmt_blocks_count(samples->touches) < MAX_SAMPLES)
+    if (nmt_blocks_count(samples->blocks) + nmt_blocks_count(samples->touches) +
+            nmt_blocks_count(samples->births) <
+        MAX_SAMPLES)
         return;
     samples->halvings++;
     samples->tally.probed_time /= 2;
     samples->count /= 2;
     sift((struct sieve){samples, .keeps = is_lucky}, &samples->blocks);
     sift((struct sieve){samples, .keeps = is_lucky}, &samples->touches);
+    sift((struct sieve){samples, .keeps = is_lucky}, &samples->births);
     g_hash_table_iter_init(&iterator, samples->deaths);
     for (void *count; g_hash_table_iter_next(&iterator, NULL, &count);)
         g_hash_table_iter_replace(&iterator, GSIZE_TO_POINTER(GPOINTER_TO_SIZE(count) / 2));
@@ -129,6 +135,16 @@ void nmt_samples_add_touch(struct nmt_samples *samples, const struct nmt_block *
     nmt_blocks_add(samples->touches, page);
 }
 
+void nmt_samples_add_birth(struct nmt_samples *samples, uint64_t address, uint64_t time,
+                           uint32_t site)
+{
+    make_room(samples);
+    bury(samples, samples->births, address);
+    nmt_blocks_add(samples->births,
+                   &(struct nmt_block){.address = address, .size = 1, .born = time, .site = site});
+    samples->count++;
+}
+
 void nmt_samples_release(struct nmt_samples *samples, uint64_t address, uint64_t time)
 {
     advance(samples, time);
@@ -153,11 +169,39 @@ static bool may_be_live(const struct sieve *sieve, const struct nmt_block *sampl
            place.size <= size + size / 2 + ROUNDING_BYTES;
 }
 
+const struct nmt_block *nmt_samples_last_birth(const struct nmt_samples *samples,
+                                               const struct nmt_census_place *place)
+{
+    const struct nmt_block *block =
+        place->object ? nmt_blocks_find(samples->blocks, place->start) : NULL;
+    const struct nmt_block *last = NULL;
+
+    for (uint64_t at = place->start; place->object && at <= place->object; at += NMT_OBJECT_STEP) {
+        const struct nmt_block *birth = nmt_blocks_find(samples->births, at);
+
+        last = birth && (!last || birth->born > last->born) ? birth : last;
+    }
+    return last && (last->address == place->start || last->address == place->object) &&
+                   (!block || block->born <= last->born)
+               ? last
+               : NULL;
+}
+
+static bool may_be_live_object(const struct sieve *sieve, const struct nmt_block *birth)
+{
+    struct nmt_census_place place = nmt_census_place_of(sieve->census, birth->address);
+
+    return birth->born >= sieve->census->started ||
+           nmt_ranges_find(sieve->census->unread, birth->address) ||
+           nmt_samples_last_birth(sieve->samples, &place) == birth;
+}
+
 void nmt_samples_check(struct nmt_samples *samples, const struct nmt_census *census)
 {
     advance(samples, census->started);
     sift((struct sieve){samples, census, may_be_live, NULL}, &samples->blocks);
     sift((struct sieve){samples, census, may_be_live, NULL}, &samples->touches);
+    sift((struct sieve){samples, census, may_be_live_object, NULL}, &samples->births);
 }
 
 struct nmt_evidence nmt_evidence_of_samples(const struct nmt_samples *samples, uint64_t elapsed)

@@ -21,6 +21,7 @@ void nmt_burst_tally_add(struct nmt_burst_tally *sum, const struct nmt_burst_tal
 struct nmt_samples {
     struct nmt_blocks *blocks;
     struct nmt_blocks *touches; /* pages that were brought in; their size is 0 */
+    struct nmt_blocks *births;  /* a language's objects, which may be in no block of malloc's */
     GHashTable *deaths;         /* by nmt_sample_key: how many are known to be gone */
     uint64_t count;             /* of all allocations that were seen */
     unsigned halvings;          /* each dropped half of the samples, to bound their memory */
@@ -40,7 +41,14 @@ void nmt_samples_free(struct nmt_samples *samples);
 /* Each replaces any earlier sample at its address. */
 void nmt_samples_add_block(struct nmt_samples *samples, const struct nmt_block *block);
 void nmt_samples_add_touch(struct nmt_samples *samples, const struct nmt_block *page);
+/* `address` is that of the object or of its block. Its end is never seen. */
+void nmt_samples_add_birth(struct nmt_samples *samples, uint64_t address, uint64_t time,
+                           uint32_t site);
 void nmt_samples_release(struct nmt_samples *samples, uint64_t address, uint64_t time);
+
+/* The birth of the object that a census has found at `place`, unless something later was seen. */
+const struct nmt_block *nmt_samples_last_birth(const struct nmt_samples *samples,
+                                               const struct nmt_census_place *place);
 
 /* Buries those that the census, which must have its blocks, shows to be gone. */
 void nmt_samples_check(struct nmt_samples *samples, const struct nmt_census *census);

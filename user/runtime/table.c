@@ -1,3 +1,4 @@
+#include "census/language.h"
 #include "core/runtime.h"
 #include "diagnose/adviser.h"
 #include "export/presenter.h"
@@ -23,4 +24,11 @@ const struct nmt_adviser *nmt_adviser_of(const char *runtime)
         if (g_strcmp0((*next)->section, runtime) == 0)
             return (*next)->adviser;
     return NULL;
+}
+
+const struct nmt_language *nmt_language_next(size_t *place)
+{
+    while (nmt_runtimes[*place] && !nmt_runtimes[*place]->language)
+        ++*place;
+    return nmt_runtimes[*place] ? nmt_runtimes[(*place)++]->language : NULL;
 }

@@ -55,7 +55,9 @@ static const char *examine(const struct nmt_image *image, struct nmt_python_bina
         return "not a release from 3.9 to 3.14";
     if (has_function(image, "_Py_DecRefShared"))
         return "a free-threaded build";
-    if (has_function(image, "_Py_NegativeRefcount") || has_function(image, "_Py_ForgetReference"))
+    /* The second made objects longer, until the list of all objects moved out of them. */
+    if (has_function(image, "_Py_NegativeRefcount") ||
+        (layout->minor < FIRST_WITH_OFFSETS && has_function(image, "_Py_ForgetReference")))
         return "a debug build";
     binary->layout = *layout;
     binary->runtime = runtime->address;

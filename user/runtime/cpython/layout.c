@@ -26,8 +26,8 @@ enum published_word {
 
 /* `make runtimes` checks these against the DWARF of each release. */
 static const struct nmt_python_layout layouts[] = {
-    {9, NMT_PY_LNOTAB, {WITH_FRAME_OBJECTS, .frame_position = 104}, 360, 72, 856, 864},
-    {10, NMT_PY_LINE_RANGES, {WITH_FRAME_OBJECTS, .frame_position = 96}, 352, 72, 864, 872},
+    {9, NMT_PY_LNOTAB, {WITH_FRAME_OBJECTS, .frame_position = 104}, 360, 72, 864, 0, 24},
+    {10, NMT_PY_LINE_RANGES, {WITH_FRAME_OBJECTS, .frame_position = 96}, 352, 72, 872, 0, 24},
     {11,
      NMT_PY_LOCATIONS,
      {SINCE_3_11, .interpreters = 40, .interpreter_threads = 16, .thread_id = 152,
@@ -37,8 +37,9 @@ static const struct nmt_python_layout layouts[] = {
       .ascii_bytes = 48, .compact_bytes = 72},
      72,
      96,
-     864,
-     872},
+     872,
+     0,
+     24},
     {12,
      NMT_PY_LOCATIONS,
      {SINCE_3_12, .interpreters = 40, .interpreter_threads = 72, .thread_id = 136,
@@ -46,24 +47,27 @@ static const struct nmt_python_layout layouts[] = {
       .code_instructions = 192},
      72,
      96,
-     872,
-     880},
+     880,
+     0,
+     24},
     {13,
      NMT_PY_LOCATIONS,
      {SINCE_3_12, .thread_id = 152, .thread_frame = 72, .frame_owner = 70,
       .code_first_traceable = 184, .code_instructions = 200},
      72,
      96,
-     872,
-     880},
+     880,
+     8,
+     24},
     {14,
      NMT_PY_LOCATIONS,
      {SINCE_3_12, .thread_id = 152, .thread_frame = 72, .frame_owner = 74,
       .code_first_traceable = 192, .code_instructions = 208},
      80,
      96,
-     872,
-     880}};
+     880,
+     8,
+     32}};
 
 const struct nmt_python_layout *nmt_python_layout_of(unsigned minor)
 {

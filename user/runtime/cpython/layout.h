@@ -11,6 +11,11 @@
 #define NMT_PY_SIZE 16
 #define NMT_PY_BYTES_HEADER 32
 #define NMT_PY_STR_STATE 32
+#define NMT_PY_DICT_KEYS 32
+#define NMT_PY_DICT_VALUES 40
+#define NMT_PY_MODULE_DICT 16
+#define NMT_PY_MODULE_NAME 48
+#define NMT_PY_GC_BYTES 16
 
 enum nmt_python_line_table {
     NMT_PY_LNOTAB,
@@ -24,8 +29,9 @@ struct nmt_python_layout {
     struct nmt_interpreter_layout walk; /* `interpreters` is an offset in _PyRuntime */
     uint16_t frame_locals;
     uint8_t code_local_names;
-    uint16_t type_qualified_name;
     uint16_t type_shared_keys;
+    uint8_t values_header; /* before the values of a dictionary whose keys are shared */
+    uint8_t tuple_items;
 };
 
 /* NULL for a release that is not known. */

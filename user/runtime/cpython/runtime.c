@@ -2,19 +2,24 @@
 #include <sys/mman.h>
 
 #include "core/runtimes.h"
+#include "runtime/cpython/adviser.h"
 #include "runtime/cpython/binary.h"
+#include "runtime/cpython/births.h"
 #include "runtime/cpython/frames.h"
+#include "runtime/cpython/language.h"
 
-#define SECTION "cpython"
+#define SMALL_ARENA_BYTES (256 * NMT_KIB)
 
 extern const struct nmt_runtime nmt_cpython_runtime;
 
 struct python {
     struct nmt_python_binary binary;
-    const struct nmt_image *image; /* only to compare with */
+    const struct nmt_module *module; /* only to compare with */
     struct nmt_walker walker;
     struct nmt_python_frames *frames; /* the resolver's; NULL if there are to be none */
     unsigned resets;                  /* of those, when the walker was last set */
+    bool has_birth_points;
+    bool has_arenas; /* that were mapped during the trace */
 };
 
 static struct python *python_of(const struct nmt_process *process)
@@ -41,13 +46,13 @@ static void *detect(struct nmt_process *process, const struct nmt_module *module
     if (!binary)
         return NULL;
     struct python *python = g_new(struct python, 1);
-    *python = (struct python){*binary,
-                              module->image,
-                              {.kind = NMT_WALKER_INTERPRETER,
-                               .most_frames = (uint16_t)process->context->options.depth,
-                               .interpreter = binary->layout.walk},
-                              NULL,
-                              0};
+    *python = (struct python){.binary = *binary,
+                              .module = module,
+                              .walker = {.kind = NMT_WALKER_INTERPRETER,
+                                         .most_frames = (uint16_t)process->context->options.depth,
+                                         .interpreter = binary->layout.walk},
+                              .has_birth_points = process->samples && !binary->obstacle &&
+                                                  nmt_python_birth_points(module->image)->len};
     python->walker.interpreter.interpreters += module->bias;
     if (binary->obstacle) {
         nmt_process_warn(process,
@@ -76,10 +81,22 @@ static void *inherit(struct nmt_process *child, const void *parent_state)
     return python;
 }
 
+static void note_birth(struct nmt_process *process, const struct nmt_event *event, size_t size)
+{
+    struct nmt_site_key key = {nmt_process_stack(process, event, size), NMT_CATEGORY_HEAP,
+                               NMT_SITE_MALLOC, NMT_ORIGIN_BUILTIN};
+
+    nmt_samples_add_birth(process->samples, event->address, event->time,
+                          nmt_account_site_id(process->account, key));
+}
+
 static void take_event(struct nmt_process *process, const struct nmt_event *event, size_t size)
 {
     struct python *python = python_of(process);
 
+    if (event->type == NMT_EVENT_NOTE && process->samples && event->address &&
+        nmt_code_map_at(process->code, event->caller) == python->module)
+        note_birth(process, event, size);
     if (event->type != NMT_EVENT_CODE || !python->frames || size < sizeof(*event))
         return;
     nmt_python_frames_learn(python->frames, event, size);
@@ -87,8 +104,66 @@ static void take_event(struct nmt_process *process, const struct nmt_event *even
         set_walker(process, python);
 }
 
+/* Level summary keeps no frames, but only whose they were. */
+static bool is_called_by_interpreter(struct nmt_process *process, uint32_t stack)
+{
+    struct nmt_resolver *resolver = process->resolver;
+    const struct nmt_stack *frames = nmt_stacks_get(resolver->stacks, stack);
+
+    return frames->depth ? nmt_resolver_owner(resolver, frames) == python_of(process)->module
+                         : g_str_equal(nmt_classifier_category_name(
+                                           resolver->classifier,
+                                           nmt_resolver_verdict(resolver, stack).owner_category),
+                                       "Python");
+}
+
+/* An arena serves all small objects, and not only those of whoever found the last one full. */
+static uint32_t place_mapping(struct nmt_process *process, const struct nmt_event *event,
+                              uint32_t site)
+{
+    const struct nmt_python_binary *binary = &python_of(process)->binary;
+    bool is_arena =
+        !binary->obstacle && event->type == NMT_EVENT_MMAP &&
+        event->size == (binary->layout.minor < 10 ? SMALL_ARENA_BYTES : NMT_MIB) &&
+        event->map_flags == (MAP_PRIVATE | MAP_ANONYMOUS) &&
+        is_called_by_interpreter(process, nmt_account_site(process->account, site)->key.stack);
+
+    python_of(process)->has_arenas |= is_arena;
+    return is_arena ? nmt_account_site_id(process->account,
+                                          (struct nmt_site_key){NMT_NO_STACK, NMT_CATEGORY_HEAP,
+                                                                NMT_SITE_MMAP, NMT_ORIGIN_RUNTIME})
+                    : site;
+}
+
+static void freeze(struct nmt_process *process, G_GNUC_UNUSED const struct nmt_ledger *ledger,
+                   struct nmt_process_info *info)
+{
+    const struct python *python = python_of(process);
+
+    if (python->binary.obstacle)
+        return;
+    nmt_process_add_section(info, NMT_PYTHON_SECTION, python->binary.version);
+    if (python->frames && nmt_python_frames_lack_names(python->frames))
+        nmt_process_info_warn(
+            info,
+            "some of Python's frames are only addresses, as their names could not be read in time");
+    if (python->has_arenas && nmt_context_measures(process->context, NMT_FIGURE_BLOCKS))
+        nmt_process_info_warn(
+            info, "Python's objects of up to 512 bytes do not pass through malloc, so they count "
+                  "as Heap and have no sites; 'nmtrace explain' names their lines");
+    if (process->samples && !python->has_birth_points)
+        nmt_process_info_warn(info, "no place to probe for new objects was found in this build of "
+                                    "Python, so those of up to 512 bytes have no sites");
+}
+
 const struct nmt_runtime nmt_cpython_runtime = {.prepare = prepare,
+                                                .burst_points = nmt_python_birth_points,
                                                 .detect = detect,
                                                 .inherit = inherit,
                                                 .free = g_free,
-                                                .take_event = take_event};
+                                                .take_event = take_event,
+                                                .place_mapping = place_mapping,
+                                                .freeze = freeze,
+                                                .language = &nmt_python_language,
+                                                .section = NMT_PYTHON_SECTION,
+                                                .adviser = &nmt_python_adviser};

@@ -50,3 +50,9 @@ char *nmt_python_str_text(const struct nmt_python_layout *layout, const void *ob
     }
     return g_string_free(text, FALSE);
 }
+
+bool nmt_python_str_is_ascii(const void *object)
+{
+    return (((const uint8_t *)object)[NMT_PY_STR_STATE] & (IS_COMPACT | IS_ASCII)) ==
+           (IS_COMPACT | IS_ASCII);
+}

@@ -11,3 +11,6 @@ size_t nmt_python_str_bytes(const struct nmt_python_layout *layout, const void *
 
 /* A new UTF-8 string, or NULL if the bytes are not a whole compact str. */
 char *nmt_python_str_text(const struct nmt_python_layout *layout, const void *object, size_t size);
+
+/* Whether its characters follow its header and are their own UTF-8, so that it has no buffer. */
+bool nmt_python_str_is_ascii(const void *object);

@@ -136,7 +136,8 @@ static void settle(struct runner *runner)
     const volatile struct nmt_burst_state *state = runner->state;
     struct nmt_trap_cost each = runner->trap_cost;
     double heap = COST_MARGIN * ((double)state->emulated_traps * each.emulated +
-                                 (double)state->stepped_traps * each.stepped);
+                                 (double)state->stepped_traps * each.stepped) +
+                  (double)state->walking_time;
     double mappings = (double)state->mapping_calls * TRAPS_FOR_MAPPING * each.emulated;
     double cost = heap - runner->heap_cost + mappings - runner->mapping_cost;
     uint64_t now = nmt_clock_now();
