@@ -43,7 +43,8 @@ def cpp(directory):
 
 
 def python(directory):
-    return checkpointed(["/usr/bin/python3", "-uc", PYTHON])
+    """The trace from the start knows only the blocks that come from malloc."""
+    return checkpointed(["env", "PYTHONMALLOC=malloc", "/usr/bin/python3", "-uc", PYTHON])
 
 
 def redis(directory):
