@@ -1,11 +1,12 @@
 // `node server.js buffers|closures|healthy HASTY`: a web server that is its own client. It gets 50
-// requests a second, after HASTY that come at once, keep little, and have its code optimised.
+// requests a second, after HASTY that come fast, keep little, and have its code optimised.
 "use strict";
 const http = require("http");
 
 const mode = process.argv[2];
 const hasty = Number(process.argv[3]);
 const kept = [];
+let asked = 0;
 let requests = 0;
 
 function leakBuffer(size) { // line: leakBuffer
@@ -30,16 +31,16 @@ const server = http.createServer(function handle(request, response) {
   response.end("ok");
 });
 
-function ask(then) {
-  http.get({ socketPath: "node.sock" }, (response) => response.resume().on("end", then));
+function ask() {
+  http.get({ socketPath: "node.sock" }, (response) => response.resume());
 }
 
-function warmUp() {
-  if (requests < hasty) ask(warmUp);
-  else setInterval(ask, 20, () => {});
+function tick() {
+  if (asked - requests > 100) return;
+  for (let i = 0; i < (requests < hasty ? 40 : 1); i++, asked++) ask();
 }
 
 server.listen("node.sock", () => {
   console.log("ready");
-  warmUp();
+  setInterval(tick, 20);
 });

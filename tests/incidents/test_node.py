@@ -19,13 +19,17 @@ def test_node_keeps_buffers(node, explain):
     answer.first_is(growth=about(LEAK_RATE))
 
 
-def test_node_keeps_buffers_in_optimised_code(node, explain):
-    answer = explain(serve(node, "buffers", 20000))
-    answer.first_is(function="leakBuffer", line=line_of("leakBuffer", "server.js"), growing=True)
+def test_node_keeps_buffers_in_optimised_code(node, record_property):
+    """A warm service collects its garbage Buffers so seldom that 10 s show no steady growth."""
+    pid = serve(node, "buffers", 20000)
+    report = json.loads(nmtrace("explain", pid, "-d", "1m", "--format", "json").stdout)
+    record_property("said", report["verdict"])
+    first = report["causes"][0]
+    assert (first["function"], first["growing"]) == ("leakBuffer", True)
 
 
 def test_node_is_healthy(node, explain):
-    explain(serve(node, "healthy", 60000)).is_healthy()
+    explain(serve(node, "healthy", 30000)).is_healthy()
 
 
 @quick

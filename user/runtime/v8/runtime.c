@@ -12,6 +12,8 @@ extern const struct nmt_runtime nmt_v8_runtime;
 /* Part of its API, so a stripped binary that addons can use has it too. */
 #define MARK "_ZN2v82V810GetVersionEv"
 #define MAX_VERSION_BYTES 64
+#define LEAST_FALL NMT_MIB
+#define ENOUGH_WATCH (50 * NMT_SECOND)
 
 struct v8 {
     char *version;
@@ -110,12 +112,26 @@ static void find_spaces(struct nmt_process *process, struct nmt_reading *reading
     nmt_v8_spaces_find(&v8_of(process)->spaces, process, reading);
 }
 
+/* A Buffer that is garbage stays in malloc's heap until V8 collects it. */
+static bool has_few_collections(const struct nmt_census_info *census)
+{
+    const struct nmt_census_moment *moments = (const void *)census->moments->data;
+    unsigned falls = 0;
+
+    for (guint i = 1; i < census->moments->len; i++)
+        falls += nmt_excess(moments[i - 1].bytes, moments[i].bytes) > LEAST_FALL;
+    return falls && moments[census->moments->len - 1].time < ENOUGH_WATCH;
+}
+
 static void freeze(struct nmt_process *process, G_GNUC_UNUSED const struct nmt_ledger *ledger,
                    struct nmt_process_info *info)
 {
     const struct v8 *v8 = v8_of(process);
 
     nmt_process_add_section(info, NMT_V8_SECTION, v8->version);
+    if (has_few_collections(&info->census))
+        nmt_process_info_warn(info, "malloc's heap rises and falls as V8 collects Buffers, which "
+                                    "can hide a leak from so short a look; watch it with -d 1m");
     if (!v8->spaces.has_found_heap && process->predates_trace)
         nmt_process_info_warn(info,
                               "no heap of V8 %s was found: it has none yet, or is of an unknown "

@@ -1,0 +1,44 @@
+// A web server that is its own client, and serves a batch of requests for each line of input.
+"use strict";
+const crypto = require("crypto");
+const http = require("http");
+const readline = require("readline");
+
+const BATCH = 20000;
+const CLIENTS = 8;
+const socketPath = `\0node-service-${process.pid}`;
+const agent = new http.Agent({ keepAlive: true });
+const pages = new Map();
+
+function render(id) {
+  const items = Array.from({ length: 40 }, (_, index) => ({ id, index, name: `item ${index}` }));
+  return Buffer.from(JSON.stringify(items));
+}
+
+const server = http.createServer((request, response) => {
+  const page = render(request.url);
+  pages.set(request.url, page);
+  response.setHeader("ETag", crypto.createHash("sha1").update(page).digest("hex"));
+  response.end(page);
+});
+
+async function client() {
+  for (let i = 0; i < BATCH / CLIENTS; i++)
+    await new Promise((resolve) =>
+      http.get({ socketPath, agent, path: `/${i}` }, (reply) => reply.resume().on("end", resolve)),
+    );
+}
+
+function batch() {
+  return Promise.all(Array.from({ length: CLIENTS }, client));
+}
+
+server.listen(socketPath, async () => {
+  await batch();
+  console.log("ready");
+  for await (const _ of readline.createInterface({ input: process.stdin })) {
+    await batch();
+    console.log("done");
+  }
+  process.exit();
+});
