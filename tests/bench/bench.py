@@ -14,6 +14,7 @@ from typing import Any
 from census import census
 from ending import ending
 from large_heaps import forks, free_chunks
+from node_service import node_service
 from python_service import python_service
 from rig import (
     MIB,
@@ -290,6 +291,7 @@ PARTS: list[Callable[[], None]] = [
     pages,
     sampled,
     python_service,
+    node_service,
     losses,
     estimate,
     leaks,
