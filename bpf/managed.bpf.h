@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "goroutines.bpf.h"
 #include "interpreter.bpf.h"
 
 static __always_inline struct walk *own_walk(__u64 flags)
@@ -26,6 +27,8 @@ __noinline int walk_managed(struct thread *thread)
     walk->hash = walk->count = 0;
     if (walk->walker.kind == NMT_WALKER_INTERPRETER)
         walk_interpreter(walk);
+    else
+        walk_goroutine(walk);
     thread->stack.managed_count = walk->count;
     thread->managed_hash = walk->hash;
     return 0;

@@ -57,8 +57,20 @@ enum nmt_code_part {
 #define NMT_CODE_PIECE_BYTES 4096
 #define NMT_MAX_CODE_PIECES 32
 
+/*
+ * Where Go keeps things. Its frames' `code` is the instruction at which the goroutine goes on, then
+ * the word on top of its stack, and then the return addresses that its frame pointers lead to.
+ */
+struct nmt_goroutine_layout {
+    __s64 slot;        /* of a thread's g, from its thread pointer */
+    __u64 slot_holder; /* unless 0, the address of that offset */
+    __u16 thread_goroutine;
+    __u8 frame_pointer;
+};
+
 enum nmt_walker_kind {
-    NMT_WALKER_INTERPRETER
+    NMT_WALKER_INTERPRETER,
+    NMT_WALKER_GOROUTINES
 };
 
 /* One for each process that has such frames. A fork copies it, and an exec ends it. */
@@ -68,6 +80,7 @@ struct nmt_walker {
     __u32 serial; /* a new one has all code described again */
     union {
         struct nmt_interpreter_layout interpreter;
+        struct nmt_goroutine_layout goroutines;
         __u64 words[6];
     };
 };

@@ -36,7 +36,7 @@ def test_coroutines_that_switch_inside_a_wrapper(build):
 @pytest.mark.parametrize("mappings", ["kernel", "libc"])
 def test_go_program(mappings):
     tables = run(workload("leaky-go", 1, "garbage"), "--mappings", mappings)
-    assert tables.warns("Go program")
+    assert tables.category("Go Heap", "resident") > MIB / 2
     assert (
         tables.category("Go Runtime" if mappings == "kernel" else "Unexplained", "reserved")
         > 1 << 26

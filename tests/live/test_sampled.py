@@ -3,6 +3,7 @@
 import gzip
 import urllib.request
 
+from gos import of_unknown_release
 from harness import *
 
 SAMPLED = ("--level", "sampled", "--max-overhead", "5")
@@ -100,8 +101,8 @@ def test_a_system_shares_one_budget(tmp_path):
     assert spent < 0.05 * answer["duration"] + 0.1
 
 
-def test_without_a_heap_to_read_it_falls_back_on_faults_and_says_so():
-    target = Target(workload("leaky-go", 3, "pooled"))
+def test_without_a_heap_to_read_it_falls_back_on_faults_and_says_so(tmp_path):
+    target = Target([of_unknown_release(WORKLOADS / "leaky-go", tmp_path), 3, "pooled"])
     tracer = attach(target.pid, *SAMPLED)
     target.advance()
     tables = tracer.stop()

@@ -3,12 +3,24 @@
 #include "base/arithmetic.h"
 #include "base/spans.h"
 
+struct amount {
+    uint64_t bytes;
+    uint64_t resident;
+};
+
 struct closing {
     const struct nmt_account *account;
     const struct nmt_ledger_facts *facts;
     struct nmt_ledger *ledger;
     GArray *free_resident;
     GHashTable *touched_by; /* bytes, by site and stack in one word */
+    struct share_state *shares;
+    GArray *touchable; /* the resident pages that fault sites may take */
+};
+
+struct share_state {
+    GArray *resident; /* of a share with spans */
+    struct amount unplaced;
 };
 
 static uint64_t measure(const GArray *spans, uint64_t start, uint64_t end)
@@ -158,12 +170,12 @@ static GTreeNode *place_stretch(const struct closing *closing, GTreeNode *node,
     g_autoptr(GPtrArray) sampled = g_ptr_array_new();
     g_autoptr(GPtrArray) stand_ins = g_ptr_array_new();
     for (; node && (sample = g_tree_node_key(node))->address < end; node = g_tree_node_next(node))
-        if (measure(closing->facts->resident, sample->address, sample->address + 1))
+        if (measure(closing->touchable, sample->address, sample->address + 1))
             g_ptr_array_add(sample->sampled ? sampled : stand_ins, (void *)sample);
 
     if (sampled->len || stand_ins->len) {
         uint64_t growth =
-            MIN(measure(closing->facts->resident, start, end) - measure(still_resident, start, end),
+            MIN(measure(closing->touchable, start, end) - measure(still_resident, start, end),
                 row->resident - row->taken_resident);
 
         share_growth(closing, sampled->len ? sampled : stand_ins, growth);
@@ -174,10 +186,16 @@ static GTreeNode *place_stretch(const struct closing *closing, GTreeNode *node,
     return node;
 }
 
-static void place_samples(const struct closing *closing)
+static void place_samples(struct closing *closing)
 {
+    const struct nmt_ledger_facts *facts = closing->facts;
+    g_autoptr(GArray) spared = nmt_shares_side_spans(facts->shares);
+    g_autoptr(GArray) touchable = closing->touchable =
+        facts->resident && spared->len ? nmt_spans_subtract(facts->resident, spared)
+        : facts->resident              ? g_array_ref((GArray *)facts->resident)
+                                       : nmt_spans_new();
     g_autoptr(GArray) still_resident =
-        intersect(closing->facts->resident, closing->facts->resident_before);
+        intersect(closing->touchable, closing->facts->resident_before);
 
     for (GTreeNode *node = g_tree_node_first(closing->account->page_samples); node;)
         node = place_stretch(closing, node, still_resident);
@@ -189,6 +207,53 @@ static void add_mapped(struct nmt_usage *usage, const struct nmt_region *region,
     usage->mmap.reserved += bytes;
     usage->mmap.committed += region->prot ? bytes : 0;
     usage->resident += resident;
+}
+
+static struct amount take_amount(struct amount *from, struct amount most)
+{
+    struct amount taken = {MIN(from->bytes, most.bytes), MIN(from->resident, most.resident)};
+
+    from->bytes -= taken.bytes;
+    from->resident -= taken.resident;
+    return taken;
+}
+
+static bool may_hold_unplaced(const struct nmt_ledger_region *row, const struct nmt_share *share)
+{
+    return row->region.prot &&
+           (row->category == share->source || row->category == NMT_CATEGORY_BEFORE_ATTACH ||
+            row->category == NMT_CATEGORY_HEAP || row->category == NMT_CATEGORY_UNEXPLAINED);
+}
+
+/* Takes what a runtime accounts for out of `rest`. */
+static void place_shares(const struct closing *closing, struct nmt_ledger_region *row,
+                         struct amount *rest)
+{
+    const GArray *shares = closing->facts->shares;
+    const struct nmt_region *region = &row->region;
+    uint64_t placed = 0;
+
+    for (guint i = 0; i < shares->len; i++) {
+        const struct nmt_share *share = &g_array_index(shares, struct nmt_share, i);
+        struct share_state *state = &closing->shares[i];
+        struct amount taken = {0};
+
+        if (share->spans) {
+            taken = take_amount(
+                rest, (struct amount){measure(share->spans, region->start, region->end),
+                                      measure(state->resident, region->start, region->end)});
+            placed += taken.bytes;
+        } else if (may_hold_unplaced(row, share)) {
+            taken = take_amount(&state->unplaced, *rest);
+            take_amount(rest, taken);
+        }
+        add_mapped(category_row(closing, share->category), region, taken.bytes, taken.resident);
+    }
+    if (2 * placed > region->end - region->start) {
+        uint16_t main = nmt_shares_category_at(shares, (region->start + region->end) / 2);
+
+        row->category = main ? main : row->category;
+    }
 }
 
 /* In a heap from before the attach, only the chunks still in use are Before Attach. */
@@ -218,6 +283,13 @@ static void place_remainder(const struct closing *closing, struct nmt_ledger_reg
             row->category = NMT_CATEGORY_ALLOCATOR;
             row->region.kind = NMT_MAPPING_ALLOCATOR;
         }
+    } else if (facts->shares && nmt_mapping_is_private_anonymous(region->kind) &&
+               region->kind != NMT_MAPPING_ALLOCATOR) {
+        struct amount rest = {bytes, resident};
+
+        place_shares(closing, row, &rest);
+        bytes = rest.bytes;
+        resident = rest.resident;
     }
     add_mapped(&site_row(closing, region->site)->usage, region, bytes, resident);
 }
@@ -268,6 +340,43 @@ static void sum_up_categories(const struct closing *closing)
     unexplained->peak_committed = unexplained->committed;
 }
 
+static void place_remainders(struct closing *closing)
+{
+    const struct nmt_ledger_facts *facts = closing->facts;
+    guint count = facts->shares ? facts->shares->len : 0;
+    g_autofree struct share_state *states = closing->shares = g_new(struct share_state, count);
+    GArray *regions = closing->ledger->regions;
+
+    for (guint i = 0; i < count; i++) {
+        const struct nmt_share *share = &g_array_index(facts->shares, struct nmt_share, i);
+
+        states[i] = (struct share_state){intersect(facts->resident, share->spans),
+                                         {share->bytes, share->bytes}};
+    }
+    for (guint i = 0; i < regions->len; i++)
+        place_remainder(closing, &g_array_index(regions, struct nmt_ledger_region, i));
+    for (guint i = 0; i < count; i++)
+        g_array_unref(states[i].resident);
+}
+
+static void drop_peak(const struct closing *closing, uint16_t category)
+{
+    if (category < closing->ledger->categories->len)
+        category_row(closing, category)->mmap.peak_committed =
+            category_row(closing, category)->mmap.committed;
+}
+
+/* Shares are read, and not followed event by event. The mappings' peak was of all of them. */
+static void drop_peaks_of_shares(const struct closing *closing)
+{
+    const GArray *shares = closing->facts->shares;
+
+    for (guint i = 0; shares && i < shares->len; i++) {
+        drop_peak(closing, g_array_index(shares, struct nmt_share, i).category);
+        drop_peak(closing, g_array_index(shares, struct nmt_share, i).source);
+    }
+}
+
 static GArray *new_rows(guint element_size, guint length)
 {
     return g_array_set_size(g_array_sized_new(FALSE, TRUE, element_size, length), length);
@@ -279,7 +388,7 @@ struct nmt_ledger *nmt_ledger_new(const struct nmt_account *account,
     struct nmt_ledger *ledger = g_new0(struct nmt_ledger, 1);
     g_autoptr(GArray) free_resident = intersect(facts->resident, facts->arena_free);
     g_autoptr(GHashTable) touched_by = g_hash_table_new(NULL, NULL);
-    struct closing closing = {account, facts, ledger, free_resident, touched_by};
+    struct closing closing = {account, facts, ledger, free_resident, touched_by, NULL, NULL};
 
     ledger->categories = new_rows(sizeof(struct nmt_usage), account->categories->len);
     ledger->sites = new_rows(sizeof(struct nmt_ledger_site), account->sites->len);
@@ -288,10 +397,10 @@ struct nmt_ledger *nmt_ledger_new(const struct nmt_account *account,
     list_regions(&closing);
     nmt_blocks_each(account->blocks, place_block, &closing);
     place_samples(&closing);
-    for (guint i = 0; i < ledger->regions->len; i++)
-        place_remainder(&closing, &g_array_index(ledger->regions, struct nmt_ledger_region, i));
+    place_remainders(&closing);
     sum_up_sites(&closing);
     sum_up_categories(&closing);
+    drop_peaks_of_shares(&closing);
     return ledger;
 }
 

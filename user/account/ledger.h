@@ -5,7 +5,7 @@
 #pragma once
 
 #include "account/account.h"
-#include "base/spans.h"
+#include "account/shares.h"
 
 #define NMT_SIZE_CLASSES (NMT_BLOCK_SIZE_BITS + 1)
 
@@ -20,6 +20,7 @@ struct nmt_ledger_facts {
     /* Of a block in `arenas`, with its header and padding. NULL if there are none. */
     struct nmt_span (*chunk_of)(const void *heaps, uint64_t address, uint64_t size);
     const void *heaps;
+    const GArray *shares; /* account/shares.h; or NULL */
 };
 
 struct nmt_ledger_site {

@@ -6,7 +6,7 @@ const char *const nmt_size_band_names[] = {"small", "medium", "large", NULL};
 const char *const nmt_timed_kind_names[] = {"stall", "commit", "uncommit", "release", NULL};
 #define LEVEL_NAME(constant, name, help) #name,
 const char *const nmt_level_names[] = {NMT_EACH_LEVEL(LEVEL_NAME) NULL};
-const char *const nmt_site_kind_names[] = {"malloc", "mmap", "fault", NULL};
+const char *const nmt_site_kind_names[] = {"malloc", "mmap", "fault", "objects", "tasks", NULL};
 const char *const nmt_origin_names[] = {"rule", "runtime", "builtin", "module", NULL};
 const char *const nmt_stack_end_names[] = {
     "entry", "depth", "no_unwind_info", "stack_bytes", "lost", "site_limit", NULL};

@@ -93,8 +93,15 @@ enum nmt_site_kind {
     NMT_SITE_MALLOC,
     NMT_SITE_MMAP,
     NMT_SITE_FAULT,
+    NMT_SITE_OBJECTS, /* in a runtime's collected heap */
+    NMT_SITE_TASKS,   /* the stacks of a runtime's own threads. The last frame started them. */
     NMT_SITE_KIND_COUNT
 };
+
+static inline bool nmt_site_kind_is_of_runtime(enum nmt_site_kind kind)
+{
+    return kind == NMT_SITE_OBJECTS || kind == NMT_SITE_TASKS;
+}
 
 enum nmt_origin {
     NMT_ORIGIN_RULE,

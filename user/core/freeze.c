@@ -124,6 +124,30 @@ static uint32_t copy_census_site(void *freezer, uint32_t id)
     return copy_site(freezer, id);
 }
 
+/* Where fault sites have the pages already, these only say what they infer. */
+static void copy_runtime_sites(struct freezer *freezer)
+{
+    g_autoptr(GArray) sites = g_array_new(FALSE, FALSE, sizeof(struct nmt_runtime_site));
+    bool has_pages = !nmt_context_measures(freezer->process->context, NMT_FIGURE_TOUCHES);
+    struct nmt_process_info *info = freezer->info;
+
+    NMT_RUNTIMES_CALL(freezer->process, list_sites, sites);
+    g_array_set_size(freezer->symboliser.copied, freezer->process->resolver->frames->frames->len);
+    for (guint i = 0; i < sites->len; i++) {
+        struct nmt_runtime_site *site = &g_array_index(sites, struct nmt_runtime_site, i);
+
+        if (site->category >= freezer->ledger->categories->len ||
+            !freezer->category_index[site->category])
+            continue;
+        site->info.category = freezer->category_index[site->category] - 1;
+        site->info.origin = NMT_ORIGIN_RUNTIME;
+        site->info.type = nmt_snapshot_string(info->strings, site->info.type);
+        site->info.usage.resident = has_pages ? site->info.inferred_bytes : 0;
+        nmt_symbolise_site(&freezer->symboliser, site->stack, &site->info);
+        g_array_append_val(info->sites, site->info);
+    }
+}
+
 static bool extends(const struct nmt_ledger_region *last, const struct nmt_ledger_region *row)
 {
     return last->region.end == row->region.start && last->category == row->category &&
@@ -340,6 +364,8 @@ struct nmt_unnamed nmt_freeze_tables(struct nmt_process *process, struct nmt_led
     for (uint32_t id = 1; id < ledger->sites->len; id++)
         if (was_used(&g_array_index(ledger->sites, struct nmt_ledger_site, id).usage))
             copy_site(&freezer, id);
+    if (freezer.with_sites)
+        copy_runtime_sites(&freezer);
     copy_regions(&freezer);
     copy_groups(&freezer);
     nmt_freeze_heap(process, &(struct nmt_site_copier){copy_census_site, &freezer}, info);

@@ -39,7 +39,7 @@ void nmt_heap_caveats_add(const struct nmt_process *process, struct nmt_process_
     if (!process->reading || !process->reading->heaps || !process->predates_trace ||
         nmt_process_fixed_usage(info, NMT_CATEGORY_BEFORE_ATTACH)->resident < NOTABLE_BYTES)
         return;
-    if (!info->heaps->len)
+    if (!info->heaps->len && !process->shares)
         nmt_process_info_warn(info, "no heap of a known layout was found, so " NOT_SPLIT);
 
     /* A C library's malloc is probed even where another has replaced it. */

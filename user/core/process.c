@@ -123,6 +123,7 @@ void nmt_process_free(struct nmt_process *process)
     g_clear_pointer(&process->resident_before, g_array_unref);
     g_clear_pointer(&process->resident_at_start, g_array_unref);
     g_clear_pointer(&process->changed, g_array_unref);
+    g_clear_pointer(&process->shares, g_array_unref);
     nmt_reading_free(process->reading);
     nmt_census_free(process->census);
     g_clear_error(&process->census_error);
@@ -206,6 +207,41 @@ int nmt_process_open_memory(const struct nmt_process *process)
     return process->handle ? process->handle->type->open_memory(process->handle) : -1;
 }
 
+void nmt_process_set_shares(struct nmt_process *process, GArray *shares)
+{
+    /* A category has a row once it has a site. */
+    for (guint i = 0; i < shares->len; i++)
+        nmt_account_site_id(
+            process->account,
+            (struct nmt_site_key){NMT_NO_STACK, g_array_index(shares, struct nmt_share, i).category,
+                                  NMT_SITE_MMAP, NMT_ORIGIN_RUNTIME});
+    g_clear_pointer(&process->shares, g_array_unref);
+    process->shares = shares;
+}
+
+/* What a runtime accounts for is not "outside", and a program may have no other heap. */
+static void leave_out_shares(const struct nmt_process *process, struct nmt_census *census)
+{
+    g_autoptr(GArray) spans = nmt_shares_spans(process->shares);
+    struct nmt_census_group *outside = &census->info.outside;
+    uint64_t resident =
+        nmt_spans_overlap(census->resident ? census->resident : process->reading->resident, spans);
+
+    outside->bytes = outside->resident =
+        nmt_excess(outside->resident, resident + nmt_shares_unplaced(process->shares));
+    if (census->outside) {
+        g_autoptr(GArray) whole = census->outside;
+
+        census->outside = nmt_spans_subtract(whole, spans);
+    }
+    if (census->class_bytes)
+        census->class_bytes[census->info.groups->len][0] = outside->resident;
+    if (!census->heaps->len) {
+        g_ptr_array_set_size(census->warnings, 0);
+        census->info.knows_lost = true;
+    }
+}
+
 static void add_to_survey(struct nmt_process *process, struct nmt_census *census)
 {
     nmt_survey_add(process->survey, census, process->context->started);
@@ -237,6 +273,8 @@ static bool is_worse(const struct nmt_census *census, const struct nmt_census *l
 
 void nmt_process_set_census(struct nmt_process *process, struct nmt_census *census, GError *error)
 {
+    if (census && process->shares && process->reading)
+        leave_out_shares(process, census);
     if (census && process->survey && process->census && is_worse(census, process->census) &&
         ++process->censuses_dropped <= MOST_DROPPED)
         g_clear_pointer(&census, nmt_census_free);

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "account/account.h"
+#include "account/shares.h"
 #include "core/handle.h"
 #include "core/journal.h"
 #include "core/reading.h"
@@ -54,6 +55,7 @@ struct nmt_process {
     GArray *resident_at_start;   /* uint64_t by category, if it predates the trace */
     GArray *resident_before;     /* pages that were in before faults were sampled */
     GArray *given_back;          /* those of them that have gone since */
+    GArray *shares;              /* account/shares.h, as a runtime last gave them; or NULL */
     struct nmt_released *released;
     struct nmt_census *census;   /* for the next snapshot; or NULL */
     GError *census_error;        /* why there is none, if one was tried */
@@ -91,6 +93,9 @@ void nmt_process_take_names(struct nmt_process *process, char **comm, char **cmd
 
 /* Takes over both, either of which may be NULL. A survey keeps its last census until the next. */
 void nmt_process_set_census(struct nmt_process *process, struct nmt_census *census, GError *error);
+
+/* Takes them over. */
+void nmt_process_set_shares(struct nmt_process *process, GArray *shares);
 
 /* Says it once, however often it happens. */
 void nmt_process_warn(struct nmt_process *process, const char *format, ...) G_GNUC_PRINTF(2, 3);

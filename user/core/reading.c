@@ -9,6 +9,7 @@ void nmt_reading_free(struct nmt_reading *reading)
     g_clear_pointer(&reading->stacks, g_array_unref);
     g_clear_pointer(&reading->patches, g_array_unref);
     g_clear_pointer(&reading->heaps, g_array_unref);
+    g_clear_pointer(&reading->studies, g_ptr_array_unref);
     g_free(reading->cgroup.path);
     g_free(reading->comm);
     g_free(reading->cmdline);

@@ -20,6 +20,9 @@ struct nmt_reading {
     uint32_t tuned_allocators; /* see nmt_allocators_tuned_by; only with NMT_READ_STACKS */
     char *comm;
     char *cmdline;
+    GPtrArray *studies; /* those of core/studies.h that ran with it, or NULL */
+    /* Only for a source that has no descriptor to give for the memory. The handle owns it. */
+    const struct nmt_target_memory *memory;
 };
 
 enum nmt_reading_part {

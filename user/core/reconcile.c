@@ -5,6 +5,7 @@
 #include "core/mappings.h"
 #include "core/modules.h"
 #include "core/runtimes.h"
+#include "core/studies.h"
 
 struct comparison {
     struct nmt_process *process;
@@ -172,6 +173,12 @@ void nmt_reconcile(struct nmt_process *process, struct nmt_reading *reading, con
         done = vma->end;
     }
     match_range(&comparison, NULL, done, UINT64_MAX);
+    /* The reading that finds a runtime could not bring its study along. */
+    if (reading->studies)
+        nmt_studies_finish(reading->studies, process);
+    else
+        nmt_studies_make(process, reading, false);
+    g_clear_pointer(&reading->studies, g_ptr_array_unref);
     NMT_RUNTIMES_CALL(process, read, reading);
     process->tuned_allocators |= reading->tuned_allocators;
     nmt_process_take_names(process, &reading->comm, &reading->cmdline);
@@ -241,7 +248,8 @@ struct nmt_ledger *nmt_reconcile_ledger(struct nmt_process *process, uint64_t no
     g_autoptr(GArray) before = still_resident_from_before(process);
     g_autoptr(GArray) arenas = reading ? nmt_heaps_arenas(reading->heaps) : NULL;
     g_autoptr(GArray) arena_free = reading ? nmt_heaps_free_spans(reading->heaps) : NULL;
-    struct nmt_ledger_facts facts = {.now = now, .resident_before = before};
+    struct nmt_ledger_facts facts = {
+        .now = now, .resident_before = before, .shares = process->shares};
 
     if (reading) {
         facts.resident = reading->resident;

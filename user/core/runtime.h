@@ -12,6 +12,15 @@
 
 struct nmt_process;
 
+struct nmt_study;
+
+/* A site that a runtime knows by its own accounts, and not by events. */
+struct nmt_runtime_site {
+    uint32_t stack; /* NMT_NO_STACK for memory whose maker is not known */
+    uint16_t category;
+    struct nmt_site_info info; /* without a category or frames; the runtime keeps its text */
+};
+
 struct nmt_entry_point {
     const struct nmt_symbol *symbol;
     /* With arguments by position. NMT_PROBE_NOTE goes as it is, at the symbol's very address. */
@@ -34,6 +43,8 @@ struct nmt_runtime {
 
     /* Sees each event, other than of blocks and faults, before the core does. */
     void (*take_event)(struct nmt_process *process, const struct nmt_event *event, size_t size);
+    /* A sampled page fault. */
+    void (*note_touch)(struct nmt_process *process, const struct nmt_event *event, uint32_t stack);
     /* May change the site and size of a block that is about to be counted. */
     void (*place_block)(struct nmt_process *process, const struct nmt_event *event,
                         struct nmt_allocation *allocation);
@@ -52,8 +63,12 @@ struct nmt_runtime {
     /* Its probes in `image` have fired without a gap from `since` on; 0 if they are gone. */
     void (*probes_changed)(struct nmt_process *process, const struct nmt_image *image,
                            uint64_t since);
+    /* For structures that take long to read: see core/studies.h. It may return NULL. */
+    struct nmt_study *(*study)(struct nmt_process *process, bool is_for_census);
     /* Reads its own structures, once the regions agree with `reading`. */
     void (*read)(struct nmt_process *process, struct nmt_reading *reading);
+    /* Appends struct nmt_runtime_site, for a snapshot that is about to be made. */
+    void (*list_sites)(struct nmt_process *process, GArray *sites);
     /* Adds its section and warnings to a snapshot whose other tables are filled in. */
     void (*freeze)(struct nmt_process *process, const struct nmt_ledger *ledger,
                    struct nmt_process_info *info);

@@ -4,6 +4,13 @@
 #include "diagnose/cause.h"
 #include "diagnose/review.h"
 
+/* What was seen of a runtime's own heap over time. */
+struct nmt_watch_summary {
+    bool knows_growth;
+    bool has_swollen; /* it ended much larger than it began */
+    char *grounds;    /* new: what that rests on, as a clause */
+};
+
 /* All are optional. */
 struct nmt_adviser {
     /* Whether the frame is the user's own code in its language, and not the platform's. */
@@ -14,6 +21,13 @@ struct nmt_adviser {
     void (*review)(const struct nmt_review *review);
     /* A new string to take the place of the usual advice, or NULL. */
     char *(*advise)(const struct nmt_cause *cause);
+    /* The same for the start of the cause's sentence, which its growth follows. */
+    char *(*describe)(const struct nmt_cause *cause);
+    /* Whether the runtime's sites and parts stand for the row, which is then no cause itself. */
+    bool (*accounts_for)(const struct nmt_process_info *process, const char *category);
+    /* Appends struct nmt_part. */
+    void (*add_parts)(const struct nmt_process_info *process, GArray *parts);
+    struct nmt_watch_summary (*summarise)(const struct nmt_process_info *process);
 };
 
 /* NULL if the runtime has none, or is of a later release. */
@@ -27,4 +41,16 @@ static inline const struct nmt_adviser *nmt_adviser_at(const struct nmt_process_
         nmt_adviser_of(g_array_index(process->sections, struct nmt_section_info, section).runtime);
 
     return adviser ? adviser : &none;
+}
+
+/* That of the first runtime that has one; else zeroes. */
+static inline struct nmt_watch_summary
+nmt_advisers_summarise(const struct nmt_process_info *process)
+{
+    struct nmt_watch_summary summary = {0};
+
+    for (guint i = 0; !summary.grounds && i < process->sections->len; i++)
+        if (nmt_adviser_at(process, i)->summarise)
+            summary = nmt_adviser_at(process, i)->summarise(process);
+    return summary;
 }

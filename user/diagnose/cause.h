@@ -43,10 +43,14 @@ struct nmt_cause {
     char *file;
     uint32_t line;
     char *callee;
+    char *second; /* another function with a good part of it, and its line: "xml (svc.py:14)" */
     char *type;
     char *holder;
     GArray *sites;            /* uint32_t refs, the largest first */
-    bool has_other_functions; /* which made a good part of the bytes */
+    bool has_other_functions; /* beyond those two, which made a good part of the bytes */
+
+    /* The largest of its parts, if that is a runtime's site; it may have no frames. */
+    const struct nmt_site_info *runtime_site;
 
     /* The evidence for a function that is not measured. */
     bool is_by_touch;

@@ -7,6 +7,7 @@
 #define MOST_SITES_SEARCHED 500
 #define NAMING_SHARE 0.5
 #define COMMON_SHARE 0.8
+#define SECOND_SHARE 0.15
 #define LEADING_SHARE (1.0 / 3)
 
 static int compare_parts(const void *one, const void *other)
@@ -114,6 +115,7 @@ static void find_basis(struct nmt_cause *cause, const struct nmt_snapshot *snaps
     g_autoptr(GHashTable) counted = g_hash_table_new(NULL, NULL);
     double seen = 0;
     double touched = 0;
+    bool is_profiled = false;
 
     for (guint i = 0; i < parts->len; i++) {
         const struct nmt_weighed_part *weighed = &g_array_index(parts, struct nmt_weighed_part, i);
@@ -128,14 +130,22 @@ static void find_basis(struct nmt_cause *cause, const struct nmt_snapshot *snaps
         touched += site->kind == NMT_SITE_FAULT ? (double)part->bytes : 0;
         if (!g_hash_table_add(counted, GUINT_TO_POINTER(part->site_ref)))
             continue;
-        cause->samples += part->evidence ? part->evidence->samples : site->samples;
+        cause->samples += part->evidence                            ? part->evidence->samples
+                          : nmt_site_kind_is_of_runtime(site->kind) ? site->inferred_samples
+                                                                    : site->samples;
+        is_profiled |= site->profile_allocations;
         cause->candidates += part->evidence ? part->evidence->candidates : 0;
         if (cause->sites->len < MAX_SITES)
             g_array_append_val(cause->sites, part->site_ref);
     }
     double gained = (double)MAX(cause->growth, 0) * nmt_clock_seconds(snapshot->duration);
     cause->is_by_touch = 2 * touched > (double)cause->bytes;
-    if (!cause->is_by_touch && !cause->process->sampling.gaps && seen >= 0.9 * (double)cause->bytes)
+    if (cause->runtime_site)
+        cause->basis = cause->runtime_site->kind == NMT_SITE_TASKS ? NMT_BASIS_MEASURED
+                       : is_profiled                               ? NMT_BASIS_SAMPLED
+                                                                   : NMT_BASIS_INFERRED;
+    else if (!cause->is_by_touch && !cause->process->sampling.gaps &&
+             seen >= 0.9 * (double)cause->bytes)
         cause->basis = NMT_BASIS_MEASURED;
     else
         cause->basis = 2 * MAX(seen, gained) >= (double)cause->bytes &&
@@ -170,12 +180,44 @@ static const struct nmt_weighed_part *leading_function(const GArray *parts)
     return share >= NAMING_SHARE || (share >= LEADING_SHARE && named >= COMMON_SHARE) ? main : NULL;
 }
 
+static struct nmt_own_frame heaviest_line(const GArray *parts, const char *function)
+{
+    g_autoptr(GArray) own = g_array_new(FALSE, FALSE, sizeof(struct nmt_weighed_part));
+    double share;
+
+    for (guint i = 0; i < parts->len; i++)
+        if (g_strcmp0(g_array_index(parts, struct nmt_weighed_part, i).frame.function, function) ==
+            0)
+            g_array_append_val(own, g_array_index(parts, struct nmt_weighed_part, i));
+    return heaviest(own, line_of, &share)->frame;
+}
+
+/* Returns its share of the whole, or 0 if no other function has enough. */
+static double find_second(struct nmt_cause *cause, const GArray *parts, const char *first)
+{
+    g_autoptr(GArray) others = g_array_copy((GArray *)parts);
+    struct nmt_weighed_part *all = (void *)others->data;
+    double share;
+
+    for (guint i = 0; i < others->len; i++)
+        if (g_strcmp0(all[i].frame.function, first) == 0)
+            all[i].frame.function = NULL;
+    const char *function = heaviest(others, function_of, &share)->frame.function;
+    if (share < SECOND_SHARE)
+        return 0;
+    struct nmt_own_frame frame = heaviest_line(parts, function);
+    cause->second = nmt_own_frame_label(frame.function, frame.file, frame.line);
+    return share;
+}
+
 static void find_function(struct nmt_cause *cause, const struct nmt_snapshot *snapshot,
                           const GArray *parts, const struct nmt_weighed_part *main)
 {
     double share;
 
-    cause->has_other_functions = share_of_others(parts, main->frame.function) > 1 - COMMON_SHARE;
+    cause->has_other_functions = share_of_others(parts, main->frame.function) -
+                                     find_second(cause, parts, main->frame.function) >
+                                 1 - COMMON_SHARE;
     const struct nmt_weighed_part *line = heaviest(parts, line_of, &share);
     if (g_strcmp0(line->frame.function, main->frame.function) == 0)
         main = line;
@@ -231,6 +273,10 @@ void nmt_cause_name(struct nmt_cause *cause, const struct nmt_draft *draft,
 {
     cause->sites = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     weigh_parts(draft, cause->is_growing, cause->process);
+    const struct nmt_site_info *largest = nmt_process_site(
+        cause->process, g_array_index(draft->parts, struct nmt_weighed_part, 0).part.site_ref);
+    if (largest && nmt_site_kind_is_of_runtime(largest->kind))
+        cause->runtime_site = largest;
     find_type(cause, draft->parts);
     const struct nmt_weighed_part *main = leading_function(draft->parts);
 

@@ -27,7 +27,7 @@ struct nmt_label nmt_rate_label(int64_t bytes_per_second)
 
 char *nmt_cause_contents(const struct nmt_cause *cause)
 {
-    if (cause->kind > NMT_CAUSE_LIVE || !cause->count)
+    if ((cause->kind > NMT_CAUSE_LIVE && !cause->runtime_site) || !cause->count)
         return NULL;
     if (!cause->type)
         return g_strdup_printf("%" PRIu64 " block%s", cause->count, cause->count == 1 ? "" : "s");
@@ -117,15 +117,35 @@ static void describe_other(GString *text, const struct nmt_cause *cause, const c
                                origin);
 }
 
+char *nmt_cause_origin(const struct nmt_cause *cause)
+{
+    if (!cause->function)
+        return NULL;
+    g_autofree char *label = nmt_own_frame_label(cause->function, cause->file, cause->line);
+    const char *others = cause->has_other_functions ? " and others" : "";
+
+    if (cause->kind > NMT_CAUSE_LIVE)
+        return g_strconcat(label,
+                           !cause->second ? ""
+                           : *others      ? ", "
+                                          : " and ",
+                           cause->second ? cause->second : "", others, NULL);
+    if (cause->second)
+        return g_strdup_printf("%s, with %s%s,", label, cause->second, others);
+    return g_strconcat(label, *others ? ", with other functions," : "", NULL);
+}
+
 static char *describe(const struct nmt_cause *cause)
 {
-    g_autofree char *label =
-        cause->function ? nmt_own_frame_label(cause->function, cause->file, cause->line) : NULL;
-    const char *others = cause->kind <= NMT_CAUSE_LIVE ? ", with other functions," : " and others";
-    g_autofree char *origin = g_strconcat(label, cause->has_other_functions ? others : "", NULL);
-    GString *text = g_string_new(NULL);
+    g_autofree char *origin = nmt_cause_origin(cause);
+    g_autofree char *of_runtime = NULL;
 
-    (cause->kind <= NMT_CAUSE_LIVE ? describe_blocks : describe_other)(text, cause, origin);
+    for (guint i = 0; !of_runtime && i < cause->process->sections->len; i++)
+        if (nmt_adviser_at(cause->process, i)->describe)
+            of_runtime = nmt_adviser_at(cause->process, i)->describe(cause);
+    GString *text = g_string_new(of_runtime);
+    if (!of_runtime)
+        (cause->kind <= NMT_CAUSE_LIVE ? describe_blocks : describe_other)(text, cause, origin);
     if (cause->is_growing)
         g_string_append_printf(text, ", and that %s by %s",
                                cause->process->exited ? "grew" : "grows",
@@ -144,6 +164,11 @@ static char *describe_evidence(const struct nmt_cause *cause)
 
     if (cause->basis <= NMT_BASIS_MEASURED)
         return NULL;
+    if (cause->runtime_site)
+        return g_strdup_printf(cause->basis == NMT_BASIS_SAMPLED
+                                   ? "%s: %" PRIu64 " of its sampled objects are live"
+                                   : "%s from %" PRIu64 " of its new objects that stayed live",
+                               basis, cause->samples);
     if (cause->is_by_touch)
         return g_strdup_printf("%s: it touched %" PRIu64 " sampled pages first", basis,
                                cause->samples);
@@ -216,7 +241,7 @@ static char *advise(const struct nmt_cause *cause, const struct nmt_snapshot *sn
 
 void nmt_cause_put_in_words(struct nmt_cause *cause, const struct nmt_snapshot *snapshot)
 {
-    if (cause->kind == NMT_CAUSE_HELD && !cause->holder)
+    if (cause->kind == NMT_CAUSE_HELD && !cause->holder && !cause->runtime_site)
         cause->holder = g_strdup("(other holders)");
     cause->text = describe(cause);
     cause->evidence = describe_evidence(cause);

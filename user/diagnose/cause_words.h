@@ -12,3 +12,6 @@ struct nmt_label nmt_rate_label(int64_t bytes_per_second);
 
 /* A new string: "310005 x Session", or NULL if nothing is known of its blocks. */
 char *nmt_cause_contents(const struct nmt_cause *cause);
+
+/* A new string: its functions, as the subject of its sentence. NULL if it has none. */
+char *nmt_cause_origin(const struct nmt_cause *cause);

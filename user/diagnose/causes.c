@@ -37,8 +37,8 @@ double nmt_cause_weight(const struct nmt_cause *cause)
 static void clear_cause(void *data)
 {
     struct nmt_cause *cause = data;
-    char *strings[] = {cause->function, cause->file,     cause->callee, cause->type,
-                       cause->holder,   cause->evidence, cause->text,   cause->advice};
+    char *strings[] = {cause->function, cause->file, cause->callee, cause->type,  cause->holder,
+                       cause->evidence, cause->text, cause->advice, cause->second};
 
     for (size_t i = 0; i < G_N_ELEMENTS(strings); i++)
         g_free(strings[i]);

@@ -100,7 +100,7 @@ static bool has_variable(const struct nmt_part *part)
 {
     g_autofree char *root = root_of(part->holder);
 
-    return part->kind == NMT_CAUSE_HELD && !strchr(root, ' ');
+    return part->kind == NMT_CAUSE_HELD && part->holder && !strchr(root, ' ');
 }
 
 static char *key_by_place(const struct nmt_part *part)

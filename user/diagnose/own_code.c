@@ -148,7 +148,7 @@ static struct nmt_own_frame describe(nmt_own_code_t *own, const struct nmt_site_
 {
     uint32_t index = nmt_site_frame_index(own->process, site, depth);
     uint32_t inner = nmt_site_frame_index(own->process, site, depth ? depth - 1 : 0);
-    enum rank callee = depth ? rank_of(own, inner) : UNRANKED;
+    enum rank callee = depth && site->kind != NMT_SITE_TASKS ? rank_of(own, inner) : UNRANKED;
 
     return (struct nmt_own_frame){
         name_of(own, index), frame_at(own, index)->file, frame_at(own, index)->line, depth,
@@ -163,6 +163,11 @@ struct nmt_own_frame nmt_own_frame_of(nmt_own_code_t *own, const struct nmt_site
 
     if (!site || !site->frame_count)
         return (struct nmt_own_frame){0};
+    /* Tasks go by who started them, unless only the place where they wait is the user's. */
+    if (site->kind == NMT_SITE_TASKS) {
+        best = nmt_site_starter_depth(process, site);
+        least = MIN(rank_of(own, nmt_site_frame_index(process, site, best)), NAMED_LIBRARY);
+    }
     for (uint32_t depth = 0; depth < site->frame_count && least > OWN; depth++) {
         enum rank rank = rank_of(own, nmt_site_frame_index(process, site, depth));
 

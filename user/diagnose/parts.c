@@ -4,6 +4,7 @@
 
 #include "base/arithmetic.h"
 #include "base/clock.h"
+#include "diagnose/adviser.h"
 #include "diagnose/retention.h"
 #include "diagnose/review.h"
 #include "snapshot/growth.h"
@@ -250,13 +251,44 @@ static void add_mapping(struct gathering *gathering, struct nmt_part part)
     }
 }
 
+static void add_runtime_site(const struct gathering *gathering, uint32_t ref, bool has_growth)
+{
+    const struct nmt_site_info *site = nmt_process_site(gathering->process, ref);
+    bool is_rising = site->trend == NMT_TREND_GROWING;
+
+    add(gathering,
+        (struct nmt_part){.kind = site->kind == NMT_SITE_TASKS ? NMT_CAUSE_THREADS : NMT_CAUSE_HELD,
+                          .bytes = MAX(site->inferred_bytes, is_rising),
+                          .count = site->count,
+                          .site_ref = ref,
+                          .type = site->type,
+                          .has_growth = has_growth || is_rising || site->growth,
+                          .is_rising = is_rising,
+                          .growth = (double)site->growth});
+}
+
+static bool is_accounted_for(const struct nmt_process_info *process, const char *category)
+{
+    for (guint i = 0; i < process->sections->len; i++)
+        if (nmt_adviser_at(process, i)->accounts_for &&
+            nmt_adviser_at(process, i)->accounts_for(process, category))
+            return true;
+    return false;
+}
+
 static void add_sites(struct gathering *gathering)
 {
     const struct nmt_process_info *process = gathering->process;
     bool is_stale = nmt_process_is_stale(process) || !process->kernel.known;
+    struct nmt_watch_summary watch = nmt_advisers_summarise(process);
 
+    g_free(watch.grounds);
     for (guint ref = 1; ref <= process->sites->len; ref++) {
         const struct nmt_site_info *site = nmt_process_site(process, ref);
+        if (nmt_site_kind_is_of_runtime(site->kind)) {
+            add_runtime_site(gathering, ref, watch.knows_growth);
+            continue;
+        }
         enum nmt_cause_kind kind = kind_of_row(nmt_process_category(process, site->category)->name);
         struct nmt_part part = {.kind = NMT_CAUSE_LIVE,
                                 .bytes = is_stale ? nmt_usage_committed(&site->usage)
@@ -295,7 +327,8 @@ static void add_regions(struct gathering *gathering)
         enum nmt_cause_kind kind = kind_of_row(category->name);
         bool is_of_runtime = site && site->origin == NMT_ORIGIN_RUNTIME;
 
-        if (kind == NMT_CAUSE_KIND_COUNT || (kind == NMT_CAUSE_MAPPING && site && !is_of_runtime))
+        if (kind == NMT_CAUSE_KIND_COUNT || (kind == NMT_CAUSE_MAPPING && site && !is_of_runtime) ||
+            is_accounted_for(process, category->name))
             continue;
         if (!rows[region->category].bytes) {
             rows[region->category] = growing_as(gathering, category->name);
@@ -390,6 +423,9 @@ GArray *nmt_parts_of(const struct nmt_snapshot *snapshot, const struct nmt_proce
         add_regions(&gathering);
         add_threads(&gathering);
         add_retention(&gathering);
+        for (guint i = 0; i < process->sections->len; i++)
+            if (nmt_adviser_at(process, i)->add_parts)
+                nmt_adviser_at(process, i)->add_parts(process, gathering.parts);
     }
     if (process->census.is_taken) {
         add_census(&gathering);

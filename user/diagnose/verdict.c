@@ -4,6 +4,7 @@
 
 #include "base/arithmetic.h"
 #include "base/clock.h"
+#include "diagnose/adviser.h"
 #include "diagnose/cause_words.h"
 #include "diagnose/review.h"
 #include "snapshot/growth.h"
@@ -49,7 +50,11 @@ static const char *all_clear(const struct nmt_snapshot *snapshot)
         const struct nmt_process_info *process = snapshot->processes->pdata[i];
 
         if (!i || !process->exited) {
-            has_growth &= knows_growth(snapshot, process);
+            struct nmt_watch_summary watch = nmt_advisers_summarise(process);
+
+            has_growth &= knows_growth(snapshot, process) && (!watch.grounds || watch.knows_growth);
+            has_swollen |= watch.has_swollen;
+            g_free(watch.grounds);
             has_lost &= process->census.knows_lost;
             has_swollen |= ends_much_larger(&process->census);
         }
@@ -82,10 +87,8 @@ char *nmt_verdict(const struct nmt_snapshot *snapshot, const GArray *causes)
     return g_strdup_printf("%s Largest: %s", all_clear(snapshot), first->text);
 }
 
-char *nmt_verdict_grounds(const struct nmt_snapshot *snapshot,
-                          const struct nmt_process_info *process)
+static GString *grounds_of_census(const struct nmt_census_info *census)
 {
-    const struct nmt_census_info *census = &process->census;
     const struct nmt_census_moment *first = (const void *)census->moments->data;
     GString *text = g_string_new(NULL);
 
@@ -100,6 +103,18 @@ char *nmt_verdict_grounds(const struct nmt_snapshot *snapshot,
         g_string_assign(text, "no census of its heap");
     if (census->knows_lost)
         g_string_append_printf(text, ", with %s lost", nmt_size_label(census->lost_bytes).text);
+    return text;
+}
+
+char *nmt_verdict_grounds(const struct nmt_snapshot *snapshot,
+                          const struct nmt_process_info *process)
+{
+    g_autofree char *of_runtime = nmt_advisers_summarise(process).grounds;
+    GString *text = of_runtime && !process->census.count ? g_string_new(NULL)
+                                                         : grounds_of_census(&process->census);
+
+    if (of_runtime)
+        g_string_append_printf(text, "%s%s", text->len ? "; " : "", of_runtime);
     if (nmt_snapshot_has(snapshot, NMT_FIGURE_SAMPLES))
         g_string_append_printf(
             text, "; %" PRIu64 " allocations %s, at an estimated cost of %.1f%% of a core",

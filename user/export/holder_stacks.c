@@ -9,7 +9,8 @@ enum category {
     HELD,
     LOST,
     INFERRED_HELD,
-    INFERRED_LOST
+    INFERRED_LOST,
+    OF_RUNTIME
 };
 
 static bool shows_census(const struct nmt_snapshot *snapshot, enum nmt_weight weight)
@@ -77,13 +78,28 @@ static void add_group(struct nmt_process_info *process, const struct nmt_census_
     g_array_append_val(process->sites, site);
 }
 
+static void add_runtime_sites(struct nmt_process_info *process, const struct nmt_process_info *real)
+{
+    for (guint ref = 1; ref <= real->sites->len; ref++) {
+        struct nmt_site_info site = *nmt_process_site(real, ref);
+
+        if (!nmt_site_kind_is_of_runtime(site.kind))
+            continue;
+        site.category = OF_RUNTIME;
+        site.usage =
+            (struct nmt_usage){.malloc = {.bytes = site.inferred_bytes, .count = site.count}};
+        g_array_append_val(process->sites, site);
+    }
+}
+
 static struct nmt_process_info *as_sites(const struct nmt_process_info *real, bool is_sampled)
 {
     static const struct nmt_category_info categories[] = {
         [HELD] = {.name = "Held"},
         [LOST] = {.name = "Lost"},
         [INFERRED_HELD] = {.name = "Held, site inferred"},
-        [INFERRED_LOST] = {.name = "Lost, site inferred"}};
+        [INFERRED_LOST] = {.name = "Lost, site inferred"},
+        [OF_RUNTIME] = {.name = "Held by the runtime, as estimated"}};
     struct nmt_process_info *process = nmt_process_info_new();
     const char *source = "census";
 
@@ -94,7 +110,8 @@ static struct nmt_process_info *as_sites(const struct nmt_process_info *real, bo
     g_array_append_vals(process->warnings, real->warnings->data, real->warnings->len);
     g_array_append_val(process->allocators, source);
     g_array_append_vals(process->categories, categories, G_N_ELEMENTS(categories));
-    if (is_sampled) {
+    add_runtime_sites(process, real);
+    if (is_sampled || process->sites->len) {
         g_array_append_vals(process->modules, real->modules->data, real->modules->len);
         g_array_append_vals(process->frames, real->frames->data, real->frames->len);
         g_array_append_vals(process->stack_frames, real->stack_frames->data,

@@ -191,6 +191,18 @@ static size_t set_labels(const struct source *source, const struct nmt_site_info
     return count;
 }
 
+/* A runtime's own profile keeps its figures, so that this one equals it. */
+static uint64_t value_of(const struct writer *writer, size_t column,
+                         const struct nmt_site_info *site)
+{
+    const uint64_t profiled[GO_COLUMNS] = {site->profile_allocations, site->profile_allocated_bytes,
+                                           site->profile_count, site->profile_bytes};
+
+    return site->profile_allocations && column < GO_COLUMNS
+               ? profiled[column]
+               : nmt_weight_of(writer->columns[column].weight, &site->usage);
+}
+
 static void add_sample(const struct source *source, const struct nmt_site_info *site)
 {
     const struct writer *writer = source->writer;
@@ -198,7 +210,7 @@ static void add_sample(const struct source *source, const struct nmt_site_info *
     bool weighs = false;
 
     for (size_t i = 0; i < writer->column_count; i++) {
-        uint64_t value = nmt_weight_of(writer->columns[i].weight, &site->usage);
+        uint64_t value = value_of(writer, i, site);
 
         values[i] = (int64_t)(source->side == NMT_OLD ? -value : value);
         weighs |= value != 0;

@@ -197,7 +197,7 @@ static void put_sites(const struct nmt_text *text, const struct nmt_snapshot *sn
     unsigned omitted = 0;
 
     fputs("Details:\n\n", text->stream);
-    if (!nmt_snapshot_has(snapshot, NMT_FIGURE_SITES))
+    if (!nmt_snapshot_has(snapshot, NMT_FIGURE_SITES) && !sites->len)
         fputs("(No call sites were recorded; a trace at level detail or pages has them.)\n\n",
               text->stream);
     else if (leaks)
@@ -216,11 +216,12 @@ static void put_sites(const struct nmt_text *text, const struct nmt_snapshot *sn
         }
         if (++listed > most)
             continue;
-        if (site->inferred_bytes && !nmt_usage_reserved(&site->usage) && !site->usage.resident)
+        bool is_inferred = site->inferred_bytes && !nmt_site_kind_is_of_runtime(site->kind);
+        if (is_inferred && !nmt_usage_reserved(&site->usage) && !site->usage.resident)
             nmt_text_stack(text, process, site, "");
         else
             nmt_text_site(text, process, site, &site->usage, NULL);
-        if (site->inferred_bytes)
+        if (is_inferred)
             fprintf(text->stream, NMT_SITE_INDENT "(inferred=%s, from %" PRIu64 " %s)\n",
                     scaled(text, site->inferred_bytes).text, site->inferred_samples,
                     site->kind == NMT_SITE_FAULT ? "sampled faults" : "blocks of the same shape");

@@ -58,7 +58,10 @@ static void put_figures(const struct nmt_text *text, const struct nmt_cause *cau
     g_autofree char *label = g_strdup_printf("%u. ", place);
     g_autoptr(GString) line = g_string_new(NULL);
 
-    g_string_printf(line, "%s %s, ", titles[cause->kind], nmt_size_label(cause->bytes).text);
+    g_string_printf(line, "%s %s, ",
+                    cause->kind == NMT_CAUSE_THREADS && cause->runtime_site ? "Stacks"
+                                                                            : titles[cause->kind],
+                    nmt_size_label(cause->bytes).text);
     if (cause->is_growing)
         g_string_append_printf(line, "growing by %s", nmt_rate_label(cause->growth).text);
     else
@@ -82,6 +85,8 @@ static void put_cause(const struct nmt_text *text, const struct nmt_cause *cause
 
         put_wrapped(text, "   From    ", origin);
     }
+    if (cause->second)
+        put_wrapped(text, "   And     ", cause->second);
     if (cause->holder)
         put_wrapped(text, "   Holder  ", cause->holder);
     put_wrapped(text, "   Do      ", cause->advice);

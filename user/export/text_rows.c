@@ -249,11 +249,44 @@ static void put_malloc_site(const struct nmt_text *text, const struct nmt_proces
         put_malloc_peak(text, &now->malloc);
 }
 
+static void put_runtime_site(const struct nmt_text *text, const struct nmt_process_info *process,
+                             const struct nmt_site_info *site, const struct nmt_usage *now,
+                             const struct nmt_usage *old)
+{
+    bool is_estimate = site->kind == NMT_SITE_OBJECTS && site->frame_count;
+
+    if (!site->frame_count)
+        fputs("(no call site is known)\n", text->stream);
+    if (old)
+        put_resident(text, NMT_SITE_INDENT "(resident=", now, old);
+    else
+        put_amount(text, NMT_SITE_INDENT "(resident=", site->inferred_bytes, NULL);
+    put_type(text, " type=", process, site);
+    if (!old && site->type) {
+        fprintf(text->stream, ", %" PRIu64 " x ", site->count);
+        nmt_text_untrusted(text, site->type);
+    }
+    fputc(')', text->stream);
+    if (is_estimate)
+        fprintf(text->stream, " (estimated from %" PRIu64 " samples)", site->inferred_samples);
+    if (site->waiting && !old)
+        fprintf(text->stream, " (%" PRIu64 " wait here; the last frame started them)",
+                site->waiting);
+    fputc('\n', text->stream);
+    if (site->profile_allocations && !old)
+        fprintf(text->stream, NMT_SITE_INDENT "(in the runtime's profile: %s #%" PRIu64 ")\n",
+                nmt_scaled_label(site->profile_bytes, text->scale).text, site->profile_count);
+}
+
 void nmt_text_site(const struct nmt_text *text, const struct nmt_process_info *process,
                    const struct nmt_site_info *site, const struct nmt_usage *now,
                    const struct nmt_usage *old)
 {
     nmt_text_stack(text, process, site, "");
+    if (nmt_site_kind_is_of_runtime(site->kind)) {
+        put_runtime_site(text, process, site, now, old);
+        return;
+    }
     if (site->kind == NMT_SITE_FAULT) {
         put_resident(text, NMT_SITE_INDENT "(resident=", now, old);
         put_type(text, " type=", process, site);

@@ -1,5 +1,5 @@
 /* Level sampled: allocator calls and page faults are samples, which censuses give their sizes. */
-#include "core/process.h"
+#include "core/runtimes.h"
 
 static struct nmt_block sample_of(struct nmt_process *process, const struct nmt_event *event,
                                   size_t size, enum nmt_site_kind kind)
@@ -35,6 +35,8 @@ static bool take_event(struct nmt_process *process, const struct nmt_event *even
         if (event->address) {
             sample = sample_of(process, event, size, NMT_SITE_FAULT);
             nmt_samples_add_touch(samples, &sample);
+            NMT_RUNTIMES_CALL(process, note_touch, event,
+                              nmt_account_site(process->account, sample.site)->key.stack);
         }
         return true;
     default:
@@ -49,7 +51,7 @@ static void add_caveats(const struct nmt_process *process, struct nmt_process_in
     if (*process->samples->tally.failure)
         nmt_process_info_warn(info, "a burst of probes could not begin: %s",
                               process->samples->tally.failure);
-    if (census && !census->info.count)
+    if (census && !census->info.count && !process->shares)
         nmt_process_info_warn(info, "no heap could be read, so level sampled falls back on page "
                                     "faults, and blames whoever touched a page first");
 }

@@ -27,10 +27,13 @@ static uint32_t site_at(const struct touch *touch, uint64_t address)
     struct nmt_placement placement =
         nmt_classify((struct nmt_matches){0}, nmt_resolver_verdict(resolver, touch->stack),
                      touch->thread->matches);
+    uint16_t of_runtime = nmt_shares_category_at(touch->process->shares, address);
 
-    if (holder && keeps_its_pages(touch->process, holder) &&
-        (holder->start <= address ||
-         (holder->kind == NMT_MAPPING_STACK && holder->start - address < MAX_STACK_GROWTH))) {
+    if (of_runtime && placement.origin != NMT_ORIGIN_RULE) {
+        placement = (struct nmt_placement){of_runtime, NMT_ORIGIN_RUNTIME};
+    } else if (holder && keeps_its_pages(touch->process, holder) &&
+               (holder->start <= address || (holder->kind == NMT_MAPPING_STACK &&
+                                             holder->start - address < MAX_STACK_GROWTH))) {
         struct nmt_site_key key = nmt_account_site(account, holder->site)->key;
 
         placement = (struct nmt_placement){key.category, key.origin};
@@ -105,12 +108,14 @@ static bool take_event(struct nmt_process *process, const struct nmt_event *even
     struct touch touch = {process, nmt_process_thread(process, event->tid),
                           nmt_process_stack(process, event, size)};
 
-    if (event->size)
+    if (event->size) {
         populate(&touch, event);
-    else
-        nmt_account_touch(process->account,
-                          (struct nmt_page_sample){event->address, site_at(&touch, event->address),
-                                                   event->flags & NMT_FLAG_SAMPLED, touch.stack});
+        return true;
+    }
+    nmt_account_touch(process->account,
+                      (struct nmt_page_sample){event->address, site_at(&touch, event->address),
+                                               event->flags & NMT_FLAG_SAMPLED, touch.stack});
+    NMT_RUNTIMES_CALL(process, note_touch, event, touch.stack);
     return true;
 }
 

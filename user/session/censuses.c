@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "core/studies.h"
 #include "session/pump.h"
 
 #define LONGEST_BLOCK (10 * NMT_SECOND)
@@ -13,6 +14,7 @@ struct census_job {
     struct nmt_handle *handle;
     uint64_t program;
     struct nmt_census_options options;
+    GPtrArray *studies;
     struct nmt_census *census;
     GError *error;
 };
@@ -23,6 +25,7 @@ static void take(struct nmt_job *job)
 
     request->census =
         request->handle->type->take_census(request->handle, &request->options, &request->error);
+    nmt_studies_run(request->studies, request->handle, NULL);
 }
 
 static void hand_over(struct nmt_job *job)
@@ -35,12 +38,14 @@ static void hand_over(struct nmt_job *job)
     tracer->censuses_under_way--;
     tracer->censuses_taken++;
     if (target && target->process->program == request->program) {
-        if (job->has_expired)
+        if (job->has_expired) {
             nmt_process_set_census(target->process, NULL,
                                    g_error_new(NMT_ERROR, ETIMEDOUT, "reading its memory hung"));
-        else
+        } else {
+            nmt_studies_finish(request->studies, target->process);
             nmt_process_set_census(target->process, g_steal_pointer(&request->census),
                                    g_steal_pointer(&request->error));
+        }
     }
     tracer->last_census_cost =
         job->has_expired ? LONGEST_BLOCK : job->cost + nmt_clock_thread_cpu() - before;
@@ -51,6 +56,7 @@ static void free_job(struct nmt_job *job)
 {
     struct census_job *request = (struct census_job *)job;
 
+    g_clear_pointer(&request->studies, g_ptr_array_unref);
     nmt_census_free(request->census);
     g_clear_error(&request->error);
     nmt_handle_unref(request->handle);
@@ -65,7 +71,8 @@ void nmt_censuses_request(struct nmt_tracer *tracer, const struct nmt_target *ta
                                  .tracer = tracer,
                                  .handle = nmt_handle_ref(target->process->handle),
                                  .program = target->process->program,
-                                 .options = nmt_context_census_options(&tracer->context)};
+                                 .options = nmt_context_census_options(&tracer->context),
+                                 .studies = nmt_studies_begin(target->process, true)};
 
     request.options.peeks = peeks;
     tracer->censuses_under_way++;

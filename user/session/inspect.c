@@ -5,6 +5,7 @@
 #include "core/freeze.h"
 #include "core/modules.h"
 #include "core/reconcile.h"
+#include "core/studies.h"
 #include "heap/allocators.h"
 #include "session/host.h"
 #include "source/corefile/handle.h"
@@ -36,6 +37,7 @@ static void take_census(struct nmt_process *process)
     struct nmt_census *census =
         handle->type->take_census(handle, &process->context->options.census, &error);
 
+    nmt_studies_make(process, NULL, true);
     nmt_process_set_census(process, census, error);
 }
 

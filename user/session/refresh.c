@@ -3,6 +3,7 @@
 #include "core/ending.h"
 #include "core/life.h"
 #include "core/reconcile.h"
+#include "core/studies.h"
 #include "session/pump.h"
 
 /* A process that dies unasked keeps its last reading, so readings are frequent while cheap. */
@@ -34,6 +35,7 @@ struct reading_job {
     struct nmt_handle *handle;
     unsigned parts;
     uint64_t ticket;
+    GPtrArray *studies;
     struct nmt_reading *reading;
 };
 
@@ -52,6 +54,10 @@ static void take_reading(struct nmt_job *job)
     struct reading_job *request = (struct reading_job *)job;
 
     request->reading = request->handle->type->read(request->handle, request->parts, NULL);
+    if (request->reading) {
+        nmt_studies_run(request->studies, request->handle, request->reading);
+        request->reading->studies = g_steal_pointer(&request->studies);
+    }
 }
 
 static void queue_answer(struct nmt_job *job)
@@ -71,6 +77,7 @@ static void free_job(struct nmt_job *job)
 {
     struct reading_job *request = (struct reading_job *)job;
 
+    g_clear_pointer(&request->studies, g_ptr_array_unref);
     nmt_reading_free(request->reading);
     nmt_handle_unref(request->handle);
     g_free(request);
@@ -97,7 +104,8 @@ static void request_reading(struct nmt_tracer *tracer, struct nmt_target *target
                                   .handle = nmt_handle_ref(target->process->handle),
                                   .parts = nmt_reconcile_parts(target->process) |
                                            (target->placed->len ? NMT_READ_PATCHES : 0),
-                                  .ticket = ++tracer->last_ticket};
+                                  .ticket = ++tracer->last_ticket,
+                                  .studies = nmt_studies_begin(target->process, false)};
 
     target->ticket = request.ticket;
     target->needs_reading = false;

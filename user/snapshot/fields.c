@@ -28,6 +28,21 @@ static bool has_inferred_bytes(const void *site)
     return ((const struct nmt_site_info *)site)->inferred_bytes;
 }
 
+static bool is_of_runtime(const void *site)
+{
+    return nmt_site_kind_is_of_runtime(((const struct nmt_site_info *)site)->kind);
+}
+
+static bool is_of_tasks(const void *site)
+{
+    return ((const struct nmt_site_info *)site)->kind == NMT_SITE_TASKS;
+}
+
+static bool is_in_profile(const void *site)
+{
+    return ((const struct nmt_site_info *)site)->profile_allocations;
+}
+
 /* clang-format off */
 #define OWNER nmt_usage
 static const struct nmt_field usage_fields[] = {

@@ -25,7 +25,18 @@
     X(14, U64, resident_error, .shown_as = "resident_error", .applies = is_of_faults)              \
     /* Resident bytes that a census gives it by their shape. They are in no other figure. */       \
     X(15, U64, inferred_bytes, .shown_as = "inferred.bytes", .applies = has_inferred_bytes)        \
-    X(16, U64, inferred_samples, .shown_as = "inferred.samples", .applies = has_inferred_bytes)
+    X(16, U64, inferred_samples, .shown_as = "inferred.samples", .applies = has_inferred_bytes)    \
+    /* The rest are for a runtime's sites, whose `inferred_bytes` are their resident bytes. */     \
+    X(17, OPTIONAL_TEXT, type, .shown_as = "type", .applies = is_of_runtime)                       \
+    X(18, U64, count, .shown_as = "count", .applies = is_of_runtime)                               \
+    /* As the runtime's own heap profile has them. */                                              \
+    X(19, U64, profile_bytes, .shown_as = "profile.bytes", .applies = is_in_profile)               \
+    X(20, U64, profile_count, .shown_as = "profile.count", .applies = is_in_profile)               \
+    X(21, U64, profile_allocated_bytes, .shown_as = "profile.allocated_bytes",                     \
+      .applies = is_in_profile)                                                                    \
+    X(22, U64, profile_allocations, .shown_as = "profile.allocations", .applies = is_in_profile)   \
+    /* Tasks that wait at this very stack. */                                                      \
+    X(23, U64, waiting, .shown_as = "waiting", .applies = is_of_tasks)
 
 #define NMT_SITE_MEMBER(tag, type, member, ...) NMT_TYPE_##type member;
 

@@ -209,6 +209,17 @@ static inline const struct nmt_frame_info *nmt_site_frame(const struct nmt_proce
                           nmt_site_frame_index(process, site, depth));
 }
 
+/* For a site of tasks that has frames: the first of those of the statement that started them. */
+static inline uint32_t nmt_site_starter_depth(const struct nmt_process_info *process,
+                                              const struct nmt_site_info *site)
+{
+    uint32_t depth = site->frame_count - 1;
+
+    while (depth && nmt_site_frame(process, site, depth - 1)->inlined)
+        depth--;
+    return depth;
+}
+
 /* A timed event's stack, in the form that nmt_site_frame takes. */
 static inline struct nmt_site_info nmt_timed_stack(const struct nmt_timed_info *event)
 {

@@ -8,7 +8,7 @@ const char *const nmt_grouping_names[] = {"module", "thread", "size", "function"
 
 uint64_t nmt_site_weight(uint32_t figures, uint8_t kind, const struct nmt_usage *usage)
 {
-    return (figures & NMT_FIGURE_TOUCHES) || kind == NMT_SITE_FAULT ? usage->resident
+    return (figures & NMT_FIGURE_TOUCHES) || kind >= NMT_SITE_FAULT ? usage->resident
                                                                     : nmt_usage_committed(usage);
 }
 
@@ -26,6 +26,8 @@ int nmt_site_kind_rank(uint32_t figures, uint8_t kind)
 {
     if (figures & NMT_FIGURE_TOUCHES)
         return 0;
+    if (nmt_site_kind_is_of_runtime(kind))
+        return NMT_SITE_MALLOC;
     return kind == NMT_SITE_MMAP ? NMT_SITE_KIND_COUNT : kind;
 }
 

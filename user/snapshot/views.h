@@ -23,7 +23,8 @@ uint64_t nmt_site_weight(uint32_t figures, uint8_t kind, const struct nmt_usage 
 /* How fast that weight grows, in bytes a second. A mapping's resident growth is an estimate. */
 int64_t nmt_site_growth(uint32_t figures, const struct nmt_site_info *site);
 
-/* Sites are listed malloc first, then fault, then mmap; ranked by resident bytes, they mix. */
+/* Sites are listed malloc and a runtime's first, then fault, then mmap; ranked by resident bytes,
+ * they mix. */
 int nmt_site_kind_rank(uint32_t figures, uint8_t kind);
 
 /* Pointers to the sites: by kind and weight, or for `leaks` by trend and then by growth. */

@@ -201,7 +201,7 @@ static void resident_bytes_add_up_and_none_is_negative_whatever_happened(void)
                 rss += PAGES(1);
         struct nmt_ledger *ledger = nmt_ledger_new(
             account, &(struct nmt_ledger_facts){0, resident, PAGES(3), arenas, arena_free, before,
-                                                glibc_chunk, NULL});
+                                                glibc_chunk, NULL, NULL});
         check_sums(ledger);
         assert_int_equal(ledger->total.resident, rss + PAGES(3));
         nmt_ledger_free(ledger);

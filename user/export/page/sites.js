@@ -42,6 +42,10 @@ function siteDetails(process, site) {
         ...measuredColumns(process, USAGE_COLUMNS).map(figure),
         site.samples > 0 && ['Sampling error', `±${sizeText(site.residentError)}, from ` +
                                                    counted(site.samples, 'fault')],
+        site.type && ['Holds', `${countText(site.count)} x ${site.type}`],
+        site.kind === 'objects' && site.inferredSamples > 0 &&
+            ['Estimated from', counted(site.inferredSamples, 'sample')],
+        site.waiting > 0 && ['Waiting here', countText(site.waiting)],
         site.ageOldest > 0 && ['Oldest block', durationText(site.ageOldest)],
         site.ageMean > 0 && ['Mean age', durationText(site.ageMean)],
         site.owner && ['Module', site.owner],
@@ -67,7 +71,7 @@ function sitesSection(view) {
     const table = new Table({
         columns, rows: process.sites, sortBy, noun: 'sites', details: site => siteDetails(process, site),
     });
-    const kinds = [['', 'all'], ...['malloc', 'mmap', 'fault'].map(kind => [kind, kind])];
+    const kinds = [['', 'all'], ...['malloc', 'mmap', 'fault', 'objects', 'tasks'].map(kind => [kind, kind])];
     let [kind, matches] = ['', null];
     const filter = () => table.filter(site =>
         (view.category === null || site.category === view.category) &&

@@ -207,8 +207,13 @@ struct nmt_go_goroutines *nmt_go_goroutines_read(const struct nmt_go_target *tar
     nmt_window_init(&window, &target->memory);
     for (guint i = 0; i < pointers->len; i++) {
         uint64_t address = g_array_index(pointers, uint64_t, i);
-        struct goroutine next = parse(target, address, nmt_window_at(&window, address, G_BYTES));
+        uint8_t copy[G_BYTES];
 
+        if (!nmt_go_copy(&window, address, copy, sizeof(copy))) {
+            unsound++;
+            continue;
+        }
+        struct goroutine next = parse(target, address, copy);
         if (next.status == IDLE || next.status == DEAD || next.status == DEAD_EXTRA)
             continue;
         if (is_sound(target, &next))

@@ -2,7 +2,6 @@
 
 #define MAX_SPANS (32 * 1000 * 1000)
 #define MAX_SPAN_OBJECTS 1024
-#define MAX_SMALL_BYTES (32 * NMT_KIB)
 #define MAX_SPAN_PAGES (UINT64_C(1) << 34)
 #define TRIES 3
 #define SLACK (512 * NMT_KIB)
@@ -26,6 +25,13 @@ enum {
     STATE_MANUAL
 };
 
+/* A span's sweepgen, less the heap's. */
+enum {
+    BEING_SWEPT = -1,
+    SWEPT = 0,
+    SWEPT_AND_CACHED = 3
+};
+
 /* Where one span has the bits of its survivors. */
 struct bits {
     uint64_t address;
@@ -43,8 +49,8 @@ struct reader {
 
 unsigned nmt_go_large_class(uint64_t size)
 {
-    return MIN(NMT_GO_SMALL_CLASSES + g_bit_storage(MAX(size - 1, MAX_SMALL_BYTES)) -
-                   g_bit_storage(MAX_SMALL_BYTES),
+    return MIN(NMT_GO_SMALL_CLASSES + g_bit_storage(MAX(size - 1, NMT_GO_MAX_SMALL_BYTES)) -
+                   g_bit_storage(NMT_GO_MAX_SMALL_BYTES),
                NMT_GO_HUGE_CLASS);
 }
 
@@ -53,14 +59,17 @@ static void note_bits(const struct reader *reader, const struct nmt_go_span *spa
                       const uint8_t *copy)
 {
     const struct nmt_go_binary *binary = reader->target->binary;
-    uint32_t age = (uint32_t)nmt_go_number(copy, binary->layout->span_generation, 4) -
-                   (uint32_t)(2 * reader->heap->accounts.collections);
-    bool is_swept = age == 0 || age == 3;
-    struct bits bits = {
-        nmt_go_word(copy, binary->layout->span_bits + (is_swept ? 0 : sizeof(uint64_t))),
-        span->first_bit, span->count};
+    int32_t age = (int32_t)(nmt_go_number(copy, binary->layout->span_generation, 4) -
+                            2 * reader->heap->accounts.collections);
+    bool is_swept = age == SWEPT || age == SWEPT_AND_CACHED;
+    uint64_t allocation_bits = nmt_go_word(copy, binary->layout->span_bits);
+    uint64_t mark_bits = nmt_go_word(copy, binary->layout->span_bits + sizeof(uint64_t));
+    struct bits bits = {is_swept ? allocation_bits : mark_bits, span->first_bit, span->count};
 
-    if (nmt_go_is_address(bits.address))
+    reader->heap->is_swept &= is_swept;
+    g_array_append_val(reader->bits, bits);
+    bits.address = allocation_bits;
+    if (age == BEING_SWEPT)
         g_array_append_val(reader->bits, bits);
     bits.address = span->start + NMT_GO_PAGE_BYTES - INLINE_MARK_BYTES;
     if (!is_swept && binary->has_inline_marks && span->size >= LEAST_INLINE_SIZE &&
@@ -81,7 +90,7 @@ static void add_objects(const struct reader *reader, struct nmt_go_span span, co
     if (class >= NMT_GO_SMALL_CLASSES || !span.count || span.count > MAX_SPAN_OBJECTS ||
         span.allocated > span.count || span.size < sizeof(uint64_t) ||
         span.size % sizeof(uint64_t) || span.size > (span.end - span.start) / span.count ||
-        (span.size > MAX_SMALL_BYTES) != !class)
+        (span.size > NMT_GO_MAX_SMALL_BYTES) != !class)
         return;
     span.class = (uint8_t)(class ? class : nmt_go_large_class(span.size));
     span.first_bit = heap->bit_count;
@@ -109,19 +118,22 @@ static void add_span(const struct reader *reader, const uint8_t *copy)
         add_objects(reader, span, copy);
 }
 
-static void read_bits(struct reader *reader, GArray *places)
+static bool read_bits(struct reader *reader, GArray *places)
 {
     g_array_sort(places, nmt_compare_words);
     for (guint i = 0; i < places->len; i++) {
         const struct bits *place = &g_array_index(places, struct bits, i);
         size_t size = (place->count + 7U) / 8;
-        const uint8_t *from = nmt_window_at(&reader->window, place->address, size);
+        uint8_t from[MAX_SPAN_OBJECTS / 8];
         uint8_t *to = reader->heap->survivors + place->first_bit / 8;
 
+        if (!nmt_go_copy(&reader->window, place->address, from, size))
+            return false;
         for (size_t k = 0; k < size; k++)
             to[k] |= from[k];
         to[size - 1] &= 0xff >> (8 * size - place->count);
     }
+    return true;
 }
 
 /* Pages that were freed and used again meanwhile can be in two spans. */
@@ -198,13 +210,14 @@ static bool check_against_accounts(const struct reader *reader)
     if (after.collections != before->collections)
         g_clear_pointer(&heap->survivors, g_free);
     /* The sweeping that follows a collection can free most of a heap. */
-    return error <= whole / 2 + SLACK || !heap->survivors;
+    return error <= whole / 2 + SLACK || after.collections != before->collections;
 }
 
 static bool read_spans(struct reader *reader)
 {
     const struct nmt_go_target *target = reader->target;
     struct nmt_go_heap *heap = reader->heap;
+    uint8_t copy[SPAN_BYTES];
 
     if (!nmt_go_accounts_read(target, &heap->accounts))
         return false;
@@ -213,12 +226,12 @@ static bool read_spans(struct reader *reader)
     if (!pointers)
         return false;
     for (guint i = 0; i < pointers->len; i++)
-        add_span(reader,
-                 nmt_window_at(&reader->window, g_array_index(pointers, uint64_t, i), SPAN_BYTES));
+        if (nmt_go_copy(&reader->window, g_array_index(pointers, uint64_t, i), copy, sizeof(copy)))
+            add_span(reader, copy);
     heap->survivors = g_malloc0(heap->bit_count / 8 + 1);
     /* In this order, marks that the sweeper moves meanwhile are seen in one place or the other. */
-    read_bits(reader, reader->inline_bits);
-    read_bits(reader, reader->bits);
+    if (!read_bits(reader, reader->inline_bits) || !read_bits(reader, reader->bits))
+        g_clear_pointer(&heap->survivors, g_free);
     order_spans(heap);
     heap->arenas = find_arenas(heap, target->memory.vmas);
     return check_against_accounts(reader);
@@ -233,6 +246,7 @@ static struct nmt_go_heap *read_once(const struct nmt_go_target *target)
 
     *reader.heap =
         (struct nmt_go_heap){.spans = g_array_new(FALSE, FALSE, sizeof(struct nmt_go_span)),
+                             .is_swept = true,
                              .in_use = nmt_spans_new(),
                              .stacks = nmt_spans_new(),
                              .work_buffers = nmt_spans_new()};

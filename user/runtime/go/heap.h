@@ -7,6 +7,7 @@
 #define NMT_GO_SMALL_CLASSES 68
 #define NMT_GO_CLASSES (NMT_GO_SMALL_CLASSES + 6)
 #define NMT_GO_HUGE_CLASS (NMT_GO_CLASSES - 1)
+#define NMT_GO_MAX_SMALL_BYTES (32 * NMT_KIB)
 #define NMT_GO_PAGE_BYTES 8192
 #define NMT_GO_ARENA_BYTES (64 * NMT_MIB)
 
@@ -33,6 +34,7 @@ struct nmt_go_heap {
     GArray *spans; /* struct nmt_go_span, by address */
     uint64_t bit_count;
     uint8_t *survivors; /* those of the last collection; NULL if another ended in the reading */
+    bool is_swept;      /* all that the last collection found dead has been freed */
     bool is_torn;       /* the spans do not quite add up to the accounts */
     GArray *in_use;     /* sealed span sets */
     GArray *stacks;

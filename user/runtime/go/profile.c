@@ -130,5 +130,5 @@ void nmt_go_profile_free(struct nmt_go_profile *profile)
 
 double nmt_go_profile_scale(const struct nmt_go_profile *profile, uint64_t size)
 {
-    return profile->rate > 1 ? -1 / expm1(-(double)size / (double)profile->rate) : 1;
+    return profile->rate > 1 ? 1 / (1 - exp(-(double)size / (double)profile->rate)) : 1;
 }

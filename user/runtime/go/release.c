@@ -8,7 +8,7 @@
 #define BUILD_INFO_VERSION 32
 #define MAX_VERSION_BYTES 127
 
-/* tests/unit/runtime/go/binary.c holds these to the DWARF of each release. */
+/* As each release's DWARF has them. `make runtimes` tests them all. */
 static const struct nmt_go_layout layouts[NMT_GO_NEWEST_RELEASE + 1] = {
     [19] = {304, 104, 144, 296, 192, 56, 72, 88, 147},
     [20] = {320, 104, 144, 296, 192, 56, 72, 88, 147},

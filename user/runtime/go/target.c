@@ -38,3 +38,13 @@ GArray *nmt_go_read_pointers(const struct nmt_go_target *target, uint64_t variab
             all[kept++] = all[i];
     return g_array_set_size(g_steal_pointer(&pointers), kept);
 }
+
+bool nmt_go_copy(struct nmt_window *window, uint64_t address, void *buffer, size_t size)
+{
+    if (!nmt_go_is_address(address))
+        return false;
+    if (nmt_spans_measure(window->memory->resident, address, address + size) != size)
+        return nmt_target_fetch(window->memory, address, buffer, size);
+    memcpy(buffer, nmt_window_at(window, address, size), size);
+    return true;
+}

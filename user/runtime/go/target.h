@@ -20,7 +20,11 @@ bool nmt_go_read_global(const struct nmt_go_target *target, uint64_t variable, v
  */
 GArray *nmt_go_read_pointers(const struct nmt_go_target *target, uint64_t variable, uint64_t most);
 
-/* Whether a structure could lie there. Only such an address may go to a window. */
+/* Copies a structure through the window, or on its own if its page has come in since the reading.
+ */
+bool nmt_go_copy(struct nmt_window *window, uint64_t address, void *buffer, size_t size);
+
+/* Whether a structure could lie there. */
 static inline bool nmt_go_is_address(uint64_t address)
 {
     return address >= NMT_PAGE_SIZE && address < UINT64_C(1) << 56;

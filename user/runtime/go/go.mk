@@ -1,0 +1,1 @@
+$(call objects_of,user/runtime/go/presenter): user/runtime/go/page.js
