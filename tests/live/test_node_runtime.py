@@ -101,14 +101,21 @@ def heap_of(tables):
 
 @pytest.mark.parametrize("scenario", ["heap", "worker"])
 def test_an_old_heap_is_found(node, scenario):
-    target = Target(script(node, scenario, flags=[]))
+    target = Target(script(node, scenario, "wasm", flags=[]))
     [size] = target.advance("filled")
     assert heap_of(inspect(target.pid)) == pytest.approx(size, rel=0.05)
 
 
 @pytest.mark.parametrize("level", ["summary", "detail", "pages", "sampled"])
 def test_a_growing_heap_is_not_that_of_whoever_touched_it(node, level):
-    target = Target(script(node, "heap", flags=[]))
+    target = Target(script(node, "heap", "wasm", flags=[]))
     tracer = attach(target.pid, "--level", level)
     [size] = target.advance("filled")
     assert heap_of(tracer.stop()) == pytest.approx(size, rel=0.05)
+
+
+def test_a_heap_is_found_in_a_core_file(node, tmp_path):
+    target = Target(script(node, "heap", flags=[]))
+    [size] = target.advance("filled")
+    # The core has no pages that are all zeros.
+    assert heap_of(inspect(gcore(target.pid, tmp_path))) == pytest.approx(size, rel=0.1)

@@ -75,11 +75,11 @@ const scenarios = {
     tell(...both(50001, true));
   },
 
-  heap() {
+  heap(withWasm) {
     keepObjects(2000);
     kept.push(new Array(2000000).fill(1));
     // Pages of WebAssembly come from the same allocator, and are not V8's heap.
-    kept.push(new Uint8Array(new WebAssembly.Memory({ initial: 500 }).buffer).fill(1));
+    if (withWasm) kept.push(new Uint8Array(new WebAssembly.Memory({ initial: 500 }).buffer).fill(1));
     checkpoint("filled", v8.getHeapStatistics().total_physical_size);
   },
 

@@ -55,11 +55,55 @@ static char *advise_snapshot(const struct nmt_cause *cause, const char *what)
         what, cause->process->pid);
 }
 
+/* Of the heap's resident size, over the timeline. */
+struct swing {
+    uint64_t least;
+    uint64_t most;
+    uint64_t largest_fall;
+};
+
+static struct swing swing_of(const struct nmt_timeline *timeline)
+{
+    struct swing swing = {.least = UINT64_MAX};
+
+    for (guint i = 0; i < timeline->intervals->len; i++) {
+        const struct nmt_interval_info *interval = nmt_timeline_interval(timeline, i);
+
+        for (uint32_t k = 0; k < interval->row_count; k++) {
+            const struct nmt_group_info *row = nmt_interval_row(timeline, interval, k);
+
+            if (!g_str_equal(row->name, NMT_V8_HEAP))
+                continue;
+            swing.least = MIN(swing.least, row->usage.resident);
+            swing.most = MAX(swing.most, row->usage.resident);
+            swing.largest_fall = MAX(swing.largest_fall, swing.most - row->usage.resident);
+        }
+    }
+    return swing;
+}
+
+/* Garbage counts until it is collected, so only several full collections tell a leak from that. */
+static char *describe_heap(const struct nmt_cause *cause)
+{
+    struct swing swing = swing_of(&cause->process->timeline);
+
+    if (cause->is_growing && swing.largest_fall < NMT_V8_LEAST_SWING)
+        return g_strdup("These are JavaScript objects. V8 gave none back meanwhile, so some may be "
+                        "garbage; -d 5m sees more of its collections.");
+    if (cause->is_growing || nmt_excess(swing.most, swing.least) < NMT_V8_LEAST_SWING)
+        return g_strdup("These are JavaScript objects, with garbage not yet collected.");
+    return g_strdup_printf("These are JavaScript objects. They took between %s and %s as V8 "
+                           "collected, which can hide a leak: watch for longer, as with -d 5m.",
+                           nmt_size_label(swing.least).text, nmt_size_label(swing.most).text);
+}
+
 static char *advise(const struct nmt_cause *cause)
 {
-    if (cause->kind == NMT_CAUSE_MAPPING && g_strcmp0(cause->type, NMT_V8_HEAP) == 0)
-        return advise_snapshot(cause,
-                               "These are JavaScript objects, with garbage not yet collected.");
+    if (cause->kind == NMT_CAUSE_MAPPING && g_strcmp0(cause->type, NMT_V8_HEAP) == 0) {
+        g_autofree char *description = describe_heap(cause);
+
+        return advise_snapshot(cause, description);
+    }
     if (cause->kind == NMT_CAUSE_MAPPING && g_strcmp0(cause->type, NMT_V8_CODE) == 0)
         return g_strdup("This is compiled JavaScript, which grows while a program warms up. If it "
                         "goes on, look for eval, new Function or vm.Script.");

@@ -12,7 +12,6 @@ extern const struct nmt_runtime nmt_v8_runtime;
 /* Part of its API, so a stripped binary that addons can use has it too. */
 #define MARK "_ZN2v82V810GetVersionEv"
 #define MAX_VERSION_BYTES 64
-#define LEAST_FALL NMT_MIB
 #define ENOUGH_WATCH (50 * NMT_SECOND)
 
 struct v8 {
@@ -119,7 +118,7 @@ static bool has_few_collections(const struct nmt_census_info *census)
     unsigned falls = 0;
 
     for (guint i = 1; i < census->moments->len; i++)
-        falls += nmt_excess(moments[i - 1].bytes, moments[i].bytes) > LEAST_FALL;
+        falls += nmt_excess(moments[i - 1].bytes, moments[i].bytes) > NMT_V8_LEAST_SWING;
     return falls && moments[census->moments->len - 1].time < ENOUGH_WATCH;
 }
 
