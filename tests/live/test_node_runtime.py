@@ -3,6 +3,8 @@
 from nodes import *
 
 SCRIPT = SOURCES / "scripts.js"
+# No thread changes the heap after V8 has measured it.
+COLLECTS_ALONE = ["--expose-gc", "--single-threaded-gc"]
 
 
 def script(node, *arguments, flags=MAP_FLAGS):
@@ -101,21 +103,24 @@ def heap_of(tables):
 
 @pytest.mark.parametrize("scenario", ["heap", "worker"])
 def test_an_old_heap_is_found(node, scenario):
-    target = Target(script(node, scenario, "wasm", flags=[]))
+    target = Target(script(node, scenario, "wasm", flags=COLLECTS_ALONE))
     [size] = target.advance("filled")
     assert heap_of(inspect(target.pid)) == pytest.approx(size, rel=0.05)
 
 
 @pytest.mark.parametrize("level", ["summary", "detail", "pages", "sampled"])
 def test_a_growing_heap_is_not_that_of_whoever_touched_it(node, level):
-    target = Target(script(node, "heap", "wasm", flags=[]))
+    target = Target(script(node, "heap", "wasm", flags=COLLECTS_ALONE))
     tracer = attach(target.pid, "--level", level)
     [size] = target.advance("filled")
     assert heap_of(tracer.stop()) == pytest.approx(size, rel=0.05)
 
 
 def test_a_heap_is_found_in_a_core_file(node, tmp_path):
-    target = Target(script(node, "heap", flags=[]))
+    # gcore writes out all that is reserved, so there is no room for code.
+    target = Target(script(node, "heap", flags=[*COLLECTS_ALONE, "--jitless"]))
     [size] = target.advance("filled")
-    # The core has no pages that are all zeros.
-    assert heap_of(inspect(gcore(target.pid, tmp_path))) == pytest.approx(size, rel=0.1)
+    core = gcore(target.pid, tmp_path)
+    tables = inspect(core)
+    core.unlink()
+    assert heap_of(tables) == pytest.approx(size, rel=0.1)

@@ -1,7 +1,6 @@
 // `node scripts.js SCENARIO`, with the checkpoints of workload.h.
 "use strict";
 const fs = require("fs");
-const v8 = require("v8");
 const { Worker } = require("worker_threads");
 
 const kept = [];
@@ -9,6 +8,12 @@ const kept = [];
 function checkpoint(...words) {
   fs.writeSync(1, words.join(" ") + "\n");
   fs.readSync(0, Buffer.alloc(1));
+}
+
+// Needs --expose-gc. Afterwards no page waits to be freed.
+function settledSize() {
+  for (let i = 0; i < 3; i++) gc();
+  return require("v8").getHeapStatistics().total_physical_size;
 }
 
 function keepObjects(count) {
@@ -80,16 +85,16 @@ const scenarios = {
     kept.push(new Array(2000000).fill(1));
     // Pages of WebAssembly come from the same allocator, and are not V8's heap.
     if (withWasm) kept.push(new Uint8Array(new WebAssembly.Memory({ initial: 500 }).buffer).fill(1));
-    checkpoint("filled", v8.getHeapStatistics().total_physical_size);
+    checkpoint("filled", settledSize());
   },
 
   async worker() {
     const source = `globalThis.kept = Array.from({length: 2000}, () => new Array(4000).fill(1));
-      require("worker_threads").parentPort.postMessage(require("v8").getHeapStatistics());
+      require("worker_threads").parentPort.postMessage((${settledSize})());
       setInterval(() => {}, 1000);`;
     const worker = new Worker(source, { eval: true });
-    const statistics = await new Promise((resolve) => worker.on("message", resolve));
-    checkpoint("filled", statistics.total_physical_size + v8.getHeapStatistics().total_physical_size);
+    const size = await new Promise((resolve) => worker.on("message", resolve));
+    checkpoint("filled", size + settledSize());
     worker.terminate();
   },
 };

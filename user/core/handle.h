@@ -33,12 +33,9 @@ struct nmt_handle_type {
     struct nmt_census *(*take_census)(const struct nmt_handle *handle,
                                       const struct nmt_census_options *options, GError **error);
 
-    /* The rest are optional. This one is for a source whose memory has no descriptor. */
-    bool (*read_memory)(const struct nmt_handle *handle, uint64_t address, void *buffer,
-                        size_t size);
     /*
-     * A new descriptor of its perf map, or -1, with ENOENT if it has none. One that was last
-     * written before `since`, which may be 0, is an earlier program's.
+     * Optional. A new descriptor of its perf map, or -1, with ENOENT if it has none. One that was
+     * last written before `since`, which may be 0, is an earlier program's.
      */
     int (*open_perf_map)(const struct nmt_handle *handle, uint64_t since, GError **error);
 };

@@ -145,10 +145,7 @@ static void search_mapping(struct search *search, const struct nmt_vma *vma)
 static bool read_memory(void *data, uint64_t address, void *buffer, size_t size)
 {
     const struct search *search = data;
-    const struct nmt_handle *handle = search->process->handle;
 
-    if (handle->type->read_memory)
-        return handle->type->read_memory(handle, address, buffer, size);
     return address <= INT64_MAX && pread(search->fd, buffer, size, (off_t)address) == (ssize_t)size;
 }
 
@@ -163,7 +160,9 @@ void nmt_v8_spaces_find(struct nmt_v8_spaces *spaces, struct nmt_process *proces
                             fd,
                             .is_full = began >= spaces->next_full_search};
 
-    for (guint i = 0; process->handle && i < reading->vmas->len; i++) {
+    if (reading->memory)
+        search.memory = *reading->memory;
+    for (guint i = 0; i < reading->vmas->len; i++) {
         const struct nmt_vma *vma = &g_array_index(reading->vmas, struct nmt_vma, i);
 
         if (is_anonymous(vma) && vma->prot & PROT_EXEC)

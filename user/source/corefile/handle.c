@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/units.h"
+#include "core/runtimes.h"
 #include "heap/allocators.h"
 #include "proc/spare.h"
 #include "source/corefile/core_file.h"
@@ -46,11 +47,13 @@ static bool is_same_file(struct nmt_core_file *core, const struct nmt_vma *mappi
 static void open_file(const struct core_handle *handle, const struct nmt_vma *mapping)
 {
     NMT_AUTOCLOSE int fd = nmt_file_open_regular(AT_FDCWD, mapping->path);
+    struct nmt_image *image = fd >= 0 && is_same_file(handle->core, mapping, fd)
+                                  ? nmt_image_open(g_steal_fd(&fd), mapping->path, -1, NULL)
+                                  : NULL;
 
-    g_hash_table_insert(handle->images, mapping->path,
-                        fd >= 0 && is_same_file(handle->core, mapping, fd)
-                            ? nmt_image_open(g_steal_fd(&fd), mapping->path, -1, NULL)
-                            : NULL);
+    if (image)
+        nmt_runtimes_prepare(image);
+    g_hash_table_insert(handle->images, mapping->path, image);
 }
 
 /* The access of a mapping that the core leaves out follows from the file. */
@@ -114,7 +117,8 @@ static struct nmt_reading *take_reading(const struct nmt_handle *handle, unsigne
                                     .vmas = g_array_ref(core->vmas),
                                     .resident = g_array_ref(core->stored),
                                     .stacks = g_array_ref(own(handle)->stacks),
-                                    .threads = core->threads->len};
+                                    .threads = core->threads->len,
+                                    .memory = &own(handle)->view.memory};
     read_names(handle, &reading->comm, &reading->cmdline);
     if (parts & NMT_READ_HEAP)
         reading->heaps = nmt_allocators_read_heaps(&own(handle)->view.memory, NULL,
@@ -173,12 +177,6 @@ static int open_memory(G_GNUC_UNUSED const struct nmt_handle *handle)
     return -1;
 }
 
-static bool read_memory(const struct nmt_handle *handle, uint64_t address, void *buffer,
-                        size_t size)
-{
-    return nmt_core_file_read(own(handle)->core, address, buffer, size);
-}
-
 static void clear(struct nmt_handle *handle)
 {
     g_array_unref(own(handle)->stacks);
@@ -225,8 +223,7 @@ struct nmt_handle *nmt_core_handle_open(const char *path, GPtrArray *warnings, i
                                                 .resident = resident,
                                                 .open_memory = open_memory,
                                                 .clear = clear,
-                                                .take_census = take_census,
-                                                .read_memory = read_memory};
+                                                .take_census = take_census};
     struct nmt_core_file *core = nmt_core_file_open(path, error);
     if (!core)
         return NULL;
