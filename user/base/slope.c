@@ -10,6 +10,10 @@
 #define FALLS_IN_STAIRS 0.02
 #define LEAST_HALF_SHARE 0.2
 #define MOST_CORRECTION 0.25
+#define BANDS 4
+#define LEAST_BAND_SECONDS 120
+#define LEAST_BAND_GAIN (16 << 20)
+#define LEAST_BAND_RATIO 1.25
 
 static double least_squares(const struct nmt_point *points, size_t count)
 {
@@ -62,6 +66,36 @@ static bool has_steady_means(const struct nmt_point *points, size_t count)
     return count > SEGMENTS && has_steady_changes(means, SEGMENTS);
 }
 
+/*
+ * A heap that is collected has large falls, but a leak lifts both its lows and its highs, until the
+ * lows are well above the first highs.
+ */
+static bool has_rising_band(const struct nmt_point *points, size_t count)
+{
+    double first_high = 0;
+    double last_low = -INFINITY;
+    double last_high = -INFINITY;
+
+    if (count < (size_t)2 * BANDS ||
+        points[count - 1].seconds - points[0].seconds < LEAST_BAND_SECONDS)
+        return false;
+    for (size_t band = 0; band < BANDS; band++) {
+        double low = INFINITY;
+        double high = -INFINITY;
+
+        for (size_t i = band * count / BANDS; i < (band + 1) * count / BANDS; i++) {
+            low = MIN(low, points[i].bytes);
+            high = MAX(high, points[i].bytes);
+        }
+        if (low <= last_low || high <= last_high)
+            return false;
+        first_high = band ? first_high : high;
+        last_low = low;
+        last_high = high;
+    }
+    return last_low >= MAX(first_high * LEAST_BAND_RATIO, first_high + LEAST_BAND_GAIN);
+}
+
 static bool is_step(const struct nmt_point *points, size_t count, size_t index)
 {
     return points[index].bytes - points[index - 1].bytes >
@@ -107,6 +141,6 @@ struct nmt_slope nmt_slope_of(const struct nmt_point *points, size_t count)
     slope.is_rising = count > 2 && least > 0 && least_squares(points, count / 2 + 1) > least &&
                       least_squares(points + (count - 1) / 2, count / 2 + 1) > least &&
                       (is_stairs(points, count) || has_steady_changes(points, count) ||
-                       has_steady_means(points, count));
+                       has_steady_means(points, count) || has_rising_band(points, count));
     return slope;
 }

@@ -83,6 +83,29 @@ static void noise_and_wandering_seldom_pass_for_growth(void)
     assert_in_range(alarms[true], 0, rounds / 100);
 }
 
+/* The heap of a web service, in units of 256 KiB, every 10 s: one that leaks, and one that does
+ * not. */
+static void a_collected_heap_rises_if_its_lows_and_highs_do(void)
+{
+    static const struct {
+        double sizes[30];
+        bool is_rising;
+    } rows[] = {{{207, 212, 270, 281, 281, 277, 297, 306, 315, 348, 348, 351, 364, 383, 402,
+                  332, 359, 445, 445, 445, 449, 474, 474, 474, 485, 525, 525, 525, 543, 573},
+                 true},
+                {{175, 181, 179, 183, 199, 200, 210, 177, 177, 176, 176, 178, 176, 177, 177,
+                  177, 177, 177, 177, 205, 194, 198, 207, 180, 181, 198, 187, 195, 181, 176},
+                 false}};
+
+    FOR_EACH (row, rows) {
+        struct nmt_point points[G_N_ELEMENTS(row->sizes)];
+
+        for (size_t i = 0; i < G_N_ELEMENTS(points); i++)
+            points[i] = (struct nmt_point){10 * (double)i, row->sizes[i] * MEBIBYTE / 4};
+        assert_int_equal(nmt_slope_of(points, G_N_ELEMENTS(points)).is_rising, row->is_rising);
+    }
+}
+
 static void too_few_points_are_not_rising(void)
 {
     static const struct nmt_point points[] = {{0, 0}, {1, 1e9}};
@@ -95,5 +118,6 @@ int main(void)
 {
     return RUN_TESTS(a_noisy_line_rises_at_its_rate, stairs_rise_at_their_rate,
                      one_step_is_no_growth, noise_and_wandering_seldom_pass_for_growth,
+                     a_collected_heap_rises_if_its_lows_and_highs_do,
                      too_few_points_are_not_rising);
 }

@@ -93,7 +93,7 @@ static char *describe_heap(const struct nmt_cause *cause)
     if (cause->is_growing || nmt_excess(swing.most, swing.least) < NMT_V8_LEAST_SWING)
         return g_strdup("These are JavaScript objects, with garbage not yet collected.");
     return g_strdup_printf("These are JavaScript objects. They took between %s and %s as V8 "
-                           "collected, which can hide a leak: watch for longer, as with -d 5m.",
+                           "collected, which can hide a leak from a watch of under 5 minutes.",
                            nmt_size_label(swing.least).text, nmt_size_label(swing.most).text);
 }
 
