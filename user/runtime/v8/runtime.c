@@ -129,8 +129,9 @@ static void freeze(struct nmt_process *process, G_GNUC_UNUSED const struct nmt_l
 
     nmt_process_add_section(info, NMT_V8_SECTION, v8->version);
     if (has_few_collections(&info->census))
-        nmt_process_info_warn(info, "malloc's heap rises and falls as V8 collects Buffers, which "
-                                    "can hide a leak from so short a look; watch it with -d 1m");
+        nmt_process_info_warn(info,
+                              "malloc's heap rises and falls with V8's collections, which can hide "
+                              "a leak of Buffers from so short a look; watch it with -d 1m");
     if (!v8->spaces.has_found_heap && process->predates_trace)
         nmt_process_info_warn(info,
                               "no heap of V8 %s was found: it has none yet, or is of an unknown "
