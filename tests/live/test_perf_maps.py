@@ -101,6 +101,16 @@ def test_a_child_is_not_named_by_the_map_of_its_parent(map_of):
     assert names(child) == {"parent": 100000, "child": 200000}
 
 
+def test_a_name_of_python_has_its_file(map_of):
+    target = Target(workload("generator", "anonymous"))
+    [code] = target.advance("generated")
+    define(map_of(target.pid), code, "py::Cache.add:/srv/a:b.py")
+    tracer = attach(target.pid)
+    target.advance("allocated")
+    frame = tracer.stop().sites("allocate")[0]["frames"][1]
+    assert (frame["function"], frame["file"]) == ("py::Cache.add", "/srv/a:b.py")
+
+
 def replace_with(make):
     def spoil(path):
         path.rename(real := path.with_suffix(".real"))

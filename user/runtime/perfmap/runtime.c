@@ -1,10 +1,17 @@
 /* Any program that generates code. It may begin to at any time, so every process has this. */
+#include <string.h>
+
 #include "core/generated.h"
 #include "core/runtimes.h"
 
+/* CPython writes py::FUNCTION:FILE. Without the file, a library would pass for the user's code. */
 static void parse(const char *name, struct nmt_managed_position *position)
 {
-    position->function = g_strdup(name);
+    const char *function = g_str_has_prefix(name, "py::") ? name + strlen("py::") : NULL;
+    const char *colon = function ? strchr(function, ':') : NULL;
+
+    position->function = colon ? g_strndup(name, (size_t)(colon - name)) : g_strdup(name);
+    position->file = colon ? g_strdup(colon + 1) : NULL;
 }
 
 static const struct nmt_perf_dialect dialect = {
