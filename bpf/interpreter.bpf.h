@@ -9,9 +9,15 @@
 #define NEWEST_STEPS 4
 #define SEARCH_PERIOD 64
 #define THREAD_BYTES 184
-#define FRAME_BYTES 72
+#define FRAME_BYTES 80
+#define ONE_FRAME_WORDS 16
+#define COPIED_WORDS 256
+#define WINDOW_BYTES ((COPIED_WORDS - ONE_FRAME_WORDS) * sizeof(__u64))
+#define RECENT_CODES 240
 #define FRAME_OBJECT_BYTES 112
+#define OWNED_BY_THREAD 0
 #define OWNED_BY_GENERATOR 1
+#define OWNED_BY_OBJECT 2
 #define OWNED_BY_C_STACK 3
 #define OBJECT_LENGTH 16
 #define STR_STATE 32
@@ -31,6 +37,35 @@ struct {
     __type(key, struct code_key);
     __type(value, __u32);
 } known_code SEC(".maps");
+
+struct recent_code {
+    __u64 address;
+    __u64 identity;
+    __u32 epoch;
+    __s32 first_position;
+};
+
+/* What spares a thread most reads of its frames and their code. */
+struct copies {
+    __u64 stack_pointer;
+    __u64 code; /* these four of the frame at hand, for which the BPF stack has no room */
+    __u64 position;
+    __u8 owner;
+    __u8 is_entry;
+    __u64 window_start; /* the addresses of the words after those of one frame */
+    __u64 window_end;
+    __u64 words[COPIED_WORDS];
+    struct recent_code recent[RECENT_CODES];
+};
+
+_Static_assert(sizeof(struct copies) <= MAX_STORAGE_BYTES, "too large for task storage");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+    __uint(map_flags, BPF_F_NO_PREALLOC);
+    __type(key, int);
+    __type(value, struct copies);
+} frame_copies SEC(".maps");
 
 static __always_inline __u64 own_thread_id(void)
 {
@@ -123,30 +158,57 @@ static __always_inline __u64 identity_of(struct walk *walk, __u64 code)
     return mix(walk->base, hash_of_text(walk, word_at(walk, layout->code_name)));
 }
 
-/* A frame that has not reached its first line is left out, as tracebacks leave it out. */
-static __always_inline void add_code(struct walk *walk, __u64 code, __u64 position,
-                                     __u32 is_generator)
+static __always_inline void forget_code(__u32 pid)
 {
-    if (!read_words(walk, code, NMT_INTERPRETER_READ_BYTES))
-        return;
-    const struct nmt_interpreter_layout *layout = &walk->walker.interpreter;
+    struct nmt_walker *walker = bpf_map_lookup_elem(&walkers, &pid);
 
+    if (walker && walker->words[5])
+        __sync_fetch_and_add(&walker->words[5], 2);
+}
+
+/* While a probe tells of each code object that ends, an address is enough to know one again. */
+static __always_inline const struct recent_code *find_code(struct walk *walk, struct copies *copies)
+{
+    __u64 index = (copies->code * 0x9e3779b97f4a7c15ULL >> 32) * RECENT_CODES >> 32;
+
+    barrier_var(index);
+    if (index >= RECENT_CODES)
+        return NULL;
+    struct recent_code *code = &copies->recent[index];
+    if (code->address == copies->code && code->epoch && !heap_stopped &&
+        code->epoch == (__u32)walk->walker.words[5])
+        return code;
+    if (!read_words(walk, copies->code, NMT_INTERPRETER_READ_BYTES))
+        return NULL;
+    code->address = copies->code;
+    code->epoch = walk->walker.words[5];
+    code->first_position = bytes_at(walk, walk->walker.interpreter.code_first_traceable);
+    code->identity = identity_of(walk, code->address);
+    return code;
+}
+
+/* A frame that has not reached its first line is left out, as tracebacks leave it out. */
+static __always_inline void add_code(struct walk *walk, struct copies *copies)
+{
+    const struct recent_code *code = find_code(walk, copies);
+    const struct nmt_interpreter_layout *layout = &walk->walker.interpreter;
+    __s64 position = copies->position;
+
+    if (!code)
+        return;
     if (layout->code_instructions) {
-        position = (__s64)(position - code - layout->code_instructions) >> 1;
-        if (!is_generator && (__s64)position < (int)bytes_at(walk, layout->code_first_traceable))
+        position = (__s64)(position - code->address - layout->code_instructions) >> 1;
+        if (copies->owner != OWNED_BY_GENERATOR && position < code->first_position)
             return;
     }
-    struct nmt_managed_frame *frame = frame_at(walk, walk->count++);
-    *frame = (struct nmt_managed_frame){.code = code, .position = position};
-    frame->identity = identity_of(walk, code);
-    walk->hash = mix(mix(walk->hash, frame->identity), frame->position);
+    add_frame(walk, code->address, code->identity, position);
 }
 
 /* The frames so far are run by the native frame that `address` lies in, if it is not 0. */
-static __always_inline void end_call(struct walk *walk, const struct thread *thread, __u64 address)
+static __always_inline void end_call(struct walk *walk, const struct copies *copies, __u64 address)
 {
     struct nmt_managed_frame *last = frame_at(walk, walk->count - 1);
-    __u64 above = address - thread->stack.registers[NMT_REG_SP];
+    __u64 above = address - copies->stack_pointer;
 
     if (!walk->count || last->anchor)
         return;
@@ -155,48 +217,90 @@ static __always_inline void end_call(struct walk *walk, const struct thread *thr
     walk->hash = mix(walk->hash, last->anchor);
 }
 
+/* A thread's frames lie one above the other, and a read of many costs little more than of one. */
+static __always_inline void load_window_below(struct copies *copies, __u64 end, __u64 wanted)
+{
+    __u64 bytes = end - (wanted & ~(NMT_PAGE_SIZE - 1));
+
+    barrier_var(bytes);
+    if (bytes > WINDOW_BYTES)
+        bytes = WINDOW_BYTES;
+    copies->window_start = end - bytes;
+    copies->window_end = end;
+    if (bpf_probe_read_user(&copies->words[ONE_FRAME_WORDS], bytes, (void *)copies->window_start))
+        copies->window_end = 0;
+}
+
+static __always_inline int is_in_window(const struct copies *copies, __u64 frame)
+{
+    return frame >= copies->window_start && frame + FRAME_BYTES <= copies->window_end;
+}
+
+static __always_inline __u64 member_at(const struct copies *copies, __u64 first_word, __u8 offset)
+{
+    __u64 index = first_word + offset / 8;
+
+    barrier_var(index);
+    return copies->words[index & (COPIED_WORDS - 1)] >> offset % 8 * 8;
+}
+
 /* Returns whether there are more. */
-static __always_inline int step_frame(struct walk *walk, const struct thread *thread)
+static __always_inline int step_frame(struct walk *walk, struct copies *copies)
 {
     const struct nmt_interpreter_layout *layout = &walk->walker.interpreter;
     __u64 frame = walk->next;
+    __u64 at =
+        is_in_window(copies, frame) ? ONE_FRAME_WORDS + (frame - copies->window_start) / 8 : 0;
 
-    if (!read_words(walk, frame, layout->frame_owner ? FRAME_BYTES + 8 : FRAME_OBJECT_BYTES))
+    if (!at && (!frame || bpf_probe_read_user(
+                              copies->words, layout->frame_owner ? FRAME_BYTES : FRAME_OBJECT_BYTES,
+                              (void *)frame)))
         return 0;
-    __u8 owner = layout->frame_owner ? bytes_at(walk, layout->frame_owner) : 0;
-    walk->next = word_at(walk, layout->frame_previous);
-    if (owner >= OWNED_BY_C_STACK && !layout->frame_is_entry) {
-        end_call(walk, thread, frame);
+    copies->owner =
+        layout->frame_owner ? member_at(copies, at, layout->frame_owner) : OWNED_BY_OBJECT;
+    walk->next = member_at(copies, at, layout->frame_previous);
+    if (copies->owner >= OWNED_BY_C_STACK && !layout->frame_is_entry) {
+        end_call(walk, copies, frame);
         return 1;
     }
-    __u8 is_entry = layout->frame_is_entry ? bytes_at(walk, layout->frame_is_entry) : 0;
+    copies->is_entry = layout->frame_is_entry ? member_at(copies, at, layout->frame_is_entry) : 0;
     /* The low bits of the pointer to the code may be a tag. */
-    add_code(walk, word_at(walk, layout->frame_code) & ~7ULL, word_at(walk, layout->frame_position),
-             owner == OWNED_BY_GENERATOR);
+    copies->code = member_at(copies, at, layout->frame_code) & ~7ULL;
+    copies->position = member_at(copies, at, layout->frame_position);
+    if (copies->owner == OWNED_BY_THREAD && frame - walk->next < WINDOW_BYTES / 2 &&
+        !is_in_window(copies, walk->next))
+        load_window_below(copies, frame, walk->next);
+    add_code(walk, copies);
     if (!layout->frame_owner) {
-        end_call(walk, thread, 0);
-    } else if (is_entry) {
-        end_call(walk, thread, walk->outer);
+        end_call(walk, copies, 0);
+    } else if (copies->is_entry) {
+        end_call(walk, copies, walk->outer);
         walk->outer = read_words(walk, walk->outer, 24) ? word_at(walk, layout->call_previous) : 0;
     }
     return 1;
 }
 
-static long walk_step(__u64 index, void *unused)
+static long walk_step(__u64 index, struct copies **copies)
 {
-    struct task_struct *task = bpf_get_current_task_btf();
-    struct walk *walk = bpf_task_storage_get(&walks, task, 0, 0);
-    const struct thread *thread = bpf_task_storage_get(&threads, task, 0, 0);
+    struct walk *walk = bpf_task_storage_get(&walks, bpf_get_current_task_btf(), 0, 0);
 
-    return !walk || !thread || walk->count >= walk->walker.most_frames || !step_frame(walk, thread);
+    return !walk || walk->count >= walk->walker.most_frames || !step_frame(walk, *copies);
 }
 
 static __always_inline void walk_interpreter(struct walk *walk)
 {
     find_first_frame(walk);
-    walk->last_text = 0;
-    if (walk->next)
-        bpf_loop(2 * NMT_MAX_MANAGED_FRAMES, walk_step, NULL, 0);
+    if (!walk->next)
+        return;
+    struct copies *copies = bpf_task_storage_get(&frame_copies, bpf_get_current_task_btf(), 0,
+                                                 BPF_LOCAL_STORAGE_GET_F_CREATE);
+    const struct thread *thread = bpf_task_storage_get(&threads, bpf_get_current_task_btf(), 0, 0);
+
+    if (!thread || !copies)
+        return;
+    walk->last_text = copies->window_end = 0;
+    copies->stack_pointer = thread->stack.registers[NMT_REG_SP];
+    bpf_loop(2 * NMT_MAX_MANAGED_FRAMES, walk_step, &copies, 0);
 }
 
 /* Sends `bytes` from walk->base, with the event in thread->text. */

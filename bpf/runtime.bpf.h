@@ -88,6 +88,9 @@ __noinline int enter_runtime(struct thread *thread)
     case NMT_PROBE_CODE_FREED:
         report_freed(thread);
         break;
+    case NMT_PROBE_CODE_ENDS:
+        forget_code(thread->pid);
+        break;
     case NMT_PROBE_NOTE:
         report_note(thread);
         break;

@@ -26,10 +26,15 @@ __noinline int inherit_walker(__u32 pid, __u32 parent)
 {
     const struct nmt_walker *walker = bpf_map_lookup_elem(&walkers, &parent);
 
-    if (walker)
-        bpf_map_update_elem(&walkers, &pid, walker, BPF_ANY);
-    else
+    if (!walker) {
         bpf_map_delete_elem(&walkers, &pid);
+        return 0;
+    }
+    bpf_map_update_elem(&walkers, &pid, walker, BPF_ANY);
+    struct nmt_walker *copy = bpf_map_lookup_elem(&walkers, &pid);
+    /* The child has no probes yet. */
+    if (copy && copy->kind == NMT_WALKER_INTERPRETER)
+        copy->words[5] = 0;
     return 0;
 }
 

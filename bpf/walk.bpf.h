@@ -4,6 +4,8 @@
 #include "ring.bpf.h"
 
 #define WALK_WORDS 32
+/* Newer kernels give a task no storage that does not fit two pages, with their own header. */
+#define MAX_STORAGE_BYTES 8000
 
 /* Only the threads of a process with a walker have one. */
 struct walk {
@@ -21,6 +23,8 @@ struct walk {
     __u64 text[16];
     struct nmt_managed_frame frames[NMT_MAX_MANAGED_FRAMES];
 };
+
+_Static_assert(sizeof(struct walk) <= MAX_STORAGE_BYTES, "too large for task storage");
 
 struct {
     __uint(type, BPF_MAP_TYPE_TASK_STORAGE);

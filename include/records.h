@@ -248,7 +248,8 @@ enum nmt_probe_action {
     NMT_PROBE_ARENA_END,
     NMT_PROBE_CODE_FREED,
     /* Its block and size arguments are as NMT_NOTED_REGISTER, or 0. It needs no return probe. */
-    NMT_PROBE_NOTE
+    NMT_PROBE_NOTE,
+    NMT_PROBE_CODE_ENDS /* an interpreter frees a code object; only its walker hears of that */
 };
 
 #define NMT_RESULT_REGISTER 7

@@ -35,7 +35,6 @@ def test_frames_equal_tracebacks(python, tmp_path):
     assert_stacks_equal(tables, tmp_path / "stacks")
 
 
-@pytest.mark.every_kernel
 def test_frames_in_a_container(tmp_path):
     """Its interpreter is at a path that only its own mount namespace has."""
     (tmp_path / "bin").mkdir()
@@ -81,6 +80,7 @@ def test_rules_name_python_functions_at_each_level(level, tmp_path):
     assert tables.category("Lines", "resident") == pytest.approx(20000000, rel=0.1)
 
 
+@pytest.mark.every_kernel
 def test_a_python_function_is_not_taken_for_the_c_librarys():
     tables = attached([DEBIAN, "-c", KEEP_BLOCK])
     [site] = tables.sites("getline")

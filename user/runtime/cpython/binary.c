@@ -61,6 +61,12 @@ static const char *examine(const struct nmt_image *image, struct nmt_python_bina
         return "a debug build";
     binary->layout = *layout;
     binary->runtime = runtime->address;
+    const struct nmt_symbol *code_type = nmt_symbols_named(variables, "PyCode_Type");
+    if (code_type)
+        binary->code_destructor =
+            (struct nmt_symbol){.address = nmt_elf_file_read_pointer(
+                                    image->file, code_type->address + NMT_PY_TYPE_DESTRUCTOR),
+                                .name = "code_dealloc"};
     if (layout->minor >= FIRST_WITH_OFFSETS && !adopt_published(image, binary))
         return "a build whose published offsets cannot be read";
     binary->layout.walk.interpreters += runtime->address;

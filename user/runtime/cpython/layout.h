@@ -15,6 +15,7 @@
 #define NMT_PY_DICT_VALUES 40
 #define NMT_PY_MODULE_DICT 16
 #define NMT_PY_MODULE_NAME 48
+#define NMT_PY_TYPE_DESTRUCTOR 48
 #define NMT_PY_GC_BYTES 16
 
 enum nmt_python_line_table {

@@ -15,9 +15,11 @@ extern const struct nmt_runtime nmt_cpython_runtime;
 struct python {
     struct nmt_python_binary binary;
     const struct nmt_module *module; /* only to compare with */
+    struct nmt_image *image;
     struct nmt_walker walker;
     struct nmt_python_frames *frames; /* the resolver's; NULL if there are to be none */
     unsigned resets;                  /* of those, when the walker was last set */
+    uint64_t probed_since;            /* for the end of code objects; 0 if it is not */
     bool has_birth_points;
     bool has_arenas; /* that were mapped during the trace */
 };
@@ -32,9 +34,29 @@ static void prepare(struct nmt_image *image)
     nmt_python_binary_of(image);
 }
 
+static void *list_entry_points(G_GNUC_UNUSED struct nmt_image *image, const void *binary)
+{
+    struct nmt_entry_point point = {&((const struct nmt_python_binary *)binary)->code_destructor,
+                                    {.action = NMT_PROBE_CODE_ENDS}};
+
+    return g_array_append_val(g_array_new(FALSE, FALSE, sizeof(point)), point);
+}
+
+static const GArray *entry_points(struct nmt_image *image)
+{
+    const struct nmt_python_binary *binary = nmt_python_binary_of(image);
+
+    return binary && !binary->obstacle && binary->code_destructor.address
+               ? nmt_image_derive(image, "cpython entry points", list_entry_points, binary,
+                                  (GDestroyNotify)g_array_unref)
+               : NULL;
+}
+
 static void set_walker(const struct nmt_process *process, struct python *python)
 {
     python->resets = nmt_python_frames_resets(python->frames);
+    /* Odd, and far from any that a thread remembers. */
+    python->walker.words[5] = python->probed_since ? g_random_int() | 1 : 0;
     nmt_memo_set_walker(process->context->memo, process->pid, python->walker);
 }
 
@@ -48,6 +70,7 @@ static void *detect(struct nmt_process *process, const struct nmt_module *module
     struct python *python = g_new(struct python, 1);
     *python = (struct python){.binary = *binary,
                               .module = module,
+                              .image = nmt_image_ref(module->image),
                               .walker = {.kind = NMT_WALKER_INTERPRETER,
                                          .most_frames = (uint16_t)process->context->options.depth,
                                          .interpreter = binary->layout.walk},
@@ -76,9 +99,29 @@ static void *inherit(struct nmt_process *child, const void *parent_state)
 {
     struct python *python = g_memdup2(parent_state, sizeof(*python));
 
+    nmt_image_ref(python->image);
+    python->probed_since = 0;
     if (python->frames)
         set_walker(child, python);
     return python;
+}
+
+static void free_state(void *state)
+{
+    nmt_image_unref(((struct python *)state)->image);
+    g_free(state);
+}
+
+static void probes_changed(struct nmt_process *process, const struct nmt_image *image,
+                           uint64_t since)
+{
+    struct python *python = python_of(process);
+
+    if (python->frames && nmt_image_is_same_file(image, python->image) &&
+        since != python->probed_since && python->binary.code_destructor.address) {
+        python->probed_since = since;
+        set_walker(process, python);
+    }
 }
 
 static void note_birth(struct nmt_process *process, const struct nmt_event *event, size_t size)
@@ -157,10 +200,12 @@ static void freeze(struct nmt_process *process, G_GNUC_UNUSED const struct nmt_l
 }
 
 const struct nmt_runtime nmt_cpython_runtime = {.prepare = prepare,
+                                                .entry_points = entry_points,
                                                 .burst_points = nmt_python_birth_points,
                                                 .detect = detect,
                                                 .inherit = inherit,
-                                                .free = g_free,
+                                                .free = free_state,
+                                                .probes_changed = probes_changed,
                                                 .take_event = take_event,
                                                 .place_mapping = place_mapping,
                                                 .freeze = freeze,
