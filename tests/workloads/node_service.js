@@ -4,9 +4,9 @@ const crypto = require("crypto");
 const http = require("http");
 const readline = require("readline");
 
-const BATCH = 20000;
+const BATCH = 12000;
 const CLIENTS = 8;
-const socketPath = `\0node-service-${process.pid}`;
+const host = "127.0.0.1";
 const agent = new http.Agent({ keepAlive: true });
 const pages = new Map();
 
@@ -23,9 +23,10 @@ const server = http.createServer((request, response) => {
 });
 
 async function client() {
+  const { port } = server.address();
   for (let i = 0; i < BATCH / CLIENTS; i++)
     await new Promise((resolve) =>
-      http.get({ socketPath, agent, path: `/${i}` }, (reply) => reply.resume().on("end", resolve)),
+      http.get({ host, port, agent, path: `/${i}` }, (reply) => reply.resume().on("end", resolve)),
     );
 }
 
@@ -33,7 +34,7 @@ function batch() {
   return Promise.all(Array.from({ length: CLIENTS }, client));
 }
 
-server.listen(socketPath, async () => {
+server.listen(0, host, async () => {
   await batch();
   console.log("ready");
   for await (const _ of readline.createInterface({ input: process.stdin })) {
