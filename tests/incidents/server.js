@@ -35,12 +35,17 @@ function ask() {
   http.get({ socketPath: "node.sock" }, (response) => response.resume());
 }
 
+let steadySince = 0;
+
+// It goes by the clock, so that a busy machine does not lower the rate.
 function tick() {
-  if (asked - requests > 100) return;
-  for (let i = 0; i < (requests < hasty ? 40 : 1); i++, asked++) ask();
+  if (asked < hasty) steadySince = performance.now();
+  const due = asked < hasty ? asked + 40 : hasty + (performance.now() - steadySince) / 20;
+  for (; asked < due && asked - requests < 100; asked++) ask();
 }
 
 server.listen("node.sock", () => {
   console.log("ready");
+  steadySince = performance.now();
   setInterval(tick, 20);
 });
