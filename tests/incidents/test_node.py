@@ -12,6 +12,13 @@ def serve(node, mode, hasty_requests=0):
     return target.pid
 
 
+def watch_for_a_minute(pid, record_property):
+    """A warm service may not collect its garbage Buffers once in 10 s."""
+    report = json.loads(nmtrace("explain", pid, "-d", "1m", "--format", "json").stdout)
+    record_property("said", report["verdict"])
+    return report["causes"]
+
+
 @quick
 def test_node_keeps_buffers(node, explain):
     answer = explain(serve(node, "buffers"))
@@ -20,16 +27,13 @@ def test_node_keeps_buffers(node, explain):
 
 
 def test_node_keeps_buffers_in_optimised_code(node, record_property):
-    """A warm service collects its garbage Buffers so seldom that 10 s show no steady growth."""
-    pid = serve(node, "buffers", 20000)
-    report = json.loads(nmtrace("explain", pid, "-d", "1m", "--format", "json").stdout)
-    record_property("said", report["verdict"])
-    first = report["causes"][0]
+    first = watch_for_a_minute(serve(node, "buffers", 20000), record_property)[0]
     assert (first["function"], first["growing"]) == ("leakBuffer", True)
 
 
-def test_node_is_healthy(node, explain):
-    explain(serve(node, "healthy", 30000)).is_healthy()
+def test_node_is_healthy(node, record_property):
+    causes = watch_for_a_minute(serve(node, "healthy", 30000), record_property)
+    assert not any(cause["growing"] for cause in causes)
 
 
 @quick
