@@ -112,14 +112,23 @@ static void find_spaces(struct nmt_process *process, struct nmt_reading *reading
 }
 
 /* A Buffer that is garbage stays in malloc's heap until V8 collects it. */
-static bool has_few_collections(const struct nmt_census_info *census)
+static void warn_of_short_watch(struct nmt_process_info *info)
 {
-    const struct nmt_census_moment *moments = (const void *)census->moments->data;
-    unsigned falls = 0;
+    const struct nmt_census_moment *moments = (const void *)info->census.moments->data;
+    guint count = info->census.moments->len;
+    bool has_fallen = false;
 
-    for (guint i = 1; i < census->moments->len; i++)
-        falls += nmt_excess(moments[i - 1].bytes, moments[i].bytes) > NMT_V8_LEAST_SWING;
-    return falls && moments[census->moments->len - 1].time < ENOUGH_WATCH;
+    if (!count || moments[count - 1].time >= ENOUGH_WATCH)
+        return;
+    for (guint i = 1; i < count; i++)
+        has_fallen |= nmt_excess(moments[i - 1].bytes, moments[i].bytes) > NMT_V8_LEAST_SWING;
+    if (has_fallen)
+        nmt_process_info_warn(info,
+                              "malloc's heap rises and falls with V8's collections, which can hide "
+                              "a leak of Buffers from so short a look; watch it with -d 1m");
+    else if (nmt_excess(moments[count - 1].bytes, moments[0].bytes) > NMT_V8_LEAST_SWING)
+        nmt_process_info_warn(info, "malloc's heap never fell, so new Buffers in it may be garbage "
+                                    "that V8 has yet to collect; -d 1m tells");
 }
 
 static void freeze(struct nmt_process *process, G_GNUC_UNUSED const struct nmt_ledger *ledger,
@@ -128,10 +137,7 @@ static void freeze(struct nmt_process *process, G_GNUC_UNUSED const struct nmt_l
     const struct v8 *v8 = v8_of(process);
 
     nmt_process_add_section(info, NMT_V8_SECTION, v8->version);
-    if (has_few_collections(&info->census))
-        nmt_process_info_warn(info,
-                              "malloc's heap rises and falls with V8's collections, which can hide "
-                              "a leak of Buffers from so short a look; watch it with -d 1m");
+    warn_of_short_watch(info);
     if (!v8->spaces.has_found_heap && process->predates_trace)
         nmt_process_info_warn(info,
                               "no heap of V8 %s was found: it has none yet, or is of an unknown "
