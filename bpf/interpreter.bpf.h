@@ -162,8 +162,8 @@ static __always_inline void forget_code(__u32 pid)
 {
     struct nmt_walker *walker = bpf_map_lookup_elem(&walkers, &pid);
 
-    if (walker && walker->words[5])
-        __sync_fetch_and_add(&walker->words[5], 2);
+    if (walker && walker->code_epoch)
+        __sync_fetch_and_add(&walker->code_epoch, 2);
 }
 
 /* While a probe tells of each code object that ends, an address is enough to know one again. */
@@ -176,12 +176,12 @@ static __always_inline const struct recent_code *find_code(struct walk *walk, st
         return NULL;
     struct recent_code *code = &copies->recent[index];
     if (code->address == copies->code && code->epoch && !heap_stopped &&
-        code->epoch == (__u32)walk->walker.words[5])
+        code->epoch == walk->walker.code_epoch)
         return code;
     if (!read_words(walk, copies->code, NMT_INTERPRETER_READ_BYTES))
         return NULL;
     code->address = copies->code;
-    code->epoch = walk->walker.words[5];
+    code->epoch = walk->walker.code_epoch;
     code->first_position = bytes_at(walk, walk->walker.interpreter.code_first_traceable);
     code->identity = identity_of(walk, code->address);
     return code;

@@ -33,8 +33,8 @@ __noinline int inherit_walker(__u32 pid, __u32 parent)
     bpf_map_update_elem(&walkers, &pid, walker, BPF_ANY);
     struct nmt_walker *copy = bpf_map_lookup_elem(&walkers, &pid);
     /* The child has no probes yet. */
-    if (copy && copy->kind == NMT_WALKER_INTERPRETER)
-        copy->words[5] = 0;
+    if (copy)
+        copy->code_epoch = 0;
     return 0;
 }
 

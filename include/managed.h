@@ -77,10 +77,10 @@ enum nmt_walker_kind {
 struct nmt_walker {
     __u16 kind;
     __u16 most_frames;
-    __u32 serial; /* a new one has all code described again */
+    __u32 serial;     /* a new one has all code described again */
+    __u32 code_epoch; /* changes when any code ends; 0 unless a probe sees to that */
     union {
         struct nmt_interpreter_layout interpreter;
         struct nmt_goroutine_layout goroutines;
-        __u64 words[6];
     };
 };

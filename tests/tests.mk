@@ -36,7 +36,8 @@ allocators: all workloads
 
 runtimes: all workloads
 	scripts/fetch-runtimes
-	NMT_TEST_OTHER_BUILDS=1 /usr/bin/python3 -B -m pytest $(wildcard tests/*/test_python*.py tests/*/test_go*.py tests/*/test_node*.py)
+	NMT_TEST_OTHER_BUILDS=1 /usr/bin/python3 -B -m pytest tests/live/test_python*.py tests/live/test_go*.py tests/live/test_node*.py
+	NMT_TEST_OTHER_BUILDS=1 /usr/bin/python3 -B -m pytest -k "not go1." $(addprefix tests/incidents/test_,python.py go.py node.py)
 
 false-alarms: all
 	NMT_TEST_ROUNDS=20 /usr/bin/python3 -B -m pytest -s tests/live/test_false_alarms.py

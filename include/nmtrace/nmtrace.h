@@ -72,7 +72,9 @@ enum nmtrace_level {
 enum nmtrace_site_kind {
     NMTRACE_SITE_MALLOC,
     NMTRACE_SITE_MMAP,
-    NMTRACE_SITE_FAULT
+    NMTRACE_SITE_FAULT,
+    NMTRACE_SITE_OBJECTS, /* in a runtime's collected heap; see inferred_bytes */
+    NMTRACE_SITE_TASKS    /* goroutines' stacks; the last frame started them */
 };
 
 enum nmtrace_trend {

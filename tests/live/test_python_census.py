@@ -46,6 +46,7 @@ def assert_holders_are_named(tables):
         ("tuple", f"{points} → Point.place"),
         ("dict", f"{points} → Point.place → tuple"),
         ("Job", "main.<locals>.pending → list"),
+        ("Reply", "serve.<locals>.replies → list"),
         ("Garbage", "Python's cycle collector"),
     ]:
         groups = groups_of(tables, type)
@@ -108,3 +109,43 @@ def test_debug_hooks_are_warned_of(tmp_path):
     tables, _ = census(DEBIAN, tmp_path, env={**os.environ, "PYTHONMALLOC": "debug"})
     assert tables.warns("PYTHONMALLOC=debug")
     assert counts_by_type(tables)["Session"] == 0
+
+
+def test_a_core_file_gives_the_same_census(tmp_path):
+    target = Target([DEBIAN, SOURCES / "objects.py", tmp_path / "counts"])
+    assert_holders_are_named(inspect(gcore(target.pid, tmp_path), "--heap"))
+
+
+COLLECTING = """
+import gc
+class Row: pass
+ROWS = [Row() for _ in range(100000)]
+print("ready", flush=True)
+while True:
+    for _ in range(3000): cycle = []; cycle.append(cycle)
+    gc.collect()
+"""
+
+
+@each_python
+def test_collections_in_mid_read_change_no_holder(python):
+    target = Target([python, "-c", COLLECTING])
+    for _ in range(3):
+        tables = inspect(target.pid, "--heap")
+        rows = groups_of(tables, "Row")["__main__.ROWS → list"]
+        assert rows["count"] == pytest.approx(100000, rel=0.01)
+        assert tables["heap"]["lost"]["bytes"] < 8192
+
+
+def test_keys_and_values_stay_out_of_the_report():
+    script = """
+import sys
+class Box: pass
+box = Box()
+setattr(box, "secret key", ["secret text" * n for n in range(1000)])
+globals()["secret name"] = {f"secret{n}": [n] * 100 for n in range(1000)}
+print("ready", flush=True); sys.stdin.readline()
+"""
+    target = Target([DEBIAN, "-c", "import os; exec(os.environ['CODE'])"], env={"CODE": script})
+    text = nmtrace("inspect", target.pid, "--heap", "--format=json").stdout
+    assert "__main__.box" in text and "secret" not in text

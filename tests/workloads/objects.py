@@ -5,7 +5,7 @@ import gc
 import json
 import sys
 import weakref
-from typing import Any, Dict, List
+from typing import Any, Dict, Iterator, List
 
 COUNT = 20000
 SESS: Dict[int, "Session"] = {}
@@ -63,6 +63,16 @@ def count_types() -> str:
     return json.dumps(collections.Counter(type(each).__name__ for each in gc.get_objects()))
 
 
+class Reply:
+    pass
+
+
+def serve() -> Iterator[int]:
+    replies = [Reply() for _ in range(COUNT)]
+    yield 0
+    yield len(replies)
+
+
 def main() -> None:
     count_types()  # which fills caches of its own
     gc.collect()
@@ -70,6 +80,8 @@ def main() -> None:
     SESS.update((number, Session(number)) for number in range(COUNT))
     Cache.entries.extend(Entry() for _ in range(COUNT))
     pending: Any = [Job() for _ in range(COUNT)]
+    server = serve()
+    next(server)
     for _ in range(COUNT):
         Garbage()
     with open(sys.argv[1], "w") as file:

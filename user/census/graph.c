@@ -218,7 +218,9 @@ bool nmt_graph_scan(struct nmt_graph *graph, const struct nmt_census_view *view,
     graph->used = graph->language.state ? g_new0(struct nmt_used_words, blocks->count + 1) : NULL;
     graph->root_pointers = g_array_new(FALSE, FALSE, sizeof(struct nmt_root_pointer));
     nmt_word_reader_init(&scan.reader, &view->memory);
-    scan_roots(&scan, roots);
+    /* A program without malloc has nothing for them to point to. */
+    if (blocks->count)
+        scan_roots(&scan, roots);
     for (; scan.block < blocks->count; scan.block++) {
         scan.extent.start = nmt_block_start(blocks, scan.block);
         scan.extent.end = scan.extent.start + nmt_block_size(blocks, scan.block);

@@ -10,6 +10,10 @@
 #define OBJECT_BYTES 16
 #define ROUNDING_BYTES 31
 #define LIST_ITEMS_WORD 3
+/* Before its frame. Above 0 it has ended, and its variables are stale. */
+#define GENERATOR_STATE 5
+
+static const char *const generators[] = {"generator", "coroutine", "async_generator", NULL};
 
 enum state {
     UNTRACKED,
@@ -25,6 +29,7 @@ struct nmt_known_type {
     uint64_t item_size;
     uint64_t shared_keys; /* how many attributes its objects can have without a dictionary */
     bool is_module;
+    bool has_frame;
 };
 
 void nmt_python_kinds_init(struct nmt_python_kinds *kinds, const struct nmt_python_objects *objects)
@@ -32,7 +37,8 @@ void nmt_python_kinds_init(struct nmt_python_kinds *kinds, const struct nmt_pyth
     *kinds = (struct nmt_python_kinds){.objects = objects,
                                        .types = g_hash_table_new_full(NULL, NULL, NULL, g_free),
                                        .modules = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
-                                       .classes = g_hash_table_new(NULL, NULL)};
+                                       .classes = g_hash_table_new(NULL, NULL),
+                                       .lone_frames = g_hash_table_new(NULL, NULL)};
 }
 
 void nmt_python_kinds_clear(struct nmt_python_kinds *kinds)
@@ -40,6 +46,7 @@ void nmt_python_kinds_clear(struct nmt_python_kinds *kinds)
     g_hash_table_unref(kinds->types);
     g_array_unref(kinds->modules);
     g_hash_table_unref(kinds->classes);
+    g_hash_table_unref(kinds->lone_frames);
 }
 
 /* The name of the first of its bases that is built in, or its own. */
@@ -108,7 +115,9 @@ static struct nmt_known_type *read_type(const struct nmt_python_objects *objects
                   objects, nmt_python_word(objects, address + objects->layout.type_shared_keys))
                   .count
             : 0,
-        g_str_equal(base, "module")};
+        g_str_equal(base, "module"),
+        objects->layout.generator_frame ? g_strv_contains(generators, base)
+                                        : g_str_equal(base, "frame")};
     known->kinds[TRACKED].last_holder = NMT_PYTHON_COLLECTOR;
     return known;
 }
@@ -212,6 +221,23 @@ static struct nmt_span used_buffer(unsigned minor, const struct nmt_known_type *
     return (struct nmt_span){0};
 }
 
+static void note_frame(const struct nmt_python_kinds *kinds, uint64_t address,
+                       const uint64_t *object, size_t bytes)
+{
+    const struct nmt_python_layout *layout = &kinds->objects->layout;
+    size_t code = layout->generator_frame + layout->walk.frame_code;
+
+    if (code + sizeof(*object) > bytes ||
+        (layout->generator_frame &&
+         ((const int8_t *)object)[layout->generator_frame - GENERATOR_STATE] > 0))
+        return;
+    void *key = GSIZE_TO_POINTER(object[code / sizeof(*object)]);
+    g_hash_table_insert(kinds->lone_frames, key,
+                        g_hash_table_contains(kinds->lone_frames, key)
+                            ? NULL
+                            : GSIZE_TO_POINTER(address + layout->generator_frame));
+}
+
 static struct nmt_recognition recognise_live(struct nmt_python_kinds *kinds, uint32_t block,
                                              struct nmt_known_type *type, const uint64_t *object,
                                              size_t count)
@@ -223,6 +249,8 @@ static struct nmt_recognition recognise_live(struct nmt_python_kinds *kinds, uin
                      : type->flags & NMT_PY_LIST ? (LIST_ITEMS_WORD + 1) * sizeof(*object)
                                                  : 0;
 
+    if (type->has_frame)
+        note_frame(kinds, address, object, count * sizeof(*object) - type->kinds->offset);
     if (type->is_module)
         g_array_append_val(kinds->modules, address);
     if (type->flags & NMT_PY_METATYPE)

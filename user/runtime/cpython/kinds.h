@@ -7,9 +7,10 @@
 
 struct nmt_python_kinds {
     const struct nmt_python_objects *objects;
-    GHashTable *types;   /* by address; NULL for one that is no type */
-    GArray *modules;     /* uint64_t: the module objects that have been seen */
-    GHashTable *classes; /* and the addresses of the classes */
+    GHashTable *types;       /* by address; NULL for one that is no type */
+    GArray *modules;         /* uint64_t: the module objects that have been seen */
+    GHashTable *classes;     /* and the addresses of the classes */
+    GHashTable *lone_frames; /* by code: the frame of its one generator; NULL if it has several */
     /* Neighbours are often of one type. */
     uint64_t last_address;
     struct nmt_known_type *last;

@@ -26,8 +26,8 @@ enum published_word {
 
 /* `make runtimes` checks these against the DWARF of each release. */
 static const struct nmt_python_layout layouts[] = {
-    {9, NMT_PY_LNOTAB, {WITH_FRAME_OBJECTS, .frame_position = 104}, 360, 72, 864, 0, 24},
-    {10, NMT_PY_LINE_RANGES, {WITH_FRAME_OBJECTS, .frame_position = 96}, 352, 72, 872, 0, 24},
+    {9, NMT_PY_LNOTAB, {WITH_FRAME_OBJECTS, .frame_position = 104}, 360, 72, 864, 0, 24, 0},
+    {10, NMT_PY_LINE_RANGES, {WITH_FRAME_OBJECTS, .frame_position = 96}, 352, 72, 872, 0, 24, 0},
     {11,
      NMT_PY_LOCATIONS,
      {SINCE_3_11, .interpreters = 40, .interpreter_threads = 16, .thread_id = 152,
@@ -39,7 +39,8 @@ static const struct nmt_python_layout layouts[] = {
      96,
      872,
      0,
-     24},
+     24,
+     80},
     {12,
      NMT_PY_LOCATIONS,
      {SINCE_3_12, .interpreters = 40, .interpreter_threads = 72, .thread_id = 136,
@@ -49,7 +50,8 @@ static const struct nmt_python_layout layouts[] = {
      96,
      880,
      0,
-     24},
+     24,
+     72},
     {13,
      NMT_PY_LOCATIONS,
      {SINCE_3_12, .thread_id = 152, .thread_frame = 72, .frame_owner = 70,
@@ -58,7 +60,8 @@ static const struct nmt_python_layout layouts[] = {
      96,
      880,
      8,
-     24},
+     24,
+     72},
     {14,
      NMT_PY_LOCATIONS,
      {SINCE_3_12, .thread_id = 152, .thread_frame = 72, .frame_owner = 74,
@@ -67,7 +70,8 @@ static const struct nmt_python_layout layouts[] = {
      96,
      880,
      8,
-     32}};
+     32,
+     72}};
 
 const struct nmt_python_layout *nmt_python_layout_of(unsigned minor)
 {

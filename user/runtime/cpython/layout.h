@@ -33,6 +33,7 @@ struct nmt_python_layout {
     uint16_t type_shared_keys;
     uint8_t values_header; /* before the values of a dictionary whose keys are shared */
     uint8_t tuple_items;
+    uint8_t generator_frame; /* 0 if that is an object of its own */
 };
 
 /* NULL for a release that is not known. */

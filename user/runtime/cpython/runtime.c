@@ -56,7 +56,7 @@ static void set_walker(const struct nmt_process *process, struct python *python)
 {
     python->resets = nmt_python_frames_resets(python->frames);
     /* Odd, and far from any that a thread remembers. */
-    python->walker.words[5] = python->probed_since ? g_random_int() | 1 : 0;
+    python->walker.code_epoch = python->probed_since ? g_random_int() | 1 : 0;
     nmt_memo_set_walker(process->context->memo, process->pid, python->walker);
 }
 

@@ -134,6 +134,15 @@ static void add_threads(struct listing *listing)
             add_thread(listing, thread);
 }
 
+static void add_lone_frames(struct listing *listing)
+{
+    g_autoptr(GList) frames = g_hash_table_get_values(listing->kinds->lone_frames);
+
+    for (const GList *next = frames; next; next = next->next)
+        if (next->data && listing->frame_steps++ < MAX_FRAME_STEPS)
+            add_locals(listing, GPOINTER_TO_SIZE(next->data));
+}
+
 void nmt_python_list_variables(const struct nmt_python_kinds *kinds, GArray *variables)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
@@ -148,6 +157,7 @@ void nmt_python_list_variables(const struct nmt_python_kinds *kinds, GArray *var
                      "sys"))
             add_modules(&listing, all[i], modules);
     add_threads(&listing);
+    add_lone_frames(&listing);
 }
 
 /* A script goes by the name that importing it would give it. */

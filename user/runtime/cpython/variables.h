@@ -1,4 +1,4 @@
-/* The variables of modules, of their classes and of running functions. */
+/* The variables of modules, of their classes and of functions that are running or suspended. */
 #pragma once
 
 #include "runtime/cpython/kinds.h"
