@@ -49,3 +49,15 @@ def of_unknown_release(program, directory):
         contents[version : version + 6] = b"go1.99"
 
     return altered(program, directory, edit)
+
+
+def check_callers(tables, expected):
+    assert not tables["warnings"] and tables["exact"]
+    for size, stack in expected.items():
+        [site] = [s for s in tables["sites"] if s["malloc"]["bytes"] == 200 * int(size)]
+        frames = [f"{frame['function']}:{frame['line']}" for frame in site["frames"]]
+        wrappers = r"main\.main\.(func|gowrap)\d"
+        assert [f for f in frames[frames.index(stack[0]) :] if not re.match(wrappers, f)] == stack
+        assert not site["truncated"]
+    assert len(expected) == 3 and tables.live("main.tidy") == (0, 0)
+    assert tables.live("main.leaky") == (200 * 1001, 200)

@@ -1,7 +1,6 @@
 """Go programs, against the runtime's own accounts, profile and stacks."""
 
 import collections
-import struct
 import urllib.request
 
 from gos import *
@@ -139,30 +138,6 @@ def test_core_file(tmp_path):
     assert any(cause["text"].startswith("1000 goroutines that main.startW") for cause in causes)
 
 
-def check_callers(tables, expected):
-    assert not tables["warnings"] and tables["exact"]
-    for size, stack in expected.items():
-        [site] = [s for s in tables["sites"] if s["malloc"]["bytes"] == 200 * int(size)]
-        frames = [f"{frame['function']}:{frame['line']}" for frame in site["frames"]]
-        wrappers = r"main\.main\.(func|gowrap)\d"
-        assert [f for f in frames[frames.index(stack[0]) :] if not re.match(wrappers, f)] == stack
-        assert not site["truncated"]
-    assert len(expected) == 3 and tables.live("main.tidy") == (0, 0)
-    assert tables.live("main.leaky") == (200 * 1001, 200)
-
-
-def traced_callers(program, *options):
-    target = Target([program])
-    tracer = attach(target.pid, *options)
-    target.advance()
-    return tracer.stop(), json.loads(read_line(target.process.stdout))
-
-
-@pytest.mark.every_kernel
-def test_callers_of_c():
-    check_callers(*traced_callers(WORKLOADS / "callers-go"))
-
-
 @every_go
 @pytest.mark.parametrize("build", ["plain", "pie"])
 def test_callers_of_c_from_the_start(go, build):
@@ -171,16 +146,6 @@ def test_callers_of_c_from_the_start(go, build):
     expected = json.loads(read_line(tracer.process.stdout))
     tracer.process.stdin.close()
     check_callers(tracer.processes()[0], expected)
-
-
-@pytest.mark.every_kernel
-def test_bursts_spare_stacks_that_move():
-    """A return probe on Go's code would kill it when its stack next grew."""
-    target = Target(workload("callers-go", "for ever"))
-    tracer = attach(target.pid, "--level=sampled", "--max-overhead=50")
-    target.process.stdin.write(b"\n")
-    time.sleep(10 if os.environ.get("NMTRACE_GUEST") else 1.5)
-    assert tracer.stop()["sampling"]["samples"] > 100 and target.process.poll() is None
 
 
 @every_go
@@ -192,24 +157,3 @@ def test_collections_in_mid_read(go):
         assert tables["go"]["goroutines"][0]["count"] == 1000
         live = tables["go"]["accounts"]["live"]
         assert 0.98 < live / target.stats["HeapAlloc"] < 1.6 or tables.warns("Go's heap")
-
-
-def test_unknown_release_keeps_its_functions_and_nothing_else(tmp_path):
-    tables, _ = traced_callers(of_unknown_release(WORKLOADS / "callers-go", tmp_path))
-    assert tables.warns("of go1.99") and tables["go"]["accounts"] is None
-    [site] = [s for s in tables["sites"] if s["malloc"]["bytes"] == 200 * 1001]
-    assert functions(site)[-1] == "runtime.asmcgocall" and site["truncated"]
-    assert not tables.category("Go Heap", "reserved")
-
-
-def test_damaged_table_names_nothing(tmp_path):
-    def edit(contents):
-        """The runtime never reads the header's offsets."""
-        table = re.search(rb"[\xf0\xf1]\xff\xff\xff\0\0\x01\x08", contents).start()
-        struct.pack_into("<Q", contents, table + 64, 1 << 60)
-
-    tables, _ = traced_callers(altered(WORKLOADS / "callers-go", tmp_path, edit))
-    assert tables.warns("table of functions is missing or damaged")
-    names = {name for site in tables["sites"] for name in functions(site) if name}
-    assert not any(name.startswith(("main.", "runtime.")) for name in names)
-    assert tables["total"]["malloc"]["count"] >= 600
