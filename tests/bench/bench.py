@@ -13,6 +13,7 @@ from typing import Any
 
 from census import census
 from ending import ending
+from go_service import go_service
 from large_heaps import forks, free_chunks
 from node_service import node_service
 from python_service import python_service
@@ -291,6 +292,7 @@ PARTS: list[Callable[[], None]] = [
     pages,
     sampled,
     python_service,
+    go_service,
     node_service,
     losses,
     estimate,
