@@ -41,8 +41,12 @@ static void put_wrapped(const struct nmt_text *text, const char *label, const ch
     fputs(*words ? "...\n" : "\n", text->stream);
 }
 
+/* Of a name that begins with its package's path, the end says most. */
 static char *shortened(const char *name)
 {
+    const char *slash = g_strrstr_len(name, (gssize)strcspn(name, "([< "), "/");
+
+    name = slash && g_utf8_strlen(name, -1) > NAME_WIDTH ? slash + 1 : name;
     g_autofree char *head =
         g_utf8_strlen(name, -1) > NAME_WIDTH ? g_utf8_substring(name, 0, NAME_WIDTH) : NULL;
 

@@ -167,7 +167,9 @@ static struct nmt_watch_summary summarise(const struct nmt_process_info *process
     return (struct nmt_watch_summary){
         figures.live_points >= NMT_GO_LEAST_POINTS,
         nmt_excess(figures.live, figures.live_at_first) >=
-            MAX(NMT_MIN_NOTABLE_BYTES, figures.live_at_first / 4),
+            (figures.live_points < NMT_GO_SURE_POINTS
+                 ? NMT_GO_LEAST_GAIN
+                 : MAX(NMT_MIN_NOTABLE_BYTES, figures.live_at_first / 4)),
         g_strdup_printf("%" PRIu64 " measures of Go's live heap in %.0f s: it went from %s to %s, "
                         "and its profile is %s",
                         figures.live_points, (double)figures.live_milliseconds / 1000,

@@ -68,6 +68,10 @@ static void add_warnings(const struct nmt_go_history *history, struct nmt_proces
     if (!history->has_live && history->accounts.collections)
         nmt_process_info_warn(info, "a collection ended in every reading of Go's heap, so its live "
                                     "objects are counted with its garbage");
+    if (history->has_failed_to_mark && nmt_go_history_series(history)->count < NMT_GO_LEAST_POINTS)
+        nmt_process_info_warn(
+            info, "Go's heap was too large to scan, in swap, or collected meanwhile, so its growth "
+                  "shows only over three collections; one comes at least every two minutes");
     if (!history->goroutines)
         nmt_process_info_warn(info,
                               "Go's list of goroutines could not be read, so they are missing");

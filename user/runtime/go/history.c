@@ -1,9 +1,8 @@
 #include "runtime/go/history.h"
 
+#include "runtime/go/section.h"
+
 #define ENOUGH_COLLECTIONS 6
-/* A small gain is believed only if there are points enough to show that it is steady. */
-#define LEAST_GAIN (32.0 * NMT_KIB)
-#define POINTS_FOR_LEAST_GAIN 5
 #define SURE_GAIN (1.0 * NMT_MIB)
 #define LEAST_GOROUTINES 5
 #define SURE_GOROUTINES 100
@@ -121,6 +120,7 @@ void nmt_go_history_add(struct nmt_go_history *history, struct nmt_go_look *look
     memcpy(history->classes, look->classes, sizeof(look->classes));
     if (look->heap->survivors && !look->heap->is_torn)
         take_collection(history, look);
+    history->has_failed_to_mark |= look->wants_marks && !look->marks;
     if (look->marks)
         take_marks(history, look);
     if (!history->has_live)
@@ -148,14 +148,14 @@ static struct nmt_slope judge(const struct nmt_go_series *series, uint64_t key, 
 
     trend.slope.is_rising = trend.gain >= sure ? trend.slope.is_rising || trend.is_unbroken
                                                : trend.slope.is_rising && trend.gain >= least &&
-                                                     series->count >= POINTS_FOR_LEAST_GAIN;
+                                                     series->count >= NMT_GO_SURE_POINTS;
     return trend.slope;
 }
 
 struct nmt_slope nmt_go_history_class_slope(const struct nmt_go_history *history, unsigned class)
 {
     const struct nmt_go_series *series = nmt_go_history_series(history);
-    struct nmt_slope slope = judge(series, class, LEAST_GAIN, SURE_GAIN);
+    struct nmt_slope slope = judge(series, class, NMT_GO_LEAST_GAIN, SURE_GAIN);
 
     slope.is_rising &= 2 * nmt_go_series_trend(series, NMT_GO_ALL_CLASSES).slope.bytes_per_second >=
                        slope.bytes_per_second;

@@ -18,6 +18,7 @@ struct nmt_go_history {
     struct nmt_go_totals live;
     bool live_is_marked;
     bool has_live;
+    bool has_failed_to_mark;
     uint64_t judged_collections;
     uint64_t judged_at; /* when the last of those ended */
     uint64_t judging_look;

@@ -7,7 +7,7 @@
 #include "runtime/go/heap.h"
 
 /* Heaps with more than this in objects that have pointers are left to the collector. */
-#define NMT_GO_MAX_MARKED_BYTES NMT_GIB
+#define NMT_GO_MAX_MARKED_BYTES (8 * NMT_GIB)
 
 /*
  * A new set of the objects that variables or `stacks`, a span set, lead to. NULL if the heap is too

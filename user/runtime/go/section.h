@@ -18,6 +18,9 @@
 #define NMT_GO_TASK_TYPE "goroutine"
 /* Fewer measurements of the live heap than this say nothing of its growth. */
 #define NMT_GO_LEAST_POINTS 3
+/* A gain as small as this is believed only if that many show it to be steady. */
+#define NMT_GO_LEAST_GAIN (32 << 10)
+#define NMT_GO_SURE_POINTS 5
 
 #define NMT_GO_EACH_FIGURE(X)                                                                      \
     X(heap_alloc)                                                                                  \

@@ -227,7 +227,7 @@ static void add_published(struct nmt_site_info *site, const struct nmt_go_profil
     site->profile_allocated_bytes += (uint64_t)MIN(all * (double)bucket->size * scale, MOST_FIGURE);
 }
 
-/* The pieces of one stack. Those without one stay apart by class. */
+/* The pieces of one stack. Those without one are together, but for each class that grows. */
 struct draft {
     struct nmt_runtime_site site;
     double main_weight;
@@ -290,8 +290,9 @@ static void list_objects(const struct division *division, uint16_t row, GStringC
     for (unsigned class = 0; class < NMT_GO_CLASSES; class ++) {
         for (guint i = 0; i < division->pieces[class]->len; i++) {
             const struct piece *piece = piece_at(division->pieces[class], i);
-            void *key =
-                GSIZE_TO_POINTER(piece->stack ? (uint64_t)piece->stack + NMT_GO_CLASSES : class);
+            void *key = GSIZE_TO_POINTER(piece->stack ? (uint64_t)piece->stack + NMT_GO_CLASSES
+                                         : piece->is_rising ? class
+                                                            : 0);
             struct draft *draft = g_hash_table_lookup(known, key);
 
             if (!draft) {
