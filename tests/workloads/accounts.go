@@ -29,6 +29,7 @@ var (
 	list    *node
 	buffers [][]byte
 	spike   [][]byte
+	edges   []any
 	pairs   shelf[[2]string]
 	never   = make(chan int)
 )
@@ -47,6 +48,20 @@ func keepBuffers() {
 		buffers = append(buffers, filled(4096+i%3*2048)) // line: keepBuffers
 	}
 	buffers = append(buffers, filled(8<<20))
+}
+
+// keepEdges keeps the sizes around the largest small one, with pointers and without.
+//
+//go:noinline
+func keepEdges() {
+	for i := 0; i < 200; i++ {
+		words := 4095 + i%3
+		numbers, pointers := make([]int, words), make([]*node, words)
+		for k := range numbers {
+			numbers[k], pointers[k] = k, list
+		}
+		edges = append(edges, numbers, pointers)
+	}
 }
 
 //go:noinline
@@ -110,6 +125,7 @@ func main() {
 	debug.SetGCPercent(-1)
 	keepBuffers()
 	keepList()
+	keepEdges()
 	pairs.stock(200000, [2]string{"a", "b"})
 	for i := 0; i < 1000; i++ {
 		startWaiter(5, &started)

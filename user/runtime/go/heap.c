@@ -84,6 +84,10 @@ static void add_objects(const struct reader *reader, struct nmt_go_span span, co
     struct nmt_go_heap *heap = reader->heap;
     unsigned class = later[SPAN_CLASS] / 2;
 
+    /* From Go 1.22 an object of just the largest small size counts as large, for want of a header.
+     */
+    if (span.size == NMT_GO_MAX_SMALL_BYTES)
+        class = NMT_GO_SMALL_CLASSES - 1;
     span.count = (uint16_t)nmt_go_number(copy, layout->span_count, sizeof(span.count));
     span.allocated = (uint16_t)nmt_go_number(later, SPAN_ALLOCATED, sizeof(span.allocated));
     span.has_pointers = !(later[SPAN_CLASS] & 1);
