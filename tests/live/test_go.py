@@ -45,7 +45,7 @@ def unreleased(stats):
 
 
 @every_go
-@pytest.mark.parametrize("build", ["plain", "pie"])
+@pytest.mark.parametrize("build", ["plain", "stripped"])
 @pytest.mark.unprivileged
 def test_rows_equal_the_runtimes_accounts(go, build):
     target = Quiet(built(go, ACCOUNTS, build=build))
@@ -146,6 +146,18 @@ def test_callers_of_c_from_the_start(go, build):
     expected = json.loads(read_line(tracer.process.stdout))
     tracer.process.stdin.close()
     check_callers(tracer.processes()[0], expected)
+
+
+@every_go
+def test_library_in_a_c_program(go):
+    library = built(go, SOURCES / "library.go", build="stripped", flags=["-buildmode=c-shared"])
+    target = Target(workload("go-host", library))
+    tracer = attach(target.pid)
+    target.advance()
+    tables = tracer.stop()
+    assert tables.live("main.Keep") == (100 * 1001, 100)
+    assert tables["go"]["accounts"]["heap_alloc"] > 100 * 50000
+    assert tables.category("Go Heap", "committed") == tables["go"]["accounts"]["heap_inuse"]
 
 
 @every_go
