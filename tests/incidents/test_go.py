@@ -64,3 +64,22 @@ def test_go_calling_c(explain, go, build):
 @pytest.mark.parametrize("turn", range(ROUNDS))
 def test_go_cache_that_replaces_its_entries(explain, go, profile, turn):
     explain(serving(go, "healthy", profile=profile)).is_healthy()
+
+
+@every_go
+def test_go_garbage_that_is_never_collected(explain, go):
+    target = Target([built(go, CACHE), "healthy", 20000], env=os.environ | {"GOGC": "off"})
+    target.advance("running")
+    answer = explain(target.pid)
+    answer.first_is(kind="retention", bytes=about(answer.process["total"]["resident"]))
+    assert "GOGC" in answer.first["advice"]
+
+
+@every_go
+def test_go_leak_in_a_service_that_works_flat_out(explain, go):
+    source = SOURCES / "sessions.go"
+    target = Target([built(go, source, build="stripped"), 1 << 40, 50])
+    target.process.stdin.write(b"\n")
+    time.sleep(5)
+    answer = explain(target.pid)
+    answer.first_is(function="main.remember", line=marked_line(source, "remember"), growing=True)

@@ -73,9 +73,9 @@ static void describe_blocks(GString *text, const struct nmt_cause *cause, const 
         g_string_printf(text, "%s has lost %s", origin, size.text);
     else if (cause->kind == NMT_CAUSE_LOST)
         g_string_printf(text, "%s is lost", size.text);
-    else if (cause->kind == NMT_CAUSE_HELD && origin)
+    else if (cause->kind == NMT_CAUSE_HELD && holder && origin)
         g_string_printf(text, "%s has allocated %s that %s holds", origin, size.text, holder);
-    else if (cause->kind == NMT_CAUSE_HELD)
+    else if (cause->kind == NMT_CAUSE_HELD && holder)
         g_string_printf(text, "%s holds %s", holder, size.text);
     else if (origin)
         g_string_printf(text, "%s %s %s", origin, cause->is_by_touch ? "first touched" : "holds",

@@ -33,10 +33,12 @@ static bool read_once(struct nmt_process *process, GError **error)
 static void take_census(struct nmt_process *process)
 {
     const struct nmt_handle *handle = process->handle;
+    struct nmt_census_options options = process->context->options.census;
     GError *error = NULL;
-    struct nmt_census *census =
-        handle->type->take_census(handle, &process->context->options.census, &error);
 
+    /* Only then does it keep the pages from which a runtime's heap is left out. */
+    options.keeps_blocks |= process->shares != NULL;
+    struct nmt_census *census = handle->type->take_census(handle, &options, &error);
     nmt_studies_make(process, NULL, true);
     nmt_process_set_census(process, census, error);
 }

@@ -103,9 +103,12 @@ static char *describe_goroutines(const struct nmt_cause *cause)
 static char *describe(const struct nmt_cause *cause)
 {
     struct nmt_label size = nmt_size_label(cause->bytes);
+    struct nmt_go_figures figures;
 
-    if (is_retention(cause))
-        return g_strdup_printf(COLLECTOR " keeps %s resident that is free or garbage", size.text);
+    if (is_retention(cause) && nmt_go_figures_load(cause->process, &figures))
+        return g_strdup_printf(COLLECTOR " keeps %s resident that is free%s", size.text,
+                               figures.live_is_marked ? " or garbage"
+                                                      : ", garbage, or new since it last ran");
     if (!cause->runtime_site)
         return NULL;
     if (is_of_goroutines(cause))
