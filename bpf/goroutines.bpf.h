@@ -50,9 +50,12 @@ static __always_inline int walk_goroutine(struct walk *walk)
     if (walk->base < word_at(walk, G_STACK_START) || walk->base >= walk->outer)
         return 0;
     add_frame(walk, word_at(walk, G_NEXT_INSTRUCTION), word_at(walk, G_NEXT_INSTRUCTION), 0);
-    if (!read_words(walk, walk->base, sizeof(__u64)))
-        return 0;
-    add_frame(walk, walk->words[0], walk->words[0], 0);
+    /* In some releases the function that left has a frame, which leads to its caller already. */
+    if (walk->next != walk->base) {
+        if (!read_words(walk, walk->base, sizeof(__u64)))
+            return 0;
+        add_frame(walk, walk->words[0], walk->words[0], 0);
+    }
 #pragma clang loop unroll(disable)
     for (int i = 0; i < NMT_MAX_MANAGED_FRAMES - 2; i++)
         if (!walk_goroutine_frame(walk))

@@ -58,8 +58,8 @@ enum nmt_code_part {
 #define NMT_MAX_CODE_PIECES 32
 
 /*
- * Where Go keeps things. Its frames' `code` is the instruction at which the goroutine goes on, then
- * the word on top of its stack, and then the return addresses that its frame pointers lead to.
+ * Where Go keeps things. Its frames' `code` is the instruction at which the goroutine goes on, and
+ * then the return addresses on its stack.
  */
 struct nmt_goroutine_layout {
     __s64 slot;        /* of a thread's g, from its thread pointer */

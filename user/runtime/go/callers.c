@@ -1,6 +1,6 @@
 #include "runtime/go/callers.h"
 
-/* The walker's first frame is where the goroutine goes on, and its second the word on its stack. */
+/* The walker's first frame is where the goroutine goes on, and its callers follow. */
 enum {
     RESUMING,
     CALLER

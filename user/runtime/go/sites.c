@@ -207,7 +207,9 @@ static void divide(const struct division *division, unsigned class)
         judge_by_profile(division, class);
     if (!give_to_samples(division, class, false, &rest)) {
         give_to_profile(division, class, &rest);
-        give_to_samples(division, class, true, &rest);
+        /* Whoever first touched an object need not have made it, so this is a last resort. */
+        if (rest.is_rising || class == NMT_GO_HUGE_CLASS)
+            give_to_samples(division, class, true, &rest);
     }
     if (rest.bytes >= 1 || rest.is_rising)
         g_array_append_val(division->pieces[class], rest);
