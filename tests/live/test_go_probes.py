@@ -18,13 +18,19 @@ def test_callers_of_c():
 
 
 @pytest.mark.every_kernel
-def test_bursts_spare_stacks_that_move():
+def test_bursts_spare_stacks_that_move(tmp_path):
     """A return probe on Go's code would kill it when its stack next grew."""
     target = Target(workload("callers-go", "for ever"))
     tracer = attach(target.pid, "--level=sampled", "--max-overhead=50")
     target.process.stdin.write(b"\n")
-    time.sleep(10 if os.environ.get("NMTRACE_GUEST") else 1.5)
-    assert tracer.stop()["sampling"]["samples"] > 100 and target.process.poll() is None
+
+    def has_samples():
+        time.sleep(0.5)
+        ctl(target.pid, "snapshot", tmp_path / "a.nmt")
+        return report(tmp_path / "a.nmt")[0]["sampling"]["samples"] > 500
+
+    wait_until(has_samples)
+    assert not tracer.stop()["exited"] and target.process.poll() is None
 
 
 def test_unknown_release_keeps_its_functions_and_nothing_else(tmp_path):
