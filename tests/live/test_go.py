@@ -71,9 +71,10 @@ def test_rows_in_a_trace_from_the_start(go, level, tmp_path):
 
 
 def samples_of(profile, column, *options):
-    """By the functions and lines of their stacks. Go leaves out wrappers, and nmtrace does not."""
+    """By their stacks, without wrappers and type arguments, which only one side has."""
     command = ["go", "tool", "pprof", "-traces", "-lines", "-unit=B", f"-sample_index={column}"]
     text = subprocess.check_output([*command, "-symbolize=none", *options, profile], text=True)
+    text = re.sub(r"\[go\.shape\.\S*\]", "[...]", text)
     samples = collections.Counter()
     for trace in re.split(r"-+\+-+\n", text)[1:-1]:
         value, frames = re.search(r"^ *(\d+)B? {3}(.*)", trace, re.M | re.S).groups()

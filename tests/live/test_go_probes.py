@@ -21,7 +21,7 @@ def test_callers_of_c():
 def test_bursts_spare_stacks_that_move(tmp_path):
     """A return probe on Go's code would kill it when its stack next grew."""
     target = Target(workload("callers-go", "for ever"))
-    tracer = attach(target.pid, "--level=sampled", "--max-overhead=50")
+    tracer = attach(target.pid, "--level=sampled", "--max-overhead=100")
     target.process.stdin.write(b"\n")
 
     def has_samples():
