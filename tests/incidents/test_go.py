@@ -26,7 +26,12 @@ def check_map(answer, requests):
 @every_go
 @pytest.mark.parametrize(
     "build, profile",
-    [("plain", True), ("stripped", True), ("plain", False), pytest.param("stripped", False, marks=quick)],
+    [
+        ("plain", True),
+        ("stripped", True),
+        ("plain", False),
+        pytest.param("stripped", False, marks=quick),
+    ],
 )
 def test_go_map(explain, go, build, profile):
     answer = explain(serving(go, "map", build=build, profile=profile))

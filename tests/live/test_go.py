@@ -79,7 +79,7 @@ def samples_of(profile, column, *options):
     for trace in re.split(r"-+\+-+\n", text)[1:-1]:
         value, frames = re.search(r"^ *(\d+)B? {3}(.*)", trace, re.M | re.S).groups()
         places = re.findall(r"^ *(\S+) \S*?([^/ ]+:\d+)", frames, re.M)
-        stack = tuple(place for place in places if not re.match(r"runtime\.|.*<auto", " ".join(place)))
+        stack = tuple(at for at in places if not re.match(r"runtime\.|.*<auto", " ".join(at)))
         if any(function.startswith("main.") for function, _ in stack):
             samples[stack] += int(value)
     return +samples
@@ -113,13 +113,14 @@ def test_sites_and_goroutines_of_a_stripped_program(go, tmp_path):
     assert (first["kind"], first["basis"]) == ("held", "sampled")
     assert first["bytes"] == pytest.approx(6000 * 6144 + 8 * MIB, rel=0.05)
     site = max(tables.sites("main.keepBuffers", "objects"), key=lambda site: site["resident"])
-    assert [(frame["function"], frame["line"], frame["inlined"]) for frame in site["frames"][:2]] == [
+    assert [(at["function"], at["line"], at["inlined"]) for at in site["frames"][:2]] == [
         ("main.filled", marked_line(ACCOUNTS, "filled"), True),
         ("main.keepBuffers", marked_line(ACCOUNTS, "keepBuffers"), False),
     ]
     assert tables.sites("main.(*shelf[...]).stock", "objects")
 
-    assert [(row["function"], row["line"], row["count"]) for row in tables["go"]["goroutines"][:2]] == [
+    starters = tables["go"]["goroutines"]
+    assert [(row["function"], row["line"], row["count"]) for row in starters[:2]] == [
         ("main.startWaiter", marked_line(ACCOUNTS, "startWaiter"), 1000),
         ("main.startIdlers", marked_line(ACCOUNTS, "startIdlers"), 300),
     ]

@@ -49,8 +49,11 @@ nmt_advisers_summarise(const struct nmt_process_info *process)
 {
     struct nmt_watch_summary summary = {0};
 
-    for (guint i = 0; !summary.grounds && i < process->sections->len; i++)
-        if (nmt_adviser_at(process, i)->summarise)
-            summary = nmt_adviser_at(process, i)->summarise(process);
+    for (guint i = 0; !summary.grounds && i < process->sections->len; i++) {
+        const struct nmt_adviser *adviser = nmt_adviser_at(process, i);
+
+        if (adviser->summarise)
+            summary = adviser->summarise(process);
+    }
     return summary;
 }

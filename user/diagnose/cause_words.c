@@ -140,9 +140,11 @@ static char *describe(const struct nmt_cause *cause)
     g_autofree char *origin = nmt_cause_origin(cause);
     g_autofree char *of_runtime = NULL;
 
-    for (guint i = 0; !of_runtime && i < cause->process->sections->len; i++)
-        if (nmt_adviser_at(cause->process, i)->describe)
-            of_runtime = nmt_adviser_at(cause->process, i)->describe(cause);
+    for (guint i = 0; !of_runtime && i < cause->process->sections->len; i++) {
+        const struct nmt_adviser *adviser = nmt_adviser_at(cause->process, i);
+
+        of_runtime = adviser->describe ? adviser->describe(cause) : NULL;
+    }
     GString *text = g_string_new(of_runtime);
     if (!of_runtime)
         (cause->kind <= NMT_CAUSE_LIVE ? describe_blocks : describe_other)(text, cause, origin);

@@ -275,7 +275,7 @@ static bool unwind_rule(const struct nmt_code_table *table, uint64_t address,
 /* As Go prints them, the arguments of a generic function are "[...]". Names only get shorter. */
 static void shorten_generic_names(struct nmt_go_table *table)
 {
-    static const char dots[] = "...";
+    const size_t kept = strlen("[...");
     char *end = (char *)table->bytes + table->header.units;
 
     for (char *name = (char *)table->bytes + table->header.names, *stop;
@@ -283,11 +283,11 @@ static void shorten_generic_names(struct nmt_go_table *table)
         char *open = strchr(name, '[');
         char *close = open ? strrchr(open, ']') : NULL;
 
-        if (!close || close - open <= (ptrdiff_t)sizeof(dots) || g_str_has_prefix(name, "type"))
+        if (!close || close - open <= (ptrdiff_t)kept || g_str_has_prefix(name, "type"))
             continue;
-        memcpy(open + 1, dots, strlen(dots));
-        memmove(open + sizeof(dots), close, (size_t)(stop - close));
-        memset(open + sizeof(dots) + (stop - close), 0, (size_t)(close - open) - sizeof(dots));
+        memset(open + 1, '.', kept - 1);
+        memmove(open + kept, close, (size_t)(stop - close));
+        memset(open + kept + (stop - close), 0, (size_t)(close - open) - kept);
     }
 }
 
