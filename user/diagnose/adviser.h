@@ -25,6 +25,8 @@ struct nmt_adviser {
     char *(*describe)(const struct nmt_cause *cause);
     /* Whether the runtime's sites and parts stand for the row, which is then no cause itself. */
     bool (*accounts_for)(const struct nmt_process_info *process, const char *category);
+    /* Whether what the cause gained in all the watch may be only garbage, and so is no growth. */
+    bool (*may_be_garbage)(const struct nmt_cause *cause, double gain);
     /* Appends struct nmt_part. */
     void (*add_parts)(const struct nmt_process_info *process, GArray *parts);
     struct nmt_watch_summary (*summarise)(const struct nmt_process_info *process);

@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "base/arithmetic.h"
+#include "base/clock.h"
+#include "diagnose/adviser.h"
 #include "diagnose/cause_names.h"
 #include "diagnose/cause_words.h"
 #include "diagnose/review.h"
@@ -54,6 +56,17 @@ static int compare_causes(const void *one, const void *other)
     return order ? order : strcmp(a->text, b->text);
 }
 
+static bool may_be_garbage(const struct nmt_cause *cause, const struct nmt_snapshot *snapshot)
+{
+    double gain = (double)cause->growth * nmt_clock_seconds(snapshot->duration);
+
+    for (guint i = 0; i < cause->process->sections->len; i++)
+        if (nmt_adviser_at(cause->process, i)->may_be_garbage &&
+            nmt_adviser_at(cause->process, i)->may_be_garbage(cause, gain))
+            return true;
+    return false;
+}
+
 static void add_causes(GArray *causes, const struct nmt_snapshot *snapshot,
                        const struct nmt_process_info *process)
 {
@@ -77,6 +90,7 @@ static void add_causes(GArray *causes, const struct nmt_snapshot *snapshot,
         if (!is_worth_telling(&cause))
             continue;
         nmt_cause_name(&cause, draft, snapshot, own);
+        cause.is_growing = cause.is_growing && !may_be_garbage(&cause, snapshot);
         nmt_cause_put_in_words(&cause, snapshot);
         g_array_append_val(causes, cause);
     }

@@ -2,6 +2,9 @@
 
 #include "runtime/v8/section.h"
 
+/* A healthy service piles up about this much between two collections. */
+#define LEAST_GAIN (2.0 * NMT_MIB)
+
 static bool is_in_module(const struct nmt_process_info *process, const struct nmt_frame_info *frame,
                          const char *name)
 {
@@ -112,5 +115,17 @@ static char *advise(const struct nmt_cause *cause)
                : NULL;
 }
 
-const struct nmt_adviser nmt_v8_adviser = {
-    .is_application = is_application, .name_site = name_site, .advise = advise};
+static bool may_be_garbage(const struct nmt_cause *cause, double gain)
+{
+    bool is_collected =
+        cause->kind == NMT_CAUSE_MAPPING
+            ? g_strcmp0(cause->type, NMT_V8_HEAP) == 0 || g_strcmp0(cause->type, NMT_V8_CODE) == 0
+            : cause->kind != NMT_CAUSE_LOST && is_of_buffers(cause);
+
+    return is_collected && gain < LEAST_GAIN;
+}
+
+const struct nmt_adviser nmt_v8_adviser = {.is_application = is_application,
+                                           .name_site = name_site,
+                                           .advise = advise,
+                                           .may_be_garbage = may_be_garbage};
