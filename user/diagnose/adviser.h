@@ -35,27 +35,8 @@ struct nmt_adviser {
 /* NULL if the runtime has none, or is of a later release. */
 const struct nmt_adviser *nmt_adviser_of(const char *runtime);
 
-static inline const struct nmt_adviser *nmt_adviser_at(const struct nmt_process_info *process,
-                                                       guint section)
-{
-    static const struct nmt_adviser none;
-    const struct nmt_adviser *adviser =
-        nmt_adviser_of(g_array_index(process->sections, struct nmt_section_info, section).runtime);
-
-    return adviser ? adviser : &none;
-}
+/* That of one of the process's sections. It may have no functions. */
+const struct nmt_adviser *nmt_adviser_at(const struct nmt_process_info *process, guint section);
 
 /* That of the first runtime that has one; else zeroes. */
-static inline struct nmt_watch_summary
-nmt_advisers_summarise(const struct nmt_process_info *process)
-{
-    struct nmt_watch_summary summary = {0};
-
-    for (guint i = 0; !summary.grounds && i < process->sections->len; i++) {
-        const struct nmt_adviser *adviser = nmt_adviser_at(process, i);
-
-        if (adviser->summarise)
-            summary = adviser->summarise(process);
-    }
-    return summary;
-}
+struct nmt_watch_summary nmt_advisers_summarise(const struct nmt_process_info *process);

@@ -146,8 +146,9 @@ static void a_common_caller_gives_way_to_the_leading_function(void)
     for (int i = 0; i < 3; i++)
         add_group(process, "connections", 100, i ? 3 : 4,
                   add_call(process, formatted("step_%d", i), "event_loop"));
-    assert_contains(verdict_of(snapshot),
-                    "Growing: step_0 (a.c:7), with step_1 (a.c:7) and others, has allocated 370.0 MiB");
+    assert_contains(
+        verdict_of(snapshot),
+        "Growing: step_0 (a.c:7), with step_1 (a.c:7) and others, has allocated 370.0 MiB");
 }
 
 static void without_samples_it_names_no_function_and_says_how_long_to_wait(void)
