@@ -27,6 +27,70 @@ uint64_t nmt_site_size(const struct nmt_site *site)
            site->page_samples * SAMPLE_BYTES;
 }
 
+static uint64_t net_mapped(const struct nmt_site *site)
+{
+    return nmt_excess(site->own_mapped, site->tally.held);
+}
+
+uint64_t nmt_site_holding(const struct nmt_site *site)
+{
+    return site->tally.malloc.bytes + net_mapped(site) + site->page_samples * SAMPLE_BYTES;
+}
+
+struct nmt_marked nmt_account_recall(const struct nmt_account *account, uint32_t id)
+{
+    const struct nmt_site *site = nmt_account_site(account, id);
+    struct nmt_marked now = {{[NMT_MARK_PEAK] = site->tally.malloc.bytes,
+                              [NMT_MARK_MAPPED] = site->tally.malloc.bytes + net_mapped(site),
+                              [NMT_MARK_EARLIER] = nmt_site_holding(site),
+                              [NMT_MARK_LATER] = nmt_site_holding(site)},
+                             site->tally.malloc.count};
+
+    return nmt_marks_recall(&account->marks, &site->marks, now);
+}
+
+/* Call before anything that nmt_account_recall gives for the site changes. */
+static void save_for_marks(struct nmt_account *account, uint32_t id)
+{
+    struct nmt_site *site = nmt_account_site(account, id);
+
+    if (nmt_marks_are_due(&account->marks, account->now))
+        nmt_marks_turn(&account->marks, account->now);
+    if (nmt_marks_are_unsaved(&account->marks, &site->marks))
+        site->marks =
+            (struct nmt_site_marks){account->marks.serial, nmt_account_recall(account, id)};
+}
+
+static void mark_peak_with_mappings(struct nmt_account *account)
+{
+    uint64_t bytes = account->total.malloc.bytes + account->own_mapped;
+
+    if (bytes >= account->peak_with_mappings) {
+        account->peak_with_mappings = bytes;
+        nmt_marks_set(&account->marks, NMT_MARK_MAPPED, account->now);
+    }
+}
+
+/* Call once the total's peak has been taken. */
+static void mark_peaks(struct nmt_account *account)
+{
+    if (account->total.malloc.bytes == account->total.malloc.peak_bytes)
+        nmt_marks_set(&account->marks, NMT_MARK_PEAK, account->now);
+    mark_peak_with_mappings(account);
+}
+
+/* Call before the site's `held` changes by `held`. Both changes wrap around for a loss. */
+static void change_own_mapped(struct nmt_account *account, uint32_t id, uint64_t mapped,
+                              uint64_t held)
+{
+    struct nmt_site *site = nmt_account_site(account, id);
+
+    save_for_marks(account, id);
+    account->own_mapped -= net_mapped(site);
+    site->own_mapped += mapped;
+    account->own_mapped += nmt_excess(site->own_mapped, site->tally.held + held);
+}
+
 static void lower_floor(struct nmt_account *account, uint32_t id)
 {
     struct nmt_site *site = nmt_account_site(account, id);
@@ -40,6 +104,8 @@ static void observe_region(const struct nmt_region *region, int sign, void *data
     struct nmt_tally *tallies[TALLIES_PER_SITE];
     uint64_t size = region->prot ? region->end - region->start : 0;
 
+    if (region->kind == NMT_MAPPING_ANONYMOUS && size)
+        change_own_mapped(account, region->site, sign > 0 ? size : -size, 0);
     tallies_of(account, region->site, tallies);
     for (int i = 0; i < TALLIES_PER_SITE; i++) {
         tallies[i]->reserved +=
@@ -78,6 +144,8 @@ struct nmt_account *nmt_account_new(uint64_t now, uint64_t max_blocks)
     account->regions = nmt_regions_new(observe_region, account);
     account->page_samples = g_tree_new_full(compare_samples, NULL, g_free, NULL);
     account->epochs = nmt_epochs_begin(now);
+    account->marks = nmt_marks_begin(now);
+    account->now = now;
     account->max_blocks = max_blocks;
     return account;
 }
@@ -117,6 +185,10 @@ struct nmt_account *nmt_account_copy(const struct nmt_account *account)
         g_hash_table_foreach(account->reassignments, keep_reassignment, copy);
     copy->total = account->total;
     copy->epochs = account->epochs;
+    copy->marks = account->marks;
+    copy->now = account->now;
+    copy->own_mapped = account->own_mapped;
+    copy->peak_with_mappings = account->peak_with_mappings;
     nmt_blocks_free(copy->blocks);
     copy->blocks = nmt_blocks_copy(account->blocks);
     for (GTreeNode *node = g_tree_node_first(account->page_samples); node;
@@ -146,6 +218,7 @@ void nmt_account_free(struct nmt_account *account)
 
 void nmt_account_advance(struct nmt_account *account, uint64_t now)
 {
+    account->now = MAX(account->now, now);
     while (account->shrunk->len) {
         lower_floor(account, g_array_index(account->shrunk, uint32_t, account->shrunk->len - 1));
         g_array_set_size(account->shrunk, account->shrunk->len - 1);
@@ -320,6 +393,8 @@ static void change_held(struct nmt_account *account, uint32_t holder, uint64_t c
 
     if (!holder)
         return;
+    if (nmt_account_site(account, holder)->own_mapped)
+        change_own_mapped(account, holder, 0, change);
     tallies_of(account, holder, tallies);
     for (int i = 0; i < TALLIES_PER_SITE; i++)
         tallies[i]->held += change;
@@ -332,6 +407,8 @@ static void shift_bytes(struct nmt_account *account, uint32_t source, uint32_t d
     struct nmt_tally *from[TALLIES_PER_SITE];
     struct nmt_tally *to[TALLIES_PER_SITE];
 
+    save_for_marks(account, source);
+    save_for_marks(account, destination);
     tallies_of(account, source, from);
     tallies_of(account, destination, to);
     for (int i = 0; i < TALLIES_PER_SITE; i++) {
@@ -350,6 +427,7 @@ static void take_site_peaks(struct nmt_account *account, uint32_t site)
         take_peak(&tallies[i]->malloc);
         take_recent_peak(tallies[i]);
     }
+    mark_peaks(account);
 }
 
 static void end_reassignment(struct nmt_account *account, const struct nmt_block *block)
@@ -402,6 +480,7 @@ static void uncount_block(struct nmt_account *account, const struct nmt_block *b
 
     if (account->reassignments)
         end_reassignment(account, block);
+    save_for_marks(account, block->site);
     tallies_of(account, block->site, tallies);
     for (int i = 0; i < TALLIES_PER_SITE; i++)
         count_out(&tallies[i]->malloc, block->size);
@@ -439,6 +518,7 @@ static void add_block(struct nmt_account *account, const struct nmt_allocation *
         return;
     }
     nmt_blocks_add(account->blocks, &block);
+    save_for_marks(account, block.site);
     tallies_of(account, block.site, tallies);
     for (int i = 0; i < TALLIES_PER_SITE; i++) {
         count_in(&tallies[i]->malloc, block.size);
@@ -449,6 +529,7 @@ static void add_block(struct nmt_account *account, const struct nmt_allocation *
     count_in(&thread_row(account, block.thread)->malloc, block.size);
     count_call(&thread_row(account, block.thread)->malloc, block.size);
     change_held(account, block.holder, block.size);
+    mark_peaks(account);
     settle(account, block.holder);
     lower_floor(account, block.holder);
 }
@@ -469,6 +550,8 @@ void nmt_account_map(struct nmt_account *account, const struct nmt_region *regio
     nmt_regions_map(account->regions, region);
     if (region->kind != NMT_MAPPING_ALLOCATOR)
         settle(account, region->site);
+    if (region->kind == NMT_MAPPING_ANONYMOUS)
+        mark_peak_with_mappings(account);
 }
 
 void nmt_account_edit(struct nmt_account *account, uint64_t start, uint64_t end,
@@ -480,6 +563,7 @@ void nmt_account_edit(struct nmt_account *account, uint64_t start, uint64_t end,
          region && region->start < end; region = nmt_regions_from(account->regions, region->end))
         if (region->kind != NMT_MAPPING_ALLOCATOR)
             settle(account, region->site);
+    mark_peak_with_mappings(account);
 }
 
 void nmt_account_allocate(struct nmt_account *account, const struct nmt_allocation *allocation)
@@ -519,6 +603,7 @@ void nmt_account_touch(struct nmt_account *account, struct nmt_page_sample sampl
     sample.address = nmt_page_floor(sample.address);
     nmt_account_untouch(account, sample.address, sample.address + NMT_PAGE_SIZE, 0);
     g_tree_insert(account->page_samples, g_memdup2(&sample, sizeof(sample)), NULL);
+    save_for_marks(account, sample.site);
     site->page_samples++;
     site->ever += SAMPLE_BYTES;
 }
@@ -548,6 +633,7 @@ void nmt_account_untouch(struct nmt_account *account, uint64_t start, uint64_t e
             nmt_account_untouch(account, sample->address, sample->address + NMT_PAGE_SIZE, 0);
             g_tree_insert(account->page_samples, sample, NULL);
         } else {
+            save_for_marks(account, sample->site);
             nmt_account_site(account, sample->site)->page_samples--;
             lower_floor(account, sample->site);
             g_free(sample);

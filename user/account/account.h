@@ -7,6 +7,7 @@
 
 #include "account/blocks.h"
 #include "account/history.h"
+#include "account/marks.h"
 #include "account/regions.h"
 #include "base/usage.h"
 #include "records.h"
@@ -39,8 +40,10 @@ struct nmt_site {
     struct nmt_site_key key;
     uint32_t next_of_stack;
     uint32_t page_samples;
-    uint64_t ever; /* bytes committed or touched, in all */
+    uint64_t ever;       /* bytes committed or touched, in all */
+    uint64_t own_mapped; /* committed, private and anonymous, and not for an allocator or a stack */
     struct nmt_tally tally;
+    struct nmt_site_marks marks;
     struct nmt_history history;
 };
 
@@ -78,6 +81,10 @@ struct nmt_account {
     GHashTable *reassignments; /* by the block's address; NULL before the first */
     GArray *diversions;        /* uint16_t by category: where its built-in sites go instead, or 0 */
     struct nmt_epochs epochs;
+    struct nmt_marks marks;
+    uint64_t now;
+    uint64_t own_mapped;         /* of all sites, net of the blocks inside */
+    uint64_t peak_with_mappings; /* of that and the malloc bytes together */
     uint64_t max_blocks;
     uint32_t unsettled_holder;
     GArray *shrunk; /* ids of the sites that lost regions in the last event, and may have got them
@@ -120,6 +127,13 @@ static inline struct nmt_site *nmt_account_site(const struct nmt_account *accoun
 
 /* What a site's history follows: its blocks, committed bytes or sampled pages. */
 uint64_t nmt_site_size(const struct nmt_site *site);
+
+/* The same without what is mapped for others: files, stacks, shared memory and allocators. */
+uint64_t nmt_site_holding(const struct nmt_site *site);
+
+/* A site's malloc bytes at NMT_MARK_PEAK, those and its own mappings at NMT_MARK_MAPPED, and its
+ * holding at the other marks. */
+struct nmt_marked nmt_account_recall(const struct nmt_account *account, uint32_t id);
 
 uint32_t nmt_account_add_thread(struct nmt_account *account, uint32_t tid, const char *name);
 void nmt_account_retire_thread(struct nmt_account *account, uint32_t row);

@@ -416,6 +416,16 @@ struct nmt_ledger *nmt_ledger_of_categories(const struct nmt_account *account, G
     return ledger;
 }
 
+void nmt_ledger_credit(struct nmt_ledger *ledger, const struct nmt_account *account, uint32_t site,
+                       const struct nmt_usage *usage)
+{
+    struct closing closing = {.ledger = ledger};
+
+    nmt_usage_add(&site_row(&closing, site)->usage, usage, +1);
+    nmt_usage_add(category_row(&closing, nmt_account_site(account, site)->key.category), usage, +1);
+    nmt_usage_add(&ledger->total, usage, +1);
+}
+
 void nmt_ledger_free(struct nmt_ledger *ledger)
 {
     g_array_unref(ledger->categories);

@@ -60,4 +60,7 @@ struct nmt_ledger *nmt_ledger_new(const struct nmt_account *account,
                                   const struct nmt_ledger_facts *facts);
 /* One without sites, regions or groups, from each category's resident and mapped bytes. */
 struct nmt_ledger *nmt_ledger_of_categories(const struct nmt_account *account, GArray *categories);
+/* Adds to a site's row, its category's and the total. */
+void nmt_ledger_credit(struct nmt_ledger *ledger, const struct nmt_account *account, uint32_t site,
+                       const struct nmt_usage *usage);
 void nmt_ledger_free(struct nmt_ledger *ledger);

@@ -37,4 +37,9 @@ void nmt_usage_add(struct nmt_usage *sum, const struct nmt_usage *part, int sign
     sum->malloc.allocated_bytes += factor * part->malloc.allocated_bytes;
     sum->mmap.reserved += factor * part->mmap.reserved;
     sum->mmap.committed += factor * part->mmap.committed;
+    sum->at_peak.bytes += factor * part->at_peak.bytes;
+    sum->at_peak.count += factor * part->at_peak.count;
+    sum->at_peak.with_mappings += factor * part->at_peak.with_mappings;
+    sum->at_death.bytes += factor * part->at_death.bytes;
+    sum->at_death.gained += factor * part->at_death.gained;
 }

@@ -22,10 +22,26 @@ struct nmt_mmap_usage {
     uint64_t peak_committed;
 };
 
+/* What a row held when its whole process was at a peak. Unlike rows' own peaks, these add up. */
+struct nmt_peak_usage {
+    uint64_t bytes; /* these two at the malloc peak */
+    uint64_t count;
+    uint64_t with_mappings; /* at the peak of malloc and the program's own mappings together */
+};
+
+/* Resident bytes when the OOM killer struck, as estimated; and those of them that had just come. */
+struct nmt_death_usage {
+    uint64_t bytes;
+    uint64_t gained;
+};
+
 struct nmt_usage {
     uint64_t resident;
     struct nmt_malloc_usage malloc;
     struct nmt_mmap_usage mmap;
+    /* Only in a snapshot's total, categories and sites. */
+    struct nmt_peak_usage at_peak;
+    struct nmt_death_usage at_death;
 };
 
 static inline uint64_t nmt_usage_reserved(const struct nmt_usage *usage)

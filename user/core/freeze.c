@@ -4,8 +4,10 @@
 
 #include "base/units.h"
 #include "core/caveats.h"
+#include "core/freeze_death.h"
 #include "core/freeze_heap.h"
 #include "core/freeze_journal.h"
+#include "core/freeze_peak.h"
 #include "core/reconcile.h"
 #include "core/runtimes.h"
 #include "core/symbolise.h"
@@ -41,7 +43,8 @@ static int compare_categories(const void *one, const void *other)
 static bool was_used(const struct nmt_usage *usage)
 {
     return usage->resident || usage->malloc.allocations || usage->malloc.peak_bytes ||
-           usage->mmap.reserved || usage->mmap.peak_committed;
+           usage->mmap.reserved || usage->mmap.peak_committed || usage->at_peak.with_mappings ||
+           usage->at_death.bytes;
 }
 
 static void copy_categories(struct freezer *freezer)
@@ -354,6 +357,8 @@ struct nmt_unnamed nmt_freeze_tables(struct nmt_process *process, struct nmt_led
 
     if (process->final_rss)
         add_since_reading(process, info, ledger);
+    nmt_freeze_peak(process, ledger, info);
+    nmt_freeze_death(process, ledger, info);
     info->cmdline = nmt_snapshot_string(info->strings, process->cmdline);
     info->has_start = process->resident_at_start;
     info->grown = grown(process, ledger->touched);

@@ -11,7 +11,14 @@ static void warn_of_state(const struct nmt_process *process, const struct nmt_he
 {
     const char *result = process->predates_trace ? NOT_SPLIT : "its figures are missing";
 
-    if (heap->unread)
+    /* A heap that outgrows the mappings that were read for it looks just like a damaged one. */
+    if (process->oom_killed && (heap->unread || heap->state == NMT_HEAP_TORN))
+        nmt_process_info_warn(info,
+                              "%s's heap could not be read whole in the moments before the kill, "
+                              "so %s",
+                              heap->allocator,
+                              heap->unread ? "its figures are approximate" : result);
+    else if (heap->unread)
         nmt_process_info_warn(info,
                               "%s of %s's heap was changing or is damaged, so its blocks there are "
                               "unknown and its figures are approximate",

@@ -56,6 +56,11 @@ static const struct nmt_field usage_fields[] = {
     NAMED(8, U64, "mmap_reserved", mmap.reserved),
     NAMED(9, U64, "mmap_committed", mmap.committed),
     NAMED(10, U64, "mmap_peak_committed", mmap.peak_committed),
+    NAMED(11, U64, "at_peak_bytes", at_peak.bytes),
+    NAMED(12, U64, "at_peak_count", at_peak.count),
+    NAMED(13, U64, "at_peak_with_mappings", at_peak.with_mappings),
+    NAMED(14, U64, "at_death_bytes", at_death.bytes),
+    NAMED(15, U64, "at_death_gained", at_death.gained),
 };
 static const struct nmt_schema usage_schema = SCHEMA("Usage", usage_fields, 10);
 #undef OWNER
@@ -329,6 +334,25 @@ static const struct nmt_field census_fields[] = {
 const struct nmt_schema nmt_census_schema = SCHEMA("Census", census_fields, 0);
 #undef OWNER
 
+#define OWNER nmt_peak_info
+static const struct nmt_field peak_fields[] = {
+    FIELD(1, BOOL, is_known),
+    FIELD(2, DURATION, time),
+    FIELD(3, DURATION, time_with_mappings),
+};
+static const struct nmt_schema peak_schema = SCHEMA("Peak", peak_fields, 0);
+#undef OWNER
+
+#define OWNER nmt_death_info
+static const struct nmt_field death_fields[] = {
+    FIELD(1, BOOL, is_known),
+    FIELD(2, DURATION, time),
+    FIELD(3, DURATION, since),
+    FIELD(4, U64, unplaced),
+};
+static const struct nmt_schema death_schema = SCHEMA("Death", death_fields, 0);
+#undef OWNER
+
 #define OWNER nmt_table_info
 static const struct nmt_field table_fields[] = {
     FIELD(1, TEXT, name),
@@ -379,6 +403,8 @@ static const struct nmt_field process_fields[] = {
     FIELD(29, TABLE, heaps, .schema = &nmt_heap_schema),
     FIELD(30, STRUCT, census, .schema = &nmt_census_schema),
     FIELD(31, STRUCT, sampling, .schema = &sampling_schema),
+    FIELD(32, STRUCT, peak, .schema = &peak_schema),
+    FIELD(33, STRUCT, death, .schema = &death_schema),
 };
 const struct nmt_schema nmt_process_schema = SCHEMA("Process", process_fields, 26);
 #undef OWNER

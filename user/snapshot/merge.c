@@ -154,6 +154,7 @@ static void update_usage(struct nmt_usage *usage, const struct nmt_usage *later)
 
     *usage = *later;
     nmt_usage_keep_peaks(usage, &earlier);
+    usage->at_peak = earlier.at_peak;
 }
 
 static void update_categories(struct nmt_process_info *process, const struct nmt_timeline *timeline,

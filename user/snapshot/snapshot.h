@@ -76,6 +76,21 @@ struct nmt_kernel_info {
     uint64_t cgroup_limit; /* 0 if none */
 };
 
+/* When the peaks of the rows' `at_peak` were, since the trace began. */
+struct nmt_peak_info {
+    bool is_known;
+    uint64_t time;
+    uint64_t time_with_mappings;
+};
+
+/* For the rows' `at_death`, whose gains are from `since` to `time`. */
+struct nmt_death_info {
+    bool is_known;
+    uint64_t time;
+    uint64_t since;
+    uint64_t unplaced; /* RSS that came after the last look, and that no row could be given */
+};
+
 struct nmt_table_info {
     const char *name;
     GArray *rows; /* struct nmt_group_info */
@@ -105,6 +120,8 @@ struct nmt_process_info {
     struct nmt_heap_info heap; /* only in older files; use nmt_process_heaps */
     struct nmt_census_info census;
     struct nmt_sampling_info sampling;
+    struct nmt_peak_info peak;
+    struct nmt_death_info death;
     uint64_t repeated;    /* what RSS counts for further views of pages, and no category does */
     GArray *warnings;     /* const char * */
     GArray *allocators;   /* const char *: those that were probed */

@@ -1,0 +1,181 @@
+#include "core/freeze_death.h"
+
+#include "base/spans.h"
+
+/* Reclaim can stall a process for a while before the kill. After longer, it was only idle. */
+#define LONGEST_STALL (30 * NMT_SECOND)
+
+struct inquest {
+    const struct nmt_process *process;
+    const struct nmt_account *account;
+    const struct nmt_ledger *ledger;
+    struct nmt_death_usage *sites; /* by id */
+    uint64_t *claims;              /* by id: the most that each may be given in this round */
+    uint64_t unread;               /* RSS that the last reading lacks, and no site has got yet */
+    bool was_idle;
+};
+
+static const struct nmt_usage *usage_of(const struct inquest *inquest, uint32_t id)
+{
+    return &g_array_index(inquest->ledger->sites, struct nmt_ledger_site, id).usage;
+}
+
+static uint64_t recent_gain(const struct inquest *inquest, uint32_t id)
+{
+    struct nmt_marked then = nmt_account_recall(inquest->account, id);
+
+    return inquest->was_idle ? 0
+                             : nmt_excess(nmt_site_holding(nmt_account_site(inquest->account, id)),
+                                          then.bytes[nmt_marks_recent(&inquest->account->marks)]);
+}
+
+/* Shares `bytes` by the claims, which it clears, and counts them as gained. Returns the rest. */
+static uint64_t share_out(const struct inquest *inquest, uint64_t bytes)
+{
+    double claimed = 0;
+
+    for (uint32_t id = 1; id < inquest->ledger->sites->len; id++)
+        claimed += (double)inquest->claims[id];
+    double share = claimed > (double)bytes ? (double)bytes / claimed : 1;
+    for (uint32_t id = 1; id < inquest->ledger->sites->len; id++) {
+        uint64_t given = MIN((uint64_t)(share * (double)inquest->claims[id]), bytes);
+
+        inquest->sites[id].bytes += given;
+        inquest->sites[id].gained += given;
+        inquest->claims[id] = 0;
+        bytes -= given;
+    }
+    return bytes;
+}
+
+/* Of its blocks and mappings, what it has not been found to have in RAM. */
+static uint64_t room_of(const struct inquest *inquest, uint32_t id)
+{
+    const struct nmt_site *site = nmt_account_site(inquest->account, id);
+
+    return site->key.kind == NMT_SITE_FAULT
+               ? 0
+               : nmt_excess(nmt_site_holding(site), inquest->sites[id].bytes);
+}
+
+static void share_by_calls(struct inquest *inquest, bool saw_all_calls)
+{
+    uint64_t unread = inquest->unread;
+
+    for (uint32_t id = 1; id < inquest->ledger->sites->len; id++)
+        inquest->claims[id] = MIN(room_of(inquest, id), recent_gain(inquest, id));
+    inquest->unread = share_out(inquest, unread);
+    /* Older blocks were being filled, unless the rest may be only the new blocks' headers. */
+    if (!saw_all_calls || inquest->unread <= unread / 2)
+        return;
+    for (uint32_t id = 1; id < inquest->ledger->sites->len; id++)
+        inquest->claims[id] = room_of(inquest, id);
+    inquest->unread = share_out(inquest, inquest->unread);
+}
+
+static void share_by_faults(struct inquest *inquest)
+{
+    const struct nmt_reading *reading = inquest->process->reading;
+
+    for (GTreeNode *node = g_tree_node_first(inquest->account->page_samples); node;
+         node = g_tree_node_next(node)) {
+        const struct nmt_page_sample *sample = g_tree_node_key(node);
+
+        if (!reading || !nmt_ranges_find(reading->resident, sample->address))
+            inquest->claims[sample->site] += NMT_HUGE_PAGE_SIZE;
+    }
+    inquest->unread = share_out(inquest, inquest->unread);
+}
+
+static void claim_late_touch(const struct nmt_block *touch, void *data)
+{
+    const struct inquest *inquest = data;
+    const struct nmt_region *region = nmt_regions_at(inquest->account->regions, touch->address);
+
+    if (touch->born < inquest->process->census->started)
+        return;
+    /* A mapping with a site of its own has been counted there. */
+    if (!region || region->kind != NMT_MAPPING_ANONYMOUS)
+        inquest->claims[touch->site] += inquest->unread;
+}
+
+/* Causes come from the last census, so the faults must account for all that came after that. */
+static void share_since_census(struct inquest *inquest)
+{
+    const struct nmt_process *process = inquest->process;
+    uint64_t known = nmt_spans_measure(process->census->resident, 0, UINT64_MAX);
+
+    for (uint32_t id = 1; id < inquest->ledger->sites->len; id++)
+        known += inquest->sites[id].gained;
+    inquest->unread = nmt_excess(process->final_rss, known);
+    nmt_blocks_each(process->samples->touches, claim_late_touch, inquest);
+    inquest->unread = share_out(inquest, inquest->unread);
+}
+
+static void take_gains(const struct inquest *inquest)
+{
+    for (uint32_t id = 1; id < inquest->ledger->sites->len; id++) {
+        const struct nmt_site *site = nmt_account_site(inquest->account, id);
+        struct nmt_death_usage *usage = &inquest->sites[id];
+        double gain = (double)recent_gain(inquest, id);
+
+        /* A sample can stand for a huge page. */
+        if (site->key.kind == NMT_SITE_FAULT)
+            gain *= (double)usage->bytes / (double)MAX(nmt_site_holding(site), 1);
+        usage->gained = MAX(usage->gained, MIN((uint64_t)gain, usage->bytes));
+    }
+}
+
+/* The last census that is at least a second older than `time`, or else the first. */
+static uint64_t census_before(const GArray *moments, uint64_t time)
+{
+    guint index = moments->len - 1;
+
+    while (index &&
+           g_array_index(moments, struct nmt_census_moment, index).time + NMT_SECOND > time)
+        index--;
+    return g_array_index(moments, struct nmt_census_moment, index).time;
+}
+
+static void date_death(const struct inquest *inquest, struct nmt_death_info *death)
+{
+    const struct nmt_process *process = inquest->process;
+    const struct nmt_marks *marks = &inquest->account->marks;
+    uint64_t since = inquest->was_idle ? marks->next_turn : marks->times[nmt_marks_recent(marks)];
+
+    death->time = nmt_excess(process->exited_at, process->context->started);
+    death->since = nmt_excess(MAX(since, process->began), process->context->started);
+    if (process->census && process->census->info.moments->len)
+        death->since = census_before(process->census->info.moments, death->time);
+}
+
+void nmt_freeze_death(const struct nmt_process *process, struct nmt_ledger *ledger,
+                      struct nmt_process_info *info)
+{
+    if (!process->oom_killed || !ledger->sites->len)
+        return;
+    g_autofree struct nmt_death_usage *sites = g_new0(struct nmt_death_usage, ledger->sites->len);
+    g_autofree uint64_t *claims = g_new0(uint64_t, ledger->sites->len);
+    struct inquest inquest = {
+        process,
+        process->account,
+        ledger,
+        sites,
+        claims,
+        g_array_index(ledger->categories, struct nmt_usage, NMT_CATEGORY_SINCE_READING).resident,
+        process->exited_at > process->account->marks.next_turn + LONGEST_STALL};
+
+    for (uint32_t id = 1; id < ledger->sites->len; id++)
+        if (nmt_site_holding(nmt_account_site(process->account, id)))
+            sites[id].bytes = usage_of(&inquest, id)->resident;
+    if (nmt_context_measures(process->context, NMT_FIGURE_TOUCHES))
+        share_by_faults(&inquest);
+    share_by_calls(&inquest, nmt_context_measures(process->context, NMT_FIGURE_BLOCKS));
+    take_gains(&inquest);
+    if (process->samples && process->census && process->census->resident)
+        share_since_census(&inquest);
+    for (uint32_t id = 1; id < ledger->sites->len; id++)
+        nmt_ledger_credit(ledger, process->account, id, &(struct nmt_usage){.at_death = sites[id]});
+    info->death = (struct nmt_death_info){.is_known = true, .unplaced = inquest.unread};
+    date_death(&inquest, &info->death);
+}
