@@ -48,3 +48,33 @@ def test_cycles_while_the_collector_is_off(explain):
 
 def test_a_python_service_that_replaces_its_sessions(explain):
     explain(serve("healthy")).is_healthy()
+
+
+FRAMEWORK = """
+def read_request(number):
+    return {"path": f"/item/{number}", "headers": [f"x-{n}: {number}" for n in range(12)]}
+def serve(view):
+    print("ready", flush=True)
+    for number in range(10**9):
+        view(read_request(number))
+        __import__("time").sleep(0.001)
+"""
+VIEW = """
+SEEN = []
+def view(request):
+    SEEN.append((request, [None] * 30))
+"""
+
+
+def test_a_view_that_keeps_what_its_framework_made(directory, explain):
+    for name, text in {
+        "site-packages/framework.py": FRAMEWORK,
+        "app.py": VIEW,
+        "bin/serve": "import app, framework; framework.serve(app.view)",
+    }.items():
+        (directory / name).parent.mkdir(exist_ok=True)
+        (directory / name).write_text(text)
+    path = f"{directory}:{directory}/site-packages"
+    answer = explain(Target([DEBIAN, directory / "bin/serve"], env={"PYTHONPATH": path}).pid)
+    answer.first_is(function="view", line=4, growing=True)
+    assert answer.first["holder"].startswith("app.SEEN")

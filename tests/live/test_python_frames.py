@@ -26,7 +26,7 @@ def assert_stacks_equal(tables, stacks_file):
         if site["malloc"]["bytes"] >= 100000 and functions(site).count("keep"):
             found[str(python_frames(site))] += site["malloc"]["bytes"]
     assert len(expected) > 25 and found == expected
-    assert not tables.warns("frames")
+    assert not tables.warns("frames") and not tables.warns("mimalloc")
 
 
 @each_python

@@ -8,6 +8,7 @@
 #define NAMING_SHARE 0.5
 #define COMMON_SHARE 0.8
 #define SECOND_SHARE 0.15
+#define OWN_SHARE 0.1
 #define LEADING_SHARE (1.0 / 3)
 
 static int compare_parts(const void *one, const void *other)
@@ -180,6 +181,11 @@ static const struct nmt_weighed_part *leading_function(const GArray *parts)
     return share >= NAMING_SHARE || (share >= LEADING_SHARE && named >= COMMON_SHARE) ? main : NULL;
 }
 
+static char *own_function_of(const struct nmt_weighed_part *weighed)
+{
+    return weighed->frame.is_own ? g_strdup(weighed->frame.function) : NULL;
+}
+
 static struct nmt_own_frame heaviest_line(const GArray *parts, const char *function)
 {
     g_autoptr(GArray) own = g_array_new(FALSE, FALSE, sizeof(struct nmt_weighed_part));
@@ -268,6 +274,20 @@ static void name_by_common_caller(const GArray *parts, const struct nmt_process_
     }
 }
 
+static bool has_other_own(const GArray *parts, const struct nmt_weighed_part *main)
+{
+    double others = 0;
+    double its = 0;
+
+    for (guint i = 0; i < parts->len; i++) {
+        const struct nmt_weighed_part *weighed = &g_array_index(parts, struct nmt_weighed_part, i);
+
+        *(g_strcmp0(weighed->frame.function, main->frame.function) == 0 ? &its : &others) +=
+            weighed->frame.is_own ? weighed->weight : 0;
+    }
+    return others > its;
+}
+
 void nmt_cause_name(struct nmt_cause *cause, const struct nmt_draft *draft,
                     const struct nmt_snapshot *snapshot, nmt_own_code_t *own)
 {
@@ -285,6 +305,14 @@ void nmt_cause_name(struct nmt_cause *cause, const struct nmt_draft *draft,
         name_by_common_caller(draft->parts, cause->process, own);
         main = leading_function(draft->parts);
     }
+    /* A framework makes most of a request before the user's code keeps it. */
+    double share;
+    const struct nmt_weighed_part *users = heaviest(draft->parts, own_function_of, &share);
+    if (share >= OWN_SHARE &&
+        (main ? !main->frame.is_own
+              : share_of_others(draft->parts, users->frame.function) >= NAMING_SHARE &&
+                    !has_other_own(draft->parts, users)))
+        main = users;
     if (main)
         find_function(cause, snapshot, draft->parts, main);
 }

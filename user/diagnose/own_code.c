@@ -108,10 +108,21 @@ static void load_rules(nmt_own_code_t *own)
     own->rule_sets[1] = nmt_rules_of_own_code();
 }
 
+/* A package's command, such as bin/gunicorn, is at the bottom of every stack. */
+static bool is_launcher(const struct nmt_frame_info *frame)
+{
+    const char *slash = frame->file ? strrchr(frame->file, '/') : NULL;
+
+    return slash && g_strcmp0(frame->function, "<module>") == 0 && !strchr(slash, '.') &&
+           slash - frame->file >= 3 && g_str_has_prefix(slash - 3, "bin/");
+}
+
 static enum rank rank_of(nmt_own_code_t *own, uint32_t index)
 {
     const struct nmt_frame_info *frame = frame_at(own, index);
-    enum rank rank = frame->is_wrapper ? ALLOCATION : frame->module_ref ? OWN : PLATFORM;
+    enum rank rank = frame->is_wrapper                          ? ALLOCATION
+                     : frame->module_ref && !is_launcher(frame) ? OWN
+                                                                : PLATFORM;
 
     if (own->ranks[index])
         return own->ranks[index];
@@ -150,9 +161,13 @@ static struct nmt_own_frame describe(nmt_own_code_t *own, const struct nmt_site_
     uint32_t inner = nmt_site_frame_index(own->process, site, depth ? depth - 1 : 0);
     enum rank callee = depth && site->kind != NMT_SITE_TASKS ? rank_of(own, inner) : UNRANKED;
 
-    return (struct nmt_own_frame){
-        name_of(own, index), frame_at(own, index)->file, frame_at(own, index)->line, depth,
-        callee == NAMED_LIBRARY || callee == OWN ? name_of(own, inner) : NULL};
+    return (struct nmt_own_frame){name_of(own, index),
+                                  frame_at(own, index)->file,
+                                  frame_at(own, index)->line,
+                                  depth,
+                                  callee == NAMED_LIBRARY || callee == OWN ? name_of(own, inner)
+                                                                           : NULL,
+                                  rank_of(own, index) == OWN};
 }
 
 struct nmt_own_frame nmt_own_frame_of(nmt_own_code_t *own, const struct nmt_site_info *site)

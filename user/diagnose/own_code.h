@@ -19,6 +19,7 @@ struct nmt_own_frame {
     uint32_t depth;
     const char
         *callee; /* optional: what it called, unless that is the platform's or only allocates */
+    bool is_own; /* and not a library's or the platform's, for want of any other */
 };
 
 struct nmt_own_frame nmt_own_frame_of(nmt_own_code_t *own, const struct nmt_site_info *site);

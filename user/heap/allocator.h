@@ -38,6 +38,8 @@ struct nmt_allocator {
     const char *inner_symbol; /* part of a symbol's name that shows it is this allocator */
     const char *message;      /* part of its .rodata, which shows that too, without symbols */
     const char *suspects;     /* a regular expression for names that sound as if they allocate */
+    /* Whether a binary that has the message does not use it. */
+    bool (*is_unused_in)(const GArray *symbols);
     /* Looks for it in a binary, with the help of heap/search.h. */
     void (*find)(struct nmt_allocator_search *search, const struct nmt_allocator *allocator);
     /* NULL-terminated. A malloc with one of these is traced even if it is not recognised. */

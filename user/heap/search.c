@@ -233,7 +233,8 @@ static void warn_of_hidden(const struct nmt_allocator_search *search)
     size_t count = 0;
 
     for (const struct nmt_allocator *const *next = nmt_allocators; *next; next++) {
-        if ((*next)->message && !is_named(search, (*next)->name)) {
+        if ((*next)->message && !is_named(search, (*next)->name) &&
+            !((*next)->is_unused_in && (*next)->is_unused_in(search->image->symbols))) {
             g_assert(count + 1 < MAX_ALLOCATORS);
             owners[count] = (*next)->name;
             messages[count++] = (*next)->message;

@@ -46,11 +46,19 @@ static const struct nmt_function_family throwing[] = {
     {"heap_alloc_new_n", NMT_ALLOCATES(3, 2, 0, 0)},
     {0}};
 
+/* CPython carries it from 3.13 on, for its free-threaded builds. */
+static bool is_unused_in(const GArray *symbols)
+{
+    return nmt_symbols_named(symbols, "PyGC_Collect") &&
+           !nmt_symbols_named(symbols, "_Py_DecRefShared");
+}
+
 const struct nmt_allocator nmt_mimalloc_allocator = {
     .name = "mimalloc",
     .prefix = "mi_",
     .inner_symbol = "_mi_malloc_generic",
     .message = "mimalloc: error: ",
+    .is_unused_in = is_unused_in,
     .suspects = NMT_USUAL_SUSPECTS,
     .extras = extras,
     .throwing = throwing,

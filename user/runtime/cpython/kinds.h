@@ -3,6 +3,7 @@
 
 #include "runtime/cpython/objects.h"
 
+#define NMT_PYTHON_SMALL_VARIABLES "the rest of Python's variables"
 #define NMT_PYTHON_COLLECTOR "Python's cycle collector"
 
 struct nmt_python_kinds {

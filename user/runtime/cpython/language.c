@@ -70,10 +70,6 @@ static void list_members(void *state, uint64_t object, GArray *members)
     nmt_python_list_attributes(&((struct interpreter *)state)->objects, object, members);
 }
 
-const struct nmt_language nmt_python_language = {open_interpreter,
-                                                 close_interpreter,
-                                                 recognise,
-                                                 list_variables,
-                                                 variable_name,
-                                                 list_members,
-                                                 "the rest of Python's variables"};
+const struct nmt_language nmt_python_language = {
+    open_interpreter, close_interpreter,         recognise, list_variables, variable_name,
+    list_members,     NMT_PYTHON_SMALL_VARIABLES};
