@@ -1,5 +1,6 @@
 /* mimalloc 2 and 3. */
 #include "heap/allocator.h"
+#include "binary/symbols.h"
 #include "heap/mimalloc/reader.h"
 
 static const struct nmt_function_family extras[] = {
