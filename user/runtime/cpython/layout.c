@@ -24,7 +24,7 @@ enum published_word {
     SINCE_3_11, .frame_previous = 8, .code_first_line = 68, .code_version = 92, .ascii_bytes = 40, \
                 .compact_bytes = 56
 
-/* `make runtimes` checks these against the DWARF of each release. */
+/* From the DWARF of each release. `make runtimes` tests them all. */
 static const struct nmt_python_layout layouts[] = {
     {9, NMT_PY_LNOTAB, {WITH_FRAME_OBJECTS, .frame_position = 104}, 360, 72, 864, 0, 24, 0},
     {10, NMT_PY_LINE_RANGES, {WITH_FRAME_OBJECTS, .frame_position = 96}, 352, 72, 872, 0, 24, 0},
