@@ -21,6 +21,7 @@ static const struct {
      "Account for the RSS and heap of a process or core file, with no probes"},
     {"report", nmt_command_report, "report FILE", "Print or convert a snapshot or a recording"},
     {"diff", nmt_command_diff, "diff OLD NEW", "Show the changes between two snapshots"},
+    {"check", nmt_command_check, "check FILE", "Hold a snapshot to limits, for CI"},
     {"top", nmt_command_top, "top [PID]", "Watch a process or the system live"},
     {"doctor", nmt_command_doctor, "doctor [PID]", "Say what this kernel and user can do"},
 };

@@ -14,7 +14,8 @@ enum nmt_option_group {
     NMT_OPTIONS_SERVICE = 1 << 6,
     NMT_OPTIONS_REPLAY = 1 << 7,
     NMT_OPTIONS_CENSUS = 1 << 8,
-    NMT_OPTIONS_EXPLAIN = 1 << 9
+    NMT_OPTIONS_EXPLAIN = 1 << 9,
+    NMT_OPTIONS_CHECK = 1 << 10
 };
 
 enum nmt_key {
@@ -58,6 +59,11 @@ enum nmt_key {
     KEY_HEAP,
     KEY_PEEK,
     KEY_HEAP_MEMORY,
+    KEY_MAX_LOST,
+    KEY_MAX_PEAK,
+    KEY_MAX_GROWTH,
+    KEY_AGAINST,
+    KEY_IGNORE,
     KEY_TOP
 };
 

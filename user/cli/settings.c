@@ -164,6 +164,14 @@ static bool apply_option(struct nmt_settings *settings, int key, const char *tex
     case KEY_AT:
         settings->moment = text;
         return nmt_moment_parse(text, 0, g_get_real_time(), &(int64_t){0}, error);
+    case KEY_MAX_LOST:
+    case KEY_MAX_PEAK:
+    case KEY_MAX_GROWTH:
+    case KEY_IGNORE:
+        return nmt_limits_apply(&settings->limits, key, text, error);
+    case KEY_AGAINST:
+        settings->against_path = text;
+        break;
     case KEY_TIMELINE:
         settings->report.timeline = true;
         break;
@@ -268,6 +276,7 @@ void nmt_settings_parse(struct nmt_settings *settings, const struct nmt_syntax *
 void nmt_settings_clear(struct nmt_settings *settings)
 {
     g_clear_pointer(&settings->trace.rules, g_array_unref);
+    g_clear_pointer(&settings->limits.ignored, g_ptr_array_unref);
     nmt_filter_clear(&settings->trace.filter);
     nmt_user_clear(&settings->user);
 }

@@ -1,6 +1,7 @@
 /* The command line. */
 #pragma once
 
+#include "cli/limits.h"
 #include "cli/options.h"
 #include "export/report.h"
 #include "proc/launch.h"
@@ -10,11 +11,13 @@ struct nmt_settings {
     struct nmt_trace_options trace;
     struct nmt_service_options service;
     struct nmt_report_options report;
+    struct nmt_limits limits;
     const struct nmt_format *format;
     uint64_t duration; /* 0 for no limit */
     const char *snapshot_path;
     const char *report_path;
     const char *rules_path;
+    const char *against_path;
     const char *moment; /* of a recording */
     bool is_live;       /* the result cannot be had again */
     bool has_user;

@@ -15,9 +15,9 @@ struct inquest {
     bool was_idle;
 };
 
-static const struct nmt_usage *usage_of(const struct inquest *inquest, uint32_t id)
+static struct nmt_ledger_site *row_of(const struct inquest *inquest, uint32_t id)
 {
-    return &g_array_index(inquest->ledger->sites, struct nmt_ledger_site, id).usage;
+    return &g_array_index(inquest->ledger->sites, struct nmt_ledger_site, id);
 }
 
 static uint64_t recent_gain(const struct inquest *inquest, uint32_t id)
@@ -81,8 +81,10 @@ static void share_by_faults(struct inquest *inquest)
          node = g_tree_node_next(node)) {
         const struct nmt_page_sample *sample = g_tree_node_key(node);
 
-        if (!reading || !nmt_ranges_find(reading->resident, sample->address))
+        if (!reading || !nmt_ranges_find(reading->resident, sample->address)) {
             inquest->claims[sample->site] += NMT_HUGE_PAGE_SIZE;
+            row_of(inquest, sample->site)->samples++;
+        }
     }
     inquest->unread = share_out(inquest, inquest->unread);
 }
@@ -95,8 +97,10 @@ static void claim_late_touch(const struct nmt_block *touch, void *data)
     if (touch->born < inquest->process->census->started)
         return;
     /* A mapping with a site of its own has been counted there. */
-    if (!region || region->kind != NMT_MAPPING_ANONYMOUS)
+    if (!region || region->kind != NMT_MAPPING_ANONYMOUS) {
         inquest->claims[touch->site] += inquest->unread;
+        row_of(inquest, touch->site)->samples++;
+    }
 }
 
 /* Causes come from the last census, so the faults must account for all that came after that. */
@@ -167,7 +171,7 @@ void nmt_freeze_death(const struct nmt_process *process, struct nmt_ledger *ledg
 
     for (uint32_t id = 1; id < ledger->sites->len; id++)
         if (nmt_site_holding(nmt_account_site(process->account, id)))
-            sites[id].bytes = usage_of(&inquest, id)->resident;
+            sites[id].bytes = row_of(&inquest, id)->usage.resident;
     if (nmt_context_measures(process->context, NMT_FIGURE_TOUCHES))
         share_by_faults(&inquest);
     share_by_calls(&inquest, nmt_context_measures(process->context, NMT_FIGURE_BLOCKS));

@@ -38,7 +38,8 @@ struct nmt_cause {
     uint64_t count; /* of its blocks of `type`, or of threads; 0 if unknown */
     bool has_growth;
     bool is_growing;
-    int64_t growth; /* bytes a second */
+    int64_t growth;  /* bytes a second */
+    uint64_t gained; /* just before an OOM kill */
     char *function;
     char *file;
     uint32_t line;

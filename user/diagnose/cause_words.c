@@ -5,6 +5,7 @@
 #include "base/arithmetic.h"
 #include "base/clock.h"
 #include "diagnose/adviser.h"
+#include "diagnose/death_words.h"
 #include "diagnose/own_code.h"
 #include "diagnose/retention.h"
 #include "snapshot/growth.h"
@@ -69,6 +70,12 @@ static void describe_blocks(GString *text, const struct nmt_cause *cause, const 
     g_autofree char *holder = cause->holder ? brief_holder(cause->holder) : NULL;
     struct nmt_label size = nmt_size_label(cause->bytes);
 
+    if (cause->kind == NMT_CAUSE_LIVE && cause->process->oom_killed) {
+        g_autofree char *words = nmt_death_describe(cause, origin, contents);
+
+        g_string_assign(text, words);
+        return;
+    }
     if (cause->kind == NMT_CAUSE_LOST && origin)
         g_string_printf(text, "%s has lost %s", origin, size.text);
     else if (cause->kind == NMT_CAUSE_LOST)
@@ -139,6 +146,7 @@ static char *describe(const struct nmt_cause *cause)
 {
     g_autofree char *origin = nmt_cause_origin(cause);
     g_autofree char *of_runtime = NULL;
+    g_autofree char *gain = nmt_death_gain(cause);
 
     for (guint i = 0; !of_runtime && i < cause->process->sections->len; i++) {
         const struct nmt_adviser *adviser = nmt_adviser_at(cause->process, i);
@@ -148,7 +156,9 @@ static char *describe(const struct nmt_cause *cause)
     GString *text = g_string_new(of_runtime);
     if (!of_runtime)
         (cause->kind <= NMT_CAUSE_LIVE ? describe_blocks : describe_other)(text, cause, origin);
-    if (cause->is_growing)
+    if (gain)
+        g_string_append_printf(text, ", and %s", gain);
+    else if (cause->is_growing)
         g_string_append_printf(text, ", and that %s by %s",
                                cause->process->exited ? "grew" : "grows",
                                nmt_rate_label(cause->growth).text);
@@ -217,6 +227,9 @@ static const char *advise_on_blocks(const struct nmt_cause *cause)
 
 static char *advise(const struct nmt_cause *cause, const struct nmt_snapshot *snapshot)
 {
+    if (cause->process->oom_killed &&
+        (cause->kind == NMT_CAUSE_LIVE || (cause->kind < NMT_CAUSE_LIVE && !cause->function)))
+        return nmt_death_advise(cause);
     switch (cause->kind) {
     case NMT_CAUSE_RETENTION:
         return nmt_retention_remedy(cause->process, cause->type);

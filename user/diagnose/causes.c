@@ -8,6 +8,7 @@
 #include "diagnose/adviser.h"
 #include "diagnose/cause_names.h"
 #include "diagnose/cause_words.h"
+#include "diagnose/death.h"
 #include "diagnose/review.h"
 
 #define MAX_CAUSES 20
@@ -31,6 +32,8 @@ static bool is_worth_telling(const struct nmt_cause *cause)
 
 double nmt_cause_weight(const struct nmt_cause *cause)
 {
+    if (cause->process->oom_killed)
+        return (double)cause->bytes + (double)cause->gained;
     return (double)cause->bytes + (cause->is_growing && !cause->process->exited
                                        ? (double)cause->growth * NMT_SECONDS_AHEAD
                                        : 0);
@@ -53,6 +56,8 @@ static int compare_causes(const void *one, const void *other)
     const struct nmt_cause *b = other;
     int order = NMT_COMPARE(nmt_cause_weight(b), nmt_cause_weight(a));
 
+    if (a->process->oom_killed != b->process->oom_killed)
+        return b->process->oom_killed - a->process->oom_killed;
     return order ? order : strcmp(a->text, b->text);
 }
 
@@ -73,9 +78,10 @@ static void add_causes(GArray *causes, const struct nmt_snapshot *snapshot,
     g_autoptr(nmt_own_code_t) own = nmt_own_code_new(process);
     g_autoptr(GArray) parts = nmt_parts_of(snapshot, process);
     struct nmt_slope rss = nmt_resident_slope(process);
-    g_autoptr(GHashTable) drafts = nmt_drafts_of(process, parts, own, rss);
     GHashTableIter iterator;
 
+    nmt_death_revise(process, parts, own);
+    g_autoptr(GHashTable) drafts = nmt_drafts_of(process, parts, own, rss);
     g_hash_table_iter_init(&iterator, drafts);
     for (void *value; g_hash_table_iter_next(&iterator, NULL, &value);) {
         const struct nmt_draft *draft = value;
@@ -83,6 +89,7 @@ static void add_causes(GArray *causes, const struct nmt_snapshot *snapshot,
         struct nmt_cause cause = {.process = process,
                                   .kind = nmt_draft_kind(draft),
                                   .bytes = draft->bytes,
+                                  .gained = draft->gained,
                                   .has_growth = draft->has_growth,
                                   .is_growing = slope.is_rising,
                                   .growth = llround(slope.bytes_per_second)};

@@ -13,5 +13,5 @@ static inline const struct nmt_cause *nmt_cause_at(const GArray *causes, guint i
     return &g_array_index(causes, struct nmt_cause, index);
 }
 
-/* Its size an hour from now, by which it is ranked. */
+/* What it is ranked by: its size an hour from now, or after an OOM kill its size and gain. */
 double nmt_cause_weight(const struct nmt_cause *cause);

@@ -30,6 +30,7 @@ static void add_part(GHashTable *drafts, char *key, const struct nmt_weighed_par
     }
     g_array_append_vals(draft->parts, weighed, 1);
     draft->bytes += part->bytes;
+    draft->gained += part->gained;
     draft->kind_bytes[part->kind] += part->bytes + 1;
     if (part->group && part->group->history->len > 1) {
         nmt_growth_add(&draft->sum, part->group, part->growth_share);

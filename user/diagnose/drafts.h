@@ -15,6 +15,7 @@ struct nmt_weighed_part {
 struct nmt_draft {
     GArray *parts; /* struct nmt_weighed_part */
     uint64_t bytes;
+    uint64_t gained;
     uint64_t kind_bytes[NMT_CAUSE_KIND_COUNT];
     struct nmt_growth_sum sum;
     bool has_new_lost; /* blocks that were seen to be allocated */

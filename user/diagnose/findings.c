@@ -266,7 +266,10 @@ static void find_late_change(const struct nmt_review *review)
     const struct nmt_process_info *process = review->process;
     uint64_t gained = nmt_process_unread_growth(process);
 
-    if (gained)
+    if (process->oom_killed)
+        nmt_review_add(review, "It died after its memory was last read, so the causes' sizes are "
+                               "estimates from that reading, the calls since, and its last RSS.");
+    else if (gained)
         nmt_review_add(
             review,
             "It ended with an RSS of %s, of which %s came after its memory was last read. No "

@@ -300,6 +300,11 @@ static void add_sites(struct gathering *gathering)
         /* Blocks that came after the last reading are not in it. */
         if (site->kind == NMT_SITE_MALLOC && part.bytes >= site->usage.malloc.bytes / 2)
             part.bytes = site->usage.malloc.bytes;
+        if (process->death.is_known) {
+            part.bytes = site->usage.at_death.bytes;
+            part.gained = site->usage.at_death.gained;
+            part.is_at_death = true;
+        }
         if (site->kind == NMT_SITE_MMAP && kind == NMT_CAUSE_MAPPING &&
             site->origin != NMT_ORIGIN_RUNTIME) {
             part.kind = kind;
@@ -417,19 +422,22 @@ GArray *nmt_parts_of(const struct nmt_snapshot *snapshot, const struct nmt_proce
     struct gathering gathering = {snapshot, process,
                                   g_array_new(FALSE, FALSE, sizeof(struct nmt_part)),
                                   .net_share = nmt_net_share(process)};
+    /* After an OOM kill, leaving out the rows of an old reading would blame whatever is left. */
+    bool has_rows = !nmt_process_is_stale(process) || process->oom_killed;
 
     add_sites(&gathering);
-    if (!nmt_process_is_stale(process)) {
+    if (!nmt_process_is_stale(process))
+        add_retention(&gathering);
+    if (has_rows) {
         add_regions(&gathering);
         add_threads(&gathering);
-        add_retention(&gathering);
         for (guint i = 0; i < process->sections->len; i++)
             if (nmt_adviser_at(process, i)->add_parts)
                 nmt_adviser_at(process, i)->add_parts(process, gathering.parts);
     }
     if (process->census.is_taken) {
         add_census(&gathering);
-    } else if (!nmt_process_is_stale(process)) {
+    } else if (has_rows) {
         add_unseen(&gathering, NMT_CATEGORY_BEFORE_ATTACH);
         add_unseen(&gathering, NMT_CATEGORY_HEAP);
     }

@@ -17,6 +17,8 @@ struct nmt_part {
     bool has_growth;
     bool is_rising;
     double growth;
+    uint64_t gained;                       /* just before an OOM kill */
+    bool is_at_death;                      /* that and `bytes` are its site's `at_death` */
     const struct nmt_group_site *evidence; /* optional */
     bool is_by_neighbour;                  /* its site is that of the mapping beside it */
 };

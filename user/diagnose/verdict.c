@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "diagnose/adviser.h"
 #include "diagnose/cause_words.h"
+#include "diagnose/death_words.h"
 #include "diagnose/review.h"
 #include "snapshot/growth.h"
 #include "snapshot/staleness.h"
@@ -73,7 +74,10 @@ char *nmt_verdict(const struct nmt_snapshot *snapshot, const GArray *causes)
 {
     const struct nmt_cause *first = causes->len ? nmt_cause_at(causes, 0) : NULL;
     const struct nmt_cause *trouble = NULL;
+    char *post_mortem = nmt_death_verdict(snapshot, causes);
 
+    if (post_mortem)
+        return post_mortem;
     for (guint i = causes->len; i-- > 0;)
         if (is_leak(nmt_cause_at(causes, i)) || nmt_cause_at(causes, i)->is_growing)
             trouble = nmt_cause_at(causes, i);
@@ -153,6 +157,13 @@ static bool is_of_busy_heap(const struct nmt_process_info *process, const char *
             unread < process->total.resident / 100);
 }
 
+/* The post-mortem tells of the kill itself. Older files call a fast-growing heap corrupt. */
+static bool is_of_death(const struct nmt_process_info *process, const char *warning)
+{
+    return process->oom_killed && (g_str_has_prefix(warning, "the kernel's OOM killer") ||
+                                   strstr(warning, "was torn in reading"));
+}
+
 char **nmt_blind_spots(const struct nmt_snapshot *snapshot, const struct nmt_process_info *process,
                        const GArray *causes)
 {
@@ -169,7 +180,8 @@ char **nmt_blind_spots(const struct nmt_snapshot *snapshot, const struct nmt_pro
     if (stale)
         g_ptr_array_add(spots, stale);
     for (guint i = 0; i < process->warnings->len; i++)
-        if (!is_of_busy_heap(process, g_array_index(process->warnings, const char *, i)))
+        if (!is_of_busy_heap(process, g_array_index(process->warnings, const char *, i)) &&
+            !is_of_death(process, g_array_index(process->warnings, const char *, i)))
             g_ptr_array_add(spots, g_strdup(g_array_index(process->warnings, const char *, i)));
     g_ptr_array_add(spots, NULL);
     return (char **)g_ptr_array_free(spots, FALSE);

@@ -4,6 +4,7 @@
 #include "export/exports.h"
 #include "export/json_causes.h"
 #include "export/json_heap.h"
+#include "export/json_peak.h"
 #include "export/json_system.h"
 #include "export/json_timeline.h"
 #include "export/presenter.h"
@@ -47,7 +48,7 @@ static json_t *categories(const struct nmt_process_info *process)
                             process->has_start
                                 ? json_integer((json_int_t)category->resident_at_start)
                                 : json_null());
-        json_array_append_new(array, object);
+        json_array_append_new(array, nmt_json_with_moments(object, process, &category->usage));
     }
     return array;
 }
@@ -93,6 +94,7 @@ static json_t *summary(const struct nmt_snapshot *snapshot, const struct nmt_pro
                                       "samples", process->sampling.samples, "cost",
                                       nmt_clock_seconds(process->sampling.cost)));
     nmt_json_add_heap(object, process);
+    nmt_json_add_peaks(object, process);
     NMT_PRESENT(json, object, process);
     if (options->grouping != NMT_BY_NOTHING)
         json_object_update_new(object, groups(process, options->grouping));
@@ -107,7 +109,7 @@ static json_t *site_members(const struct nmt_process_info *process,
     json_object_set_new(object, "id", json_integer(site - nmt_process_site(process, 1) + 1));
     json_object_set_new(object, "function", json_pack("s?", nmt_own_frame_of(own, site).function));
     nmt_json_add_site_fields(object, site, false);
-    return object;
+    return nmt_json_with_moments(object, process, &site->usage);
 }
 
 static json_t *site_id(uint32_t ref)

@@ -13,7 +13,7 @@ static json_t *members_of(const struct nmt_cause *cause)
 
     for (guint i = 0; i < cause->sites->len; i++)
         json_array_append_new(sites, json_integer(g_array_index(cause->sites, uint32_t, i)));
-    return json_pack(
+    json_t *object = json_pack(
         "{si ss ss? sI so sb ss? ss? so ss? ss? so ss? so ss? ss ss}", "pid", cause->process->pid,
         "kind", nmt_cause_kind_names[cause->kind], "basis", nmt_basis_names[cause->basis], "bytes",
         cause->bytes, "growth", integer_if(cause->has_growth, cause->growth), "growing",
@@ -21,6 +21,9 @@ static json_t *members_of(const struct nmt_cause *cause)
         integer_if(cause->line, cause->line), "second_function", cause->second, "type", cause->type,
         "count", integer_if(cause->count, (int64_t)cause->count), "holder", cause->holder, "sites",
         sites, "evidence", cause->evidence, "text", cause->text, "advice", cause->advice);
+    if (cause->process->death.is_known)
+        json_object_set_new(object, "gained", json_integer((json_int_t)cause->gained));
+    return object;
 }
 
 json_t *nmt_json_causes(const struct nmt_snapshot *snapshot)

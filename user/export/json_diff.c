@@ -1,5 +1,6 @@
 #include "export/exports.h"
 #include "export/json_heap.h"
+#include "export/json_peak.h"
 
 /* USAGE holds the signed change, and "old" and "new" the figures that it lies between. */
 static json_t *with_change(json_t *object, const struct nmt_change *change)
@@ -39,6 +40,7 @@ static json_t *summary(const struct nmt_diff *diff, const struct nmt_process_dif
     json_object_set_new(object, "malloc_measured",
                         json_boolean(nmt_export_diff_has_malloc(diff, process)));
     nmt_json_add_heap_diff(object, diff, process);
+    nmt_json_add_peak_changes(object, process);
     return object;
 }
 

@@ -17,7 +17,8 @@ enum nmt_weight {
     NMT_WEIGHT_ALLOCATED,
     NMT_WEIGHT_RESERVED,
     NMT_WEIGHT_COMMITTED,
-    NMT_WEIGHT_RESIDENT
+    NMT_WEIGHT_RESIDENT,
+    NMT_WEIGHT_AT_PEAK
 };
 
 extern const char *const nmt_weight_names[];

@@ -15,6 +15,7 @@ static void take_away(struct nmt_usage *rest, const struct nmt_usage *part)
         .peak_bytes = part->malloc.peak_bytes ? 0 : rest->malloc.peak_bytes,
         .allocations = nmt_excess(rest->malloc.allocations, part->malloc.allocations),
         .allocated_bytes = nmt_excess(rest->malloc.allocated_bytes, part->malloc.allocated_bytes)};
+    rest->at_peak.bytes = nmt_excess(rest->at_peak.bytes, part->at_peak.bytes);
     rest->mmap.reserved = nmt_excess(rest->mmap.reserved, part->mmap.reserved);
     rest->mmap.committed = nmt_excess(rest->mmap.committed, part->mmap.committed);
 }

@@ -6,6 +6,7 @@
 #include "export/presenter.h"
 #include "export/text_causes.h"
 #include "export/text_heap.h"
+#include "export/text_peak.h"
 #include "export/text_system.h"
 #include "export/text_timeline.h"
 #include "snapshot/staleness.h"
@@ -225,6 +226,7 @@ static void put_sites(const struct nmt_text *text, const struct nmt_snapshot *sn
             fprintf(text->stream, NMT_SITE_INDENT "(inferred=%s, from %" PRIu64 " %s)\n",
                     scaled(text, site->inferred_bytes).text, site->inferred_samples,
                     site->kind == NMT_SITE_FAULT ? "sampled faults" : "blocks of the same shape");
+        nmt_text_row_at_peak(text, NMT_SITE_INDENT, &site->usage, NULL);
         put_trend(text, site);
     }
     put_past_top(text, listed, most, "call sites");
@@ -260,6 +262,7 @@ void nmt_text_report(FILE *stream, const struct nmt_snapshot *snapshot,
             put_categories(&text, process);
         else
             put_groups(&text, options->grouping, options->top ? options->top : UINT64_MAX);
+        nmt_text_peak(&text, process, options->top);
         NMT_PRESENT(text_tables, &text, process);
         nmt_text_heap_tables(&text, process, options->detail);
         if (options->detail)

@@ -4,11 +4,13 @@
 
 #include "base/arithmetic.h"
 #include "diagnose/cause_words.h"
+#include "diagnose/death_words.h"
 #include "diagnose/findings.h"
 #include "diagnose/own_code.h"
 #include "diagnose/review.h"
 #include "diagnose/verdict.h"
 #include "export/exports.h"
+#include "export/text_peak.h"
 
 #define SHOWN_ROWS 4
 #define SHOWN_NOTES 4
@@ -60,13 +62,16 @@ static void put_figures(const struct nmt_text *text, const struct nmt_cause *cau
                                          "Thread stacks", "Mapped", "Shared memory", "Mapped file"};
     g_autofree char *contents = nmt_cause_contents(cause);
     g_autofree char *label = g_strdup_printf("%u. ", place);
+    g_autofree char *gain = nmt_death_gain(cause);
     g_autoptr(GString) line = g_string_new(NULL);
 
     g_string_printf(line, "%s %s, ",
                     cause->kind == NMT_CAUSE_THREADS && cause->runtime_site ? "Stacks"
                                                                             : titles[cause->kind],
                     nmt_size_label(cause->bytes).text);
-    if (cause->is_growing)
+    if (gain)
+        g_string_append(line, gain);
+    else if (cause->is_growing)
         g_string_append_printf(line, "growing by %s", nmt_rate_label(cause->growth).text);
     else
         g_string_append(line, cause->has_growth ? "not growing steadily" : "growth not measured");
@@ -199,6 +204,11 @@ void nmt_text_explanation(FILE *stream, const struct nmt_snapshot *snapshot,
     g_auto(GStrv) remarks = nmt_remarks(snapshot, process, NMT_MIB);
     g_auto(GStrv) spots = nmt_blind_spots(snapshot, process, causes);
 
+    if (process->oom_killed) {
+        g_autofree char *circumstances = nmt_death_circumstances(process);
+
+        put_wrapped(&text, "", circumstances);
+    }
     fputs(causes->len ? "\n" : "", stream);
     for (guint i = 0, shown = 0; i < causes->len && shown < NMT_SHOWN_CAUSES; i++) {
         if (!is_shown(causes, i))
@@ -208,6 +218,7 @@ void nmt_text_explanation(FILE *stream, const struct nmt_snapshot *snapshot,
     }
     fputc('\n', stream);
     put_rss(&text, process);
+    nmt_text_peak_in_brief(&text, process);
     put_list(&text, "Also:", remarks, SHOWN_NOTES);
     fputc('\n', stream);
     put_wrapped(&text, "", subject);

@@ -1,5 +1,6 @@
 #include "export/exports.h"
 #include "export/text_heap.h"
+#include "export/text_peak.h"
 
 static bool reaches_scale(const struct nmt_text *text, uint64_t now, uint64_t old)
 {
@@ -19,11 +20,13 @@ static void put_sites(const struct nmt_text *text, const GArray *sites)
         if (text->scale > 1 &&
             !reaches_scale(text, nmt_usage_reserved(now), nmt_usage_reserved(old)) &&
             !reaches_scale(text, nmt_usage_committed(now), nmt_usage_committed(old)) &&
-            !reaches_scale(text, now->resident, old->resident)) {
+            !reaches_scale(text, now->resident, old->resident) &&
+            !nmt_text_peak_changed(text, now, old)) {
             omitted++;
             continue;
         }
         nmt_text_site(text, change->process, change->site, now, old);
+        nmt_text_row_at_peak(text, NMT_SITE_INDENT, now, old);
         fputc('\n', text->stream);
     }
     nmt_text_omitted(text, omitted, "changes of call sites");
@@ -55,8 +58,11 @@ void nmt_text_diff(FILE *stream, const struct nmt_diff *diff,
                 continue;
             nmt_text_category(&text, change->category, 0, &change->usage[NMT_NEW],
                               &change->usage[NMT_OLD]);
+            nmt_text_row_at_peak(&text, NMT_CATEGORY_INDENT, &change->usage[NMT_NEW],
+                                 &change->usage[NMT_OLD]);
             fputc('\n', stream);
         }
+        nmt_text_peak_diff(&text, process, options->top);
         if (process->groups)
             nmt_text_census_diff(&text, diff, process, options->detail);
         if (options->detail)

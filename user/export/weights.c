@@ -2,7 +2,7 @@
 
 const char *const nmt_weight_names[] = {"auto",        "malloc",    "count",    "peak",
                                         "allocations", "allocated", "reserved", "committed",
-                                        "resident",    NULL};
+                                        "resident",    "at-peak",   NULL};
 
 static bool has_any_malloc(const struct nmt_snapshot *snapshot)
 {
@@ -37,7 +37,8 @@ uint64_t nmt_weight_of(enum nmt_weight resolved, const struct nmt_usage *usage)
                                 [NMT_WEIGHT_ALLOCATED] = usage->malloc.allocated_bytes,
                                 [NMT_WEIGHT_RESERVED] = nmt_usage_reserved(usage),
                                 [NMT_WEIGHT_COMMITTED] = nmt_usage_committed(usage),
-                                [NMT_WEIGHT_RESIDENT] = usage->resident};
+                                [NMT_WEIGHT_RESIDENT] = usage->resident,
+                                [NMT_WEIGHT_AT_PEAK] = usage->at_peak.bytes};
 
     return columns[resolved];
 }

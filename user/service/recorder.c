@@ -9,6 +9,7 @@
 /* Tables are written every so many intervals, or less often if they are slow or large. */
 #define INTERVALS_PER_TABLES 10
 #define TABLES_PAUSE_FACTOR 200
+#define URGENT_PAUSE_FACTOR 10
 #define TABLES_BYTES_PER_SECOND 4096
 #define MAX_TABLES_PAUSE (600 * NMT_SECOND)
 
@@ -21,6 +22,7 @@ struct nmt_recorder {
     uint64_t tables_count;
     uint64_t tables_at;
     uint64_t tables_cost;
+    bool saw_oom_kill;    /* since the last tables */
     int tables_kilobytes; /* atomic */
 
     /* The writer's own. */
@@ -108,14 +110,19 @@ static bool submit_ticks(struct nmt_recorder *recorder, struct nmt_tracer *trace
 {
     bool any = false;
 
-    for (struct nmt_snapshot *tick; (tick = nmt_tracer_take_tick(tracer)); any = true)
+    for (struct nmt_snapshot *tick; (tick = nmt_tracer_take_tick(tracer)); any = true) {
+        for (guint i = 0; i < tick->processes->len; i++)
+            recorder->saw_oom_kill |=
+                ((const struct nmt_process_info *)tick->processes->pdata[i])->oom_killed;
         submit(recorder, tick, NMT_FRAME_TICK);
+    }
     return any;
 }
 
 static void submit_tables(struct nmt_recorder *recorder, struct nmt_tracer *tracer)
 {
     recorder->tables_count++;
+    recorder->saw_oom_kill = false;
     recorder->tables_at = nmt_clock_now();
     if (recorder->stopped)
         return;
@@ -130,6 +137,9 @@ static bool tables_are_due(struct nmt_recorder *recorder)
     uint64_t pause = MAX(MAX(for_size, recorder->tables_cost * TABLES_PAUSE_FACTOR),
                          INTERVALS_PER_TABLES * recorder->interval);
 
+    /* The tracer may be the next to be killed, and only the tables have the victim's sites. */
+    if (recorder->saw_oom_kill)
+        pause = recorder->tables_cost * URGENT_PAUSE_FACTOR;
     return nmt_clock_now() + recorder->interval / 2 >=
            recorder->tables_at + MIN(pause, MAX_TABLES_PAUSE);
 }

@@ -59,7 +59,8 @@ static void add_change(GArray *changes, GHashTable *indices, GBytes *key, struct
     *sum = *usage;
     /* A library that was loaded twice has each of its sites twice. */
     nmt_usage_add(sum, &earlier, +1);
-    sum->malloc.peak_bytes = MAX(sum->malloc.peak_bytes, sum->malloc.bytes);
+    sum->malloc.peak_bytes =
+        MAX(MAX(sum->malloc.peak_bytes, earlier.malloc.peak_bytes), sum->malloc.bytes);
     sum->mmap.peak_committed = MAX(sum->mmap.peak_committed, sum->mmap.committed);
 }
 
@@ -121,7 +122,9 @@ static void keep_changed(GArray *sites, uint32_t figures)
         if (nmt_usage_committed(&usage[NMT_OLD]) != nmt_usage_committed(&usage[NMT_NEW]) ||
             usage[NMT_OLD].malloc.count != usage[NMT_NEW].malloc.count ||
             usage[NMT_OLD].mmap.reserved != usage[NMT_NEW].mmap.reserved ||
-            usage[NMT_OLD].resident != usage[NMT_NEW].resident)
+            usage[NMT_OLD].resident != usage[NMT_NEW].resident ||
+            usage[NMT_OLD].malloc.peak_bytes != usage[NMT_NEW].malloc.peak_bytes ||
+            usage[NMT_OLD].mmap.peak_committed != usage[NMT_NEW].mmap.peak_committed)
             g_array_index(sites, struct nmt_change, kept++) = *change;
     }
     g_array_sort_with_data(g_array_set_size(sites, kept), compare_growth, &figures);

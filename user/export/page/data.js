@@ -1,8 +1,8 @@
 // Reads what html_data.c wrote. In a diff, each usage column holds the change, and `sides` the
 // old and the new usage.
 
-const USAGE_COLUMNS =
-    ['malloc', 'count', 'peak', 'allocations', 'allocated', 'reserved', 'committed', 'resident'];
+const USAGE_COLUMNS = ['malloc', 'count', 'peak', 'at-peak', 'allocations', 'allocated', 'reserved',
+                       'committed', 'resident'];
 
 // A site's columns are named as in JSON: "age.oldest" is ageOldest here.
 function camelCase(name) {

@@ -7,6 +7,7 @@ const COLUMN_TITLES = {
     malloc: 'Live malloc',
     count: 'Live blocks',
     peak: 'Peak malloc',
+    'at-peak': 'Live at the peak',
     allocations: 'Allocations',
     allocated: 'Allocated',
 };
