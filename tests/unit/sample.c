@@ -7,11 +7,11 @@
 #define OWN(text) (name ? name : (text))
 
 static const struct nmt_category_info rows[SAMPLE_ROW_COUNT] = {
-    {"SQLite", {KB(5096), {KB(5140), 4936, KB(6200), 5011, 9000, KB(9999)}, {0}}, 0},
-    {"Thread", {KB(132), {0}, {KB(8196), KB(8192), KB(8192)}}, 0},
-    {"Cache", {KB(100), {KB(1028), 19184, KB(1028), 19184, 19184, KB(1028)}, {0}}, 0},
-    {"Burst", {0, {0, 0, KB(3072), 3, 3, KB(3072)}, {0}}, 0},
-    {"Tiny", {100, {100, 1, 300, 3, 3, 300}, {0}}, 0}};
+    {"SQLite", {.resident = KB(5096), {KB(5140), 4936, KB(6200), 5011, 9000, KB(9999)}, {0}}, 0},
+    {"Thread", {.resident = KB(132), {0}, {KB(8196), KB(8192), KB(8192)}}, 0},
+    {"Cache", {.resident = KB(100), {KB(1028), 19184, KB(1028), 19184, 19184, KB(1028)}, {0}}, 0},
+    {"Burst", {.resident = 0, {0, 0, KB(3072), 3, 3, KB(3072)}, {0}}, 0},
+    {"Tiny", {.resident = 100, {100, 1, 300, 3, 3, 300}, {0}}, 0}};
 
 static void add_code(struct nmt_process_info *process, const char *name)
 {

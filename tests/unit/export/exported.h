@@ -61,8 +61,8 @@ static inline void add_intervals(struct nmt_process_info *process, unsigned coun
 {
     for (uint64_t n = 1; n <= count; n++) {
         const struct nmt_group_info rows[] = {
-            {name, {KB(2 * n), {.bytes = KB(n), .count = n}, {0}}},
-            {"Burst", {0, {0}, {KB(1024), KB(4), KB(4)}}}};
+            {name, {.resident = KB(2 * n), {.bytes = KB(n), .count = n}, {0}}},
+            {"Burst", {.resident = 0, {0}, {KB(1024), KB(4), KB(4)}}}};
         struct nmt_interval_info interval = {
             .start = (n - 1) * NMT_SECOND,
             .end = n * NMT_SECOND,

@@ -114,9 +114,10 @@ static uint64_t add_crowd(struct nmt_snapshot *snapshot, unsigned count)
 
         for (uint64_t more = random_below(60); more; more--) {
             uint64_t bytes = random_below(NMT_GIB);
-            struct nmt_category_info category = {formatted("c%d", (int)random_below(100)),
-                                                 {bytes, {bytes, 1, bytes, 1, 1, bytes}, {0}},
-                                                 0};
+            struct nmt_category_info category = {
+                formatted("c%d", (int)random_below(100)),
+                {.resident = bytes, {bytes, 1, bytes, 1, 1, bytes}, {0}},
+                0};
 
             g_array_append_val(process->categories, category);
             nmt_usage_add(&process->total, &category.usage, +1);
