@@ -77,7 +77,7 @@ def test_go_garbage_that_is_never_collected(explain, go):
     target.advance("running")
     answer = explain(target.pid)
     answer.first_is(kind="retention", bytes=about(answer.process["total"]["resident"]))
-    assert "GOGC" in answer.first["advice"]
+    assert answer.first["growing"] and "GOGC" in answer.first["advice"]
 
 
 @every_go

@@ -42,6 +42,14 @@ static void add_parts(const struct nmt_process_info *process, GArray *parts)
     uint64_t spare = resident_of(process, NMT_GO_FREE_ROW) +
                      nmt_excess(resident_of(process, NMT_GO_HEAP_ROW), figures.live);
     struct nmt_part part = {.kind = NMT_CAUSE_RETENTION, .bytes = spare, .type = COLLECTOR};
+    struct nmt_slope rss = nmt_resident_slope(process);
+    double gain = (double)figures.live - (double)figures.live_at_first;
+
+    /* As when the collector is turned off. */
+    part.growth = rss.bytes_per_second - gain * 1000 / (double)MAX(figures.live_milliseconds, 1);
+    part.has_growth = figures.live_points >= NMT_GO_LEAST_POINTS;
+    part.is_rising = part.has_growth && rss.is_rising && 2 * part.growth > rss.bytes_per_second;
+    part.growth = part.is_rising ? part.growth : 0;
     if ((double)spare > USUAL_HEADROOM * (double)figures.live + 2 * NMT_MIN_NOTABLE_BYTES &&
         nmt_percent(spare, process->total.resident) >= LEAST_RETAINED_PERCENT)
         g_array_append_val(parts, part);
@@ -129,9 +137,11 @@ static char *advise(const struct nmt_cause *cause)
 
     nmt_go_figures_load(cause->process, &figures);
     if (is_retention(cause))
-        return g_strdup("That is more than twice the live heap needs. After a spike it goes back "
-                        "in minutes, or at once with debug.FreeOSMemory; if it stays, lower GOGC "
-                        "or GOMEMLIMIT.");
+        return g_strdup(
+            cause->is_growing
+                ? "The collector is off, or runs too seldom. Lower GOGC or GOMEMLIMIT."
+                : "That is more than the live heap needs. After a spike it goes back in minutes, "
+                  "or at once with debug.FreeOSMemory; if it stays, lower GOGC or GOMEMLIMIT.");
     if (!cause->runtime_site)
         return NULL;
     if (is_of_goroutines(cause))
