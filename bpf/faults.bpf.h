@@ -51,7 +51,8 @@ __noinline int report_fault(__u64 address, __u64 error)
         return 0;
     begin_event(thread, NMT_EVENT_FAULT);
     thread->event.address = address;
-    thread->event.flags = sampled ? NMT_FLAG_SAMPLED : 0;
+    thread->event.flags = (sampled ? NMT_FLAG_SAMPLED : 0) |
+                          (error & FAULT_ON_PRESENT_PAGE ? NMT_FLAG_OVERWRITES : 0);
     save_registers(thread->stack.registers,
                    (const struct pt_regs *)bpf_task_pt_regs(bpf_get_current_task_btf()));
     send_event_with_stack(thread, NMT_STACK_AT_FAULT);

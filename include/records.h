@@ -57,6 +57,7 @@ enum nmt_event_flag {
     NMT_FLAG_AT_CALLER = 1 << 6,     /* the stack starts at a return address, not at the event */
     NMT_FLAG_OOM_KILLED = 1 << 7,    /* EXIT */
     NMT_FLAG_PRIVILEGED = 1 << 8,    /* EXEC: set-user-ID or the like, which ends perf events */
+    NMT_FLAG_OVERWRITES = 1 << 9,    /* FAULT: a write to a page that is there, as to a parent's */
 };
 
 /* Pids and tids are those of the tracer's PID namespace; times are CLOCK_MONOTONIC ns. */

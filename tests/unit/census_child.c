@@ -75,7 +75,8 @@ void child_start(struct child *child, const char *command_line)
     child->view =
         (struct nmt_census_view){{read_patched, child, child->vmas, child->resident, NULL},
                                  child->no_stacks,
-                                 child->no_threads};
+                                 child->no_threads,
+                                 {0}};
 }
 
 void child_end(struct child *child)

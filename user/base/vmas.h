@@ -16,6 +16,8 @@ struct nmt_vma {
     /* Only from smaps. hugetlb pages are not part of `resident`. */
     uint64_t resident;
     uint64_t proportional;
+    uint64_t unshared;
+    uint64_t anonymous;
     uint64_t swap;
     uint64_t transparent_huge;
     uint64_t hugetlb;

@@ -62,6 +62,20 @@ void nmt_places_note(struct nmt_census *census, const struct nmt_census_view *vi
     census->outside = nmt_spans_subtract(mappings, census->unread);
     census->info.outside.resident = nmt_spans_overlap(census->resident, census->outside);
     census->info.outside.bytes = census->info.outside.resident;
+    if (!view->inheritance.parent)
+        return;
+    census->inheritance = view->inheritance;
+    census->info.outside.shared =
+        nmt_spans_overlap(g_array_ref(view->inheritance.shared), census->outside);
+    census->info.outside.copied =
+        nmt_spans_overlap(g_array_ref(view->inheritance.copied), census->outside);
+}
+
+static void add_inherited(const struct nmt_census *census, struct nmt_census_group *group,
+                          uint64_t start, uint64_t size)
+{
+    group->shared += nmt_spans_measure(census->inheritance.shared, start, start + size);
+    group->copied += nmt_spans_measure(census->inheritance.copied, start, start + size);
 }
 
 void nmt_places_sum(struct nmt_census *census, bool by_class)
@@ -78,6 +92,9 @@ void nmt_places_sum(struct nmt_census *census, bool by_class)
         uint64_t resident = resident_of(census, block, size);
 
         g_array_index(groups, struct nmt_census_group, group).resident += resident;
+        if (census->inheritance.parent)
+            add_inherited(census, &g_array_index(groups, struct nmt_census_group, group),
+                          nmt_block_start(census->blocks, block), size);
         if (by_class)
             census->class_bytes[group][nmt_census_class_of(size)] += resident;
     }
@@ -91,4 +108,5 @@ void nmt_census_drop_blocks(struct nmt_census *census)
     g_clear_pointer(&census->resident, g_array_unref);
     g_clear_pointer(&census->outside, g_array_unref);
     g_clear_pointer(&census->unread, g_array_unref);
+    nmt_inheritance_clear(&census->inheritance);
 }

@@ -1,6 +1,7 @@
 /* What a census found. */
 #pragma once
 
+#include "base/inheritance.h"
 #include "heap/block_list.h"
 #include "snapshot/census.h"
 
@@ -27,4 +28,5 @@ struct nmt_census {
     GArray *resident;                            /* sealed span sets */
     GArray *outside;
     GArray *unread;
+    struct nmt_inheritance inheritance;
 };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/inheritance.h"
 #include "binary/image.h"
 #include "heap/memory.h"
 #include "thread_state.h"
@@ -10,6 +11,7 @@ struct nmt_census_view {
     struct nmt_target_memory memory;
     const GArray *stacks;  /* struct nmt_span, sorted and disjoint: those that have a guard */
     const GArray *threads; /* struct nmt_thread_state; empty if registers cannot be read */
+    struct nmt_inheritance inheritance;
 };
 
 /* The first member of a source's own struct. */

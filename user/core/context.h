@@ -26,6 +26,8 @@ struct nmt_trace_options {
     uint64_t stall_threshold;
     uint64_t rss_alarm;       /* 0 for none */
     struct nmt_filter filter; /* for a trace of the system; borrowed */
+    const GArray *more_pids;  /* pid_t: to take with the first; borrowed, or NULL */
+    bool is_service;          /* all processes are one target */
     /* The probes go at these, whatever the tracer is doing; 0 and NULL for none. */
     uint64_t duration;
     const sigset_t *ending_signals; /* blocked in every thread, and left pending for the caller */

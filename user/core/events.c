@@ -4,6 +4,7 @@
 
 #include "core/mappings.h"
 #include "core/runtimes.h"
+#include "core/sharing.h"
 #include "core/timing.h"
 
 static void name_thread(struct nmt_process *process, const struct nmt_event *event, size_t size)
@@ -56,6 +57,8 @@ void nmt_events_apply(struct nmt_process *process, const struct nmt_event *event
     const struct nmt_context *context = process->context;
 
     nmt_account_advance(process->account, event->time);
+    if (event->flags & NMT_FLAG_OVERWRITES)
+        nmt_sharing_note_fault(process, event, size);
     /* Events of the first meter are still on their way when its fallback takes over. */
     if (context->first_meter->take_event(process, event, size) ||
         (context->meter != context->first_meter &&

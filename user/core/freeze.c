@@ -10,6 +10,7 @@
 #include "core/freeze_peak.h"
 #include "core/reconcile.h"
 #include "core/runtimes.h"
+#include "core/sharing.h"
 #include "core/symbolise.h"
 #include "core/unmatched.h"
 
@@ -258,6 +259,7 @@ static void copy_kernel_figures(struct nmt_process_info *info, const struct nmt_
         kernel->vm_size += vma->end - vma->start;
         kernel->rss += vma->resident;
         kernel->pss += vma->proportional;
+        kernel->unshared += vma->unshared;
         kernel->swap += vma->swap;
         kernel->transparent_huge += vma->transparent_huge;
         kernel->hugetlb += vma->hugetlb;
@@ -374,6 +376,7 @@ struct nmt_unnamed nmt_freeze_tables(struct nmt_process *process, struct nmt_led
     copy_regions(&freezer);
     copy_groups(&freezer);
     nmt_freeze_heap(process, &(struct nmt_site_copier){copy_census_site, &freezer}, info);
+    nmt_sharing_freeze(process, &(struct nmt_site_copier){copy_census_site, &freezer}, info);
     if (parts & NMT_FREEZE_TIMELINE)
         nmt_freeze_journal(process->journal, &freezer.symboliser, false);
     nmt_caveats_add(process, info);
@@ -390,6 +393,7 @@ struct nmt_snapshot *nmt_freeze_begin(const struct nmt_context *context, uint64_
     snapshot->level = nmt_meter_level(context->meter);
     snapshot->figures = context->meter->figures;
     snapshot->is_system = context->is_system;
+    snapshot->is_service = context->options.is_service;
     snapshot->started = context->started_wall;
     snapshot->duration = nmt_excess(now, context->started);
     snapshot->time = g_get_real_time();

@@ -221,7 +221,7 @@ bool nmt_life_add(struct nmt_targets *targets, struct nmt_handle *handle, bool o
 
     target->own_child = own_child;
     target->dormant = true;
-    if (!targets->context->is_system)
+    if (!targets->context->is_system && !targets->first_pid)
         targets->first_pid = handle->pid;
     if (!own_child)
         nmt_programs_attach(targets, target);

@@ -100,6 +100,7 @@ struct nmt_process *nmt_process_fork(const struct nmt_process *parent, pid_t pid
     child->sought_moved_text = parent->sought_moved_text;
     child->unread_modules = parent->unread_modules;
     child->tuned_allocators = parent->tuned_allocators;
+    child->is_forked = true;
     child->has_malloc = parent->has_malloc;
     child->predates_trace = parent->predates_trace;
     child->resident_before = parent->resident_before ? g_array_ref(parent->resident_before) : NULL;
@@ -125,6 +126,7 @@ void nmt_process_free(struct nmt_process *process)
     g_clear_pointer(&process->changed, g_array_unref);
     g_clear_pointer(&process->shares, g_array_unref);
     nmt_reading_free(process->reading);
+    g_clear_pointer(&process->writers, g_hash_table_unref);
     nmt_census_free(process->census);
     g_clear_error(&process->census_error);
     nmt_samples_free(process->samples);

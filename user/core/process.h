@@ -28,6 +28,12 @@ struct nmt_unopened_code {
     bool needs_maps; /* the event did not say what the code is */
 };
 
+struct nmt_sharing_figures {
+    uint64_t time; /* 0 if there are none */
+    uint64_t anonymous;
+    uint64_t copied;
+};
+
 struct nmt_process {
     struct nmt_context *context;
     pid_t pid;
@@ -63,6 +69,10 @@ struct nmt_process {
     struct nmt_survey *survey;
     unsigned censuses_dropped; /* in a row, by the survey */
     uint32_t tuned_allocators; /* as the first reading had them */
+
+    bool is_forked; /* during the trace */
+    struct nmt_sharing_figures first_figures;
+    GHashTable *writers; /* sites, by the sampled pages that they wrote to; or NULL */
 
     GPtrArray *warnings;
     bool quiet; /* warnings go only into the report */

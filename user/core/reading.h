@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/cgroup.h"
+#include "base/inheritance.h"
 #include "base/patch.h"
 #include "heap/heap.h"
 
@@ -17,7 +18,8 @@ struct nmt_reading {
     uint64_t repeated; /* resident bytes that are further views of pages, and not in `resident` */
     GArray *heaps;     /* struct nmt_heap; NULL if not asked for */
     struct nmt_cgroup cgroup;
-    uint32_t tuned_allocators; /* see nmt_allocators_tuned_by; only with NMT_READ_STACKS */
+    struct nmt_inheritance inheritance; /* only with NMT_READ_HEAP or NMT_READ_INHERITANCE */
+    uint32_t tuned_allocators;          /* see nmt_allocators_tuned_by; only with NMT_READ_STACKS */
     char *comm;
     char *cmdline;
     GPtrArray *studies; /* those of core/studies.h that ran with it, or NULL */
@@ -31,7 +33,8 @@ enum nmt_reading_part {
     NMT_READ_PATCHES = 1 << 2,
     NMT_READ_BLOCK_COUNTS = 1 << 3, /* even where that means reading a whole heap */
     NMT_READ_ONLY_MAPS = 1 << 4,    /* nothing but `vmas`, and those without their sizes */
-    NMT_READ_PRESENT = 1 << 5       /* `resident` is for reading memory, and may exceed RSS */
+    NMT_READ_INHERITANCE = 1 << 6,
+    NMT_READ_PRESENT = 1 << 5 /* `resident` is for reading memory, and may exceed RSS */
 };
 
 void nmt_reading_free(struct nmt_reading *reading);

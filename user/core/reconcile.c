@@ -5,6 +5,7 @@
 #include "core/mappings.h"
 #include "core/modules.h"
 #include "core/runtimes.h"
+#include "core/sharing.h"
 #include "core/studies.h"
 
 struct comparison {
@@ -182,6 +183,7 @@ void nmt_reconcile(struct nmt_process *process, struct nmt_reading *reading, con
     NMT_RUNTIMES_CALL(process, read, reading);
     process->tuned_allocators |= reading->tuned_allocators;
     nmt_process_take_names(process, &reading->comm, &reading->cmdline);
+    nmt_sharing_note_reading(process, reading);
     nmt_reading_free(process->reading);
     process->reading = reading;
 }

@@ -43,10 +43,12 @@ struct nmt_target {
     struct nmt_reading *fresh_reading; /* the answer to that, until its turn comes */
     uint64_t next_reading;
     uint64_t next_ledger;
-    uint64_t rss;                               /* when it was last looked at */
-    uint64_t read_rss;                          /* when its last reading was asked for */
-    uint64_t dead_since;                        /* by its handle, with no exit event yet */
-    uint64_t first_rss;                         /* at the attach */
+    uint64_t rss;        /* when it was last looked at */
+    uint64_t read_rss;   /* when its last reading was asked for */
+    uint64_t dead_since; /* by its handle, with no exit event yet */
+    uint64_t first_rss;  /* at the attach */
+    uint64_t anonymous;  /* these two only in a service, whose RSS is much shared memory */
+    uint64_t first_anonymous;
     struct nmt_turn turns[NMT_TURN_KIND_COUNT]; /* its last */
 };
 

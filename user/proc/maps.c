@@ -17,6 +17,9 @@ static const struct {
     size_t member;
 } size_lines[] = {{"Rss:", offsetof(struct nmt_vma, resident)},
                   {"Pss:", offsetof(struct nmt_vma, proportional)},
+                  {"Private_Clean:", offsetof(struct nmt_vma, unshared)},
+                  {"Private_Dirty:", offsetof(struct nmt_vma, unshared)},
+                  {"Anonymous:", offsetof(struct nmt_vma, anonymous)},
                   {"Swap:", offsetof(struct nmt_vma, swap)},
                   {"AnonHugePages:", offsetof(struct nmt_vma, transparent_huge)},
                   {"ShmemPmdMapped:", offsetof(struct nmt_vma, transparent_huge)},

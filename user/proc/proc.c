@@ -239,3 +239,12 @@ int nmt_proc_open_mapped_file(int view, uint64_t start, uint64_t end)
 
     return nmt_file_open_regular(view, path);
 }
+
+uint64_t nmt_proc_anonymous(const struct nmt_proc *proc)
+{
+    g_autofree char *statm = nmt_proc_read(proc->directory, "statm");
+    char *next = statm ? strchr(statm, ' ') : NULL;
+    uint64_t resident = next ? g_ascii_strtoull(next, &next, 10) : 0;
+
+    return next ? nmt_excess(resident, g_ascii_strtoull(next, NULL, 10)) * NMT_PAGE_SIZE : 0;
+}

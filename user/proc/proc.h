@@ -45,6 +45,9 @@ uint64_t nmt_proc_signal_mask(const char *status, const char *label);
 /* Its RSS as the kernel's counters have it: cheap, and good to some hundred KiB. */
 uint64_t nmt_proc_resident(const struct nmt_proc *proc);
 
+/* The same, less files and shared memory. */
+uint64_t nmt_proc_anonymous(const struct nmt_proc *proc);
+
 /* New strings; empty if they cannot be read. The arguments are joined by spaces. */
 char *nmt_proc_comm(const struct nmt_proc *proc);
 char *nmt_proc_cmdline(const struct nmt_proc *proc);

@@ -6,6 +6,7 @@
 
 #include "base/files.h"
 #include "core/life.h"
+#include "proc/family.h"
 #include "proc/filter.h"
 #include "session/pump.h"
 
@@ -15,6 +16,7 @@
 #define SCAN_PAUSE_FACTOR 500
 /* A process's events wait from the moment it is taken on, so few are taken on at a time. */
 #define MAX_PENDING_JOBS 8
+#define FAMILY_ROUNDS 3
 
 bool nmt_discovery_add(struct nmt_tracer *tracer, struct nmt_proc *proc, bool own_child,
                        GError **error)
@@ -84,6 +86,46 @@ static void take_on(struct nmt_tracer *tracer, pid_t pid, bool has_just_execed)
                              nmt_context_elapsed(&tracer->context, nmt_clock_now()));
     }
     nmt_proc_unref(proc);
+}
+
+/* Returns how many it tried. */
+static unsigned take_on_new(struct nmt_tracer *tracer, const GArray *pids, GHashTable *tried)
+{
+    unsigned count = 0;
+
+    for (guint i = 0; i < pids->len; i++) {
+        pid_t pid = g_array_index(pids, pid_t, i);
+
+        if (!nmt_targets_find(&tracer->targets, pid) &&
+            g_hash_table_add(tried, GINT_TO_POINTER(pid))) {
+            take_on(tracer, pid, false);
+            count++;
+        }
+    }
+    return count;
+}
+
+/* A child that is not traced yet may fork meanwhile, so the search is repeated. */
+void nmt_discovery_add_family(struct nmt_tracer *tracer, pid_t first)
+{
+    const struct nmt_trace_options *options = &tracer->context.options;
+    g_autoptr(GArray) roots = g_array_append_val(g_array_new(FALSE, FALSE, sizeof(pid_t)), first);
+    g_autoptr(GHashTable) tried = g_hash_table_new(NULL, NULL);
+
+    if (options->more_pids)
+        g_array_append_vals(roots, options->more_pids->data, options->more_pids->len);
+    take_on_new(tracer, roots, tried);
+    for (guint i = 1; i < roots->len; i++)
+        if (!nmt_targets_find(&tracer->targets, g_array_index(roots, pid_t, i)))
+            nmt_context_warn(&tracer->context,
+                             "process %d is left out: it has gone, or is no user's process",
+                             g_array_index(roots, pid_t, i));
+    for (int round = 0; options->follow && round < FAMILY_ROUNDS; round++) {
+        g_autoptr(GArray) descendants = nmt_family_list(roots, NULL);
+
+        if (!take_on_new(tracer, descendants, tried))
+            break;
+    }
 }
 
 void nmt_discovery_scan(struct nmt_tracer *tracer)

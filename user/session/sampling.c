@@ -15,15 +15,61 @@
 #define LEAST_CENSUS_INTERVAL (280 * NMT_MILLISECOND)
 /* A process whose RSS stands still gets a turn as if it had grown by this much a second. */
 #define IDLE_GROWTH 16.0
+#define FAVOUR_OF_SERIES 8
+/* The last censuses of a service take at most this share of the trace's time, or this long. */
+#define LAST_CENSUSES_SHARE 0.4
+#define LAST_CENSUSES_TIME (2.0 * NMT_SECOND)
 #define SMALLEST_OF_SYSTEM (4 * NMT_MIB)
+
+static bool is_of_service(const struct nmt_tracer *tracer)
+{
+    return tracer->context.options.is_service && tracer->targets.live->len > 1;
+}
 
 static bool is_candidate(const struct nmt_tracer *tracer, const struct nmt_target *target)
 {
     return !target->dormant && target->process->reading && !target->process->handle->was_too_late &&
-           (!tracer->context.is_system || target->rss >= SMALLEST_OF_SYSTEM);
+           (!tracer->context.is_system || tracer->context.options.is_service ||
+            target->rss >= SMALLEST_OF_SYSTEM);
 }
 
-/* The one that has grown most since its last turn of this kind. A first turn goes by size. */
+static void weigh_service(const struct nmt_tracer *tracer)
+{
+    for (guint i = 0; is_of_service(tracer) && i < tracer->targets.live->len; i++) {
+        struct nmt_target *target = tracer->targets.live->pdata[i];
+        const struct nmt_proc *proc = nmt_procfs_handle_proc(target->process->handle);
+
+        target->anonymous = proc ? nmt_proc_anonymous(proc) : 0;
+        if (!target->first_anonymous)
+            target->first_anonymous = target->anonymous;
+    }
+}
+
+static uint64_t size_of(const struct nmt_tracer *tracer, const struct nmt_target *target)
+{
+    return is_of_service(tracer) ? target->anonymous : target->rss;
+}
+
+/*
+ * How much it has grown since its last turn of this kind. A first turn goes by size. Where many
+ * workers grow alike, a few are looked at often enough to show growth, and speak for the rest.
+ */
+static double need_of(const struct nmt_tracer *tracer, const struct nmt_target *target,
+                      enum nmt_turn_kind kind, uint64_t now)
+{
+    const struct nmt_turn *last = &target->turns[kind];
+    bool is_service = is_of_service(tracer);
+    uint64_t size = size_of(tracer, target);
+
+    if (!last->time)
+        return (double)nmt_excess(size, is_service ? target->first_anonymous : target->first_rss) +
+               (double)size / NMT_KIB;
+    if (is_service && kind == NMT_TURN_OF_CENSUS && now < last->time + LEAST_CENSUS_INTERVAL)
+        return -1;
+    return (double)nmt_excess(size, last->rss) * (is_service ? FAVOUR_OF_SERIES : 1) +
+           IDLE_GROWTH * nmt_clock_seconds(now - last->time);
+}
+
 static struct nmt_target *choose(const struct nmt_tracer *tracer, enum nmt_turn_kind kind,
                                  uint64_t now)
 {
@@ -32,11 +78,7 @@ static struct nmt_target *choose(const struct nmt_tracer *tracer, enum nmt_turn_
 
     for (guint i = 0; i < tracer->targets.live->len; i++) {
         struct nmt_target *target = tracer->targets.live->pdata[i];
-        const struct nmt_turn *last = &target->turns[kind];
-        double need = last->time ? (double)nmt_excess(target->rss, last->rss) +
-                                       IDLE_GROWTH * nmt_clock_seconds(now - last->time)
-                                 : (double)nmt_excess(target->rss, target->first_rss) +
-                                       (double)target->rss / NMT_KIB;
+        double need = need_of(tracer, target, kind, now);
 
         if (is_candidate(tracer, target) && need > most) {
             most = need;
@@ -44,7 +86,7 @@ static struct nmt_target *choose(const struct nmt_tracer *tracer, enum nmt_turn_
         }
     }
     if (best)
-        best->turns[kind] = (struct nmt_turn){now, best->rss};
+        best->turns[kind] = (struct nmt_turn){now, size_of(tracer, best)};
     return best;
 }
 
@@ -98,6 +140,7 @@ static void tend_bursts(struct nmt_tracer *tracer, uint64_t now)
     if (now < sampling->next_aim && (subject || tracer->context.is_system))
         return;
     sampling->next_aim = now + AIM_INTERVAL;
+    weigh_service(tracer);
     collect(tracer);
     if (!subject || sampling->has_had_burst ||
         now > subject->turns[NMT_TURN_OF_BURSTS].time + LONGEST_TURN)
@@ -144,8 +187,10 @@ static void tend_censuses(struct nmt_tracer *tracer, uint64_t now)
     /* One that has run for long has room for few of them in its history anyway. */
     if (target || tracer->context.is_system)
         tracer->sampling.next_census =
-            now + MAX(LEAST_CENSUS_INTERVAL,
-                      MIN((now - tracer->context.started) / NMT_MAX_MOMENTS / 2, 5 * NMT_SECOND));
+            now +
+            MAX(LEAST_CENSUS_INTERVAL /
+                    (is_of_service(tracer) ? MIN(tracer->targets.live->len, FAVOUR_OF_SERIES) : 1),
+                MIN((now - tracer->context.started) / NMT_MAX_MOMENTS / 2, 5 * NMT_SECOND));
 }
 
 void nmt_sampling_tend(struct nmt_tracer *tracer, uint64_t now)
@@ -162,4 +207,38 @@ void nmt_sampling_end(struct nmt_tracer *tracer)
         return;
     collect(tracer);
     aim(tracer, NULL);
+}
+
+static int compare_gains(const void *one, const void *other)
+{
+    const struct nmt_target *a = *(const struct nmt_target *const *)one;
+    const struct nmt_target *b = *(const struct nmt_target *const *)other;
+    double weights[] = {(double)nmt_excess(a->anonymous, a->first_anonymous),
+                        (double)nmt_excess(b->anonymous, b->first_anonymous)};
+
+    return NMT_COMPARE(
+        weights[1] * (b->process->census ? FAVOUR_OF_SERIES : 1) + (double)b->anonymous / NMT_KIB,
+        weights[0] * (a->process->census ? FAVOUR_OF_SERIES : 1) + (double)a->anonymous / NMT_KIB);
+}
+
+bool nmt_sampling_take_last_censuses(struct nmt_tracer *tracer)
+{
+    if (!tracer->live->bursts || !is_of_service(tracer))
+        return false;
+    uint64_t now = nmt_clock_now();
+    uint64_t deadline =
+        now + (uint64_t)MAX(LAST_CENSUSES_SHARE * (double)(now - tracer->context.started),
+                            LAST_CENSUSES_TIME);
+    g_autoptr(GPtrArray) order = g_ptr_array_new();
+    g_autoptr(GArray) pids = g_array_new(FALSE, FALSE, sizeof(pid_t));
+
+    weigh_service(tracer);
+    g_ptr_array_extend(order, tracer->targets.live, NULL, NULL);
+    g_ptr_array_sort(order, compare_gains);
+    for (guint i = 0; i < order->len; i++)
+        g_array_append_val(pids, ((const struct nmt_target *)order->pdata[i])->pid);
+    for (guint i = 0; i < pids->len && nmt_clock_now() < deadline; i++)
+        nmt_censuses_take(tracer, g_array_index(pids, pid_t, i),
+                          tracer->context.options.census.peeks);
+    return true;
 }

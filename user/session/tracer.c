@@ -30,6 +30,8 @@ static bool start(struct nmt_tracer *tracer, struct nmt_proc *proc, bool own_chi
         nmt_discovery_scan(tracer);
     else if (!nmt_discovery_add(tracer, proc, own_child, error))
         return false;
+    else if (!own_child)
+        nmt_discovery_add_family(tracer, proc->pid);
     nmt_pump_settle(tracer);
     if (!tracer->targets.first_error)
         return true;
@@ -129,6 +131,6 @@ void nmt_tracer_stop(struct nmt_tracer *tracer)
                          "was killed, or its probes could not be changed in time",
                          nmt_context_elapsed(&tracer->context, tracer->stopped_at));
     nmt_ticks_close(tracer, tracer->stopped_at);
-    if (tracer->context.options.census.is_wanted)
+    if (tracer->context.options.census.is_wanted && !nmt_sampling_take_last_censuses(tracer))
         nmt_censuses_take(tracer, 0, tracer->context.options.census.peeks);
 }

@@ -76,6 +76,9 @@ struct nmt_census_group {
     uint64_t new_count; /* blocks gained since the first moment */
     /* The bytes of `holder` that name its variable, if a language has dots in that; or else 0. */
     uint32_t root_length;
+    /* The parts of `resident` on pages from the parent that forked it; see base/inheritance.h. */
+    uint64_t shared;
+    uint64_t copied;
 };
 
 /* Whether nothing but their size is known of blocks of this type. */

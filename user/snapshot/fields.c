@@ -136,6 +136,7 @@ static const struct nmt_field region_fields[] = {
     FIELD(9, U32, site_ref),
     FIELD(10, U32, first_part),
     FIELD(11, U32, part_count),
+    FIELD(12, U64, proportional),
 };
 static const struct nmt_schema region_schema = SCHEMA("Region", region_fields, 11);
 #undef OWNER
@@ -220,6 +221,7 @@ static const struct nmt_field kernel_fields[] = {
     FIELD(10, U64, cgroup_limit),
     FIELD(11, U64, pss),
     FIELD(12, OPTIONAL_TEXT, cgroup),
+    FIELD(13, U64, unshared),
 };
 static const struct nmt_schema kernel_schema = SCHEMA("Kernel", kernel_fields, 12);
 #undef OWNER
@@ -309,6 +311,8 @@ static const struct nmt_field census_group_fields[] = {
     FIELD(12, TABLE, history, .schema = &past_size_schema),
     FIELD(13, U64, new_count),
     FIELD(14, U32, root_length),
+    FIELD(15, U64, shared),
+    FIELD(16, U64, copied),
 };
 const struct nmt_schema nmt_census_group_schema = SCHEMA("CensusGroup", census_group_fields, 0);
 #undef OWNER
@@ -351,6 +355,20 @@ static const struct nmt_field death_fields[] = {
     FIELD(4, U64, unplaced),
 };
 static const struct nmt_schema death_schema = SCHEMA("Death", death_fields, 0);
+#undef OWNER
+
+#define OWNER nmt_sharing_info
+static const struct nmt_field sharing_fields[] = {
+    FIELD(1, U64, anonymous),
+    FIELD(2, U32, parent),
+    FIELD(3, U64, shared),
+    FIELD(4, U64, copied),
+    FIELD(5, DURATION, watched),
+    FIELD(6, U64, first_anonymous),
+    FIELD(7, U64, first_copied),
+    FIELD(8, TABLE, writers, .schema = &group_site_schema),
+};
+static const struct nmt_schema sharing_schema = SCHEMA("Sharing", sharing_fields, 0);
 #undef OWNER
 
 #define OWNER nmt_table_info
@@ -405,6 +423,7 @@ static const struct nmt_field process_fields[] = {
     FIELD(31, STRUCT, sampling, .schema = &sampling_schema),
     FIELD(32, STRUCT, peak, .schema = &peak_schema),
     FIELD(33, STRUCT, death, .schema = &death_schema),
+    FIELD(34, STRUCT, sharing, .schema = &sharing_schema),
 };
 const struct nmt_schema nmt_process_schema = SCHEMA("Process", process_fields, 26);
 #undef OWNER
@@ -433,6 +452,7 @@ static const struct nmt_field snapshot_fields[] = {
     FIELD(8, PROCESSES, processes, .schema = &nmt_process_schema),
     FIELD(9, OPTIONAL_TEXT, level_name),
     FIELD(10, U32, figures),
+    FIELD(11, BOOL, is_service),
 };
 const struct nmt_schema nmt_snapshot_schema = SCHEMA("Snapshot", snapshot_fields, 8);
 #undef OWNER

@@ -51,6 +51,7 @@ struct nmt_region_info {
     uint64_t end;
     uint64_t committed;
     uint64_t resident;
+    uint64_t proportional; /* `resident`, with each page divided among those that map it */
     uint64_t malloc_bytes;
     const char *path; /* optional */
     uint8_t kind;
@@ -66,7 +67,8 @@ struct nmt_kernel_info {
     uint64_t age;
     uint64_t vm_size;
     uint64_t rss;
-    uint64_t pss; /* rss, with each shared page divided among the processes that map it */
+    uint64_t pss;      /* rss, with each shared page divided among the processes that map it */
+    uint64_t unshared; /* the part of rss that only it maps */
     uint64_t swap;
     uint64_t transparent_huge;
     uint64_t hugetlb;
@@ -89,6 +91,18 @@ struct nmt_death_info {
     uint64_t time;
     uint64_t since;
     uint64_t unplaced; /* RSS that came after the last look, and that no row could be given */
+};
+
+/* Its anonymous memory, and what it has of a parent's; see base/inheritance.h. */
+struct nmt_sharing_info {
+    uint64_t anonymous;
+    uint32_t parent;
+    uint64_t shared;
+    uint64_t copied;
+    uint64_t watched; /* from the first reading to the last; 0 if it began during the trace */
+    uint64_t first_anonymous;
+    uint64_t first_copied;
+    GArray *writers; /* struct nmt_group_site: `samples` of the copied pages were theirs */
 };
 
 struct nmt_table_info {
@@ -120,6 +134,7 @@ struct nmt_process_info {
     struct nmt_heap_info heap; /* only in older files; use nmt_process_heaps */
     struct nmt_census_info census;
     struct nmt_sampling_info sampling;
+    struct nmt_sharing_info sharing;
     struct nmt_peak_info peak;
     struct nmt_death_info death;
     uint64_t repeated;    /* what RSS counts for further views of pages, and no category does */
@@ -156,6 +171,7 @@ struct nmt_snapshot {
     const char *level_name;
     uint32_t figures; /* enum nmt_figure */
     bool is_system;   /* from `nmtrace system` */
+    bool is_service;  /* its processes are one target, with one list of causes */
     int64_t started;  /* microseconds since the epoch */
     int64_t time;
     uint64_t duration;

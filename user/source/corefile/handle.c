@@ -237,7 +237,8 @@ struct nmt_handle *nmt_core_handle_open(const char *path, GPtrArray *warnings, i
     handle->view = (struct nmt_census_view){
         {nmt_core_file_read, core, core->vmas, core->stored, core->missing},
         handle->stacks,
-        core->threads};
+        core->threads,
+        {0}};
     open_files(handle);
     add_warnings(handle, warnings);
     *written = core->file->status.st_mtim.tv_sec * G_USEC_PER_SEC +

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/files.h"
+#include "heap/allocators.h"
 #include "proc/memory.h"
 #include "proc/spare.h"
 #include "source/bpf/registers.h"
@@ -18,6 +19,7 @@ struct live_target {
     struct nmt_memory memory;
     struct nmt_registers *registers;
     struct nmt_reading *reading;
+    unsigned looks; /* the later ones are only for lost blocks */
     GArray *threads;
     struct nmt_census_view view;
 };
@@ -26,16 +28,20 @@ static const struct nmt_census_view *look(struct nmt_census_target *target, GErr
 {
     struct live_target *live = (struct live_target *)target;
 
+    unsigned parts = NMT_READ_STACKS | NMT_READ_PRESENT |
+                     (live->looks++ < NMT_HEAP_TRIES ? NMT_READ_INHERITANCE : 0);
+
     nmt_reading_free(live->reading);
     g_clear_pointer(&live->threads, g_array_unref);
-    live->reading = nmt_reading_take(live->proc, NMT_READ_STACKS | NMT_READ_PRESENT, error);
+    live->reading = nmt_reading_take(live->proc, parts, error);
     if (!live->reading)
         return NULL;
     live->threads = nmt_registers_read(live->registers, live->proc->pid);
     live->view = (struct nmt_census_view){
         {nmt_memory_read, &live->memory, live->reading->vmas, live->reading->resident, NULL},
         live->reading->stacks,
-        live->threads};
+        live->threads,
+        live->reading->inheritance};
     return &live->view;
 }
 

@@ -9,6 +9,7 @@
 #include "base/spans.h"
 #include "heap/allocators.h"
 #include "proc/cgroup.h"
+#include "proc/inheritance.h"
 #include "proc/memory.h"
 #include "proc/pagemap.h"
 #include "proc/patches.h"
@@ -53,6 +54,8 @@ static void read_parts(struct nmt_reading *reading, const struct nmt_proc *proc,
     if (parts & NMT_READ_PATCHES)
         reading->patches = nmt_patches_find(view, reading->vmas);
     reading->patches_read = nmt_clock_now();
+    if (parts & (NMT_READ_HEAP | NMT_READ_INHERITANCE))
+        reading->inheritance = nmt_inheritance_read(view, reading->vmas, reading->resident);
     if (parts & NMT_READ_HEAP) {
         g_autoptr(GArray) present = nmt_pagemap_present(view, reading->vmas, true);
         struct nmt_memory memory = nmt_memory_open(view);
