@@ -35,6 +35,7 @@ int nmt_command_attach(int argc, char **argv)
 
     nmt_settings_parse(&settings, &syntax, argc, argv);
     pid_t pid = nmt_settings_pid(&settings);
+    settings.trace.is_service = settings.trace.follow;
     struct nmt_proc *proc =
         nmt_settings_prepare(&settings, &error) ? nmt_proc_open(pid, &error) : NULL;
     int status = proc ? attach(&settings, proc) : nmt_say_error(error, NMT_EXIT_FAILED);

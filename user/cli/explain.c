@@ -8,19 +8,21 @@
 #include "cli/deliver.h"
 #include "cli/messages.h"
 #include "cli/session.h"
+#include "cli/subject.h"
 #include "export/text_causes.h"
 #include "proc/spare.h"
 #include "session/inspect.h"
 #include "source/corefile/core_file.h"
 
 static const struct nmt_syntax syntax = {
-    .operands = "PID|FILE",
+    .operands = "PID...|FILE",
     .summary =
-        "Name what a process's memory is going to, and the code behind it, on one screen. It "
+        "Name what the memory of processes and their descendants is going to, and the code behind "
+        "it, on one screen. --cgroup or --comm takes the place of PIDs. It "
         "watches for 10 s at level sampled, within 5% of a core. FILE is a snapshot, a recording "
         "or a core file. Without root it gives the census of your own process.",
-    .operand_count = 1,
-    .groups = NMT_OPTIONS_EXPLAIN | NMT_OPTIONS_TARGET | NMT_OPTIONS_TRACE,
+    .operand_count = NMT_OPERANDS_ANY,
+    .groups = NMT_OPTIONS_EXPLAIN | NMT_OPTIONS_TARGET | NMT_OPTIONS_TRACE | NMT_OPTIONS_FILTER,
     .usage_status = NMT_EXIT_USAGE,
     .level = "sampled",
     .duration = 10 * NMT_SECOND,
@@ -99,15 +101,33 @@ static bool explain_without_probes(struct nmt_session *session, pid_t pid, const
     return deliver(session->settings, snapshot, error);
 }
 
-static bool explain_process(struct nmt_settings *settings, pid_t pid)
+/* The first of the PIDs that is there. The others are then warned of, as they are tried again. */
+static struct nmt_proc *open_first(struct nmt_subject_operands *subject, GError **error)
+{
+    struct nmt_proc *proc = nmt_proc_open(subject->pid, error);
+
+    for (guint i = 0; !proc && i < subject->more_pids->len; i++) {
+        pid_t *other = &g_array_index(subject->more_pids, pid_t, i);
+
+        if ((proc = nmt_proc_open(*other, NULL))) {
+            *other = subject->pid;
+            subject->pid = proc->pid;
+            g_clear_error(error);
+        }
+    }
+    return proc;
+}
+
+static bool explain_processes(struct nmt_settings *settings, struct nmt_subject_operands *subject)
 {
     g_autoptr(GError) error = NULL;
-    struct nmt_proc *proc = nmt_proc_open(pid, &error);
+    struct nmt_proc *proc = subject->pid ? open_first(subject, &error) : NULL;
+    pid_t pid = subject->pid;
     struct nmt_session session;
 
-    if (!proc)
+    if (error)
         return nmt_say_error(error, false);
-    g_autofree char *name = nmt_proc_comm(proc);
+    g_autofree char *name = proc ? nmt_proc_comm(proc) : g_strdup("and all that come to match");
     nmt_session_begin(&session, settings, false);
     /* Its warnings are part of the answer. */
     settings->trace.warn = NULL;
@@ -130,10 +150,13 @@ int nmt_command_explain(int argc, char **argv)
     nmt_settings_parse(&settings, &syntax, argc, argv);
     choose_format(&settings);
     settings.trace.census.is_wanted = true;
-    pid_t pid = nmt_settings_pid_or_file(&settings, "snapshot, recording or core file");
+    settings.trace.follow = true;
+    struct nmt_subject_operands subject =
+        nmt_subject_parse(&settings, "snapshot, recording or core file");
     bool done = !nmt_settings_prepare(&settings, &error) ? nmt_say_error(error, false)
-                : pid                                    ? explain_process(&settings, pid)
-                      : explain_file(&settings, settings.operands[0]);
+                : subject.file                           ? explain_file(&settings, subject.file)
+                                                         : explain_processes(&settings, &subject);
+    nmt_subject_clear(&subject);
     nmt_settings_clear(&settings);
     return done ? 0 : NMT_EXIT_FAILED;
 }

@@ -4,22 +4,26 @@
 #include "cli/commands.h"
 #include "cli/deliver.h"
 #include "cli/messages.h"
+#include "cli/subject.h"
 #include "proc/spare.h"
 #include "session/inspect.h"
 
 static const struct nmt_syntax syntax = {
-    "PID|CORE",
-    "Account for a process's memory at once, with no probes and without stopping it; or for that "
-    "in a core file.",
-    1, NMT_OPTIONS_REPORT | NMT_OPTIONS_VIEWS | NMT_OPTIONS_TARGET | NMT_OPTIONS_CENSUS,
+    "PID...|CORE",
+    "Account for the memory of processes at once, with no probes and without stopping them; or for "
+    "that "
+    "in a core file. --follow adds their descendants; --cgroup or --comm takes the place of PIDs.",
+    NMT_OPERANDS_ANY,
+    NMT_OPTIONS_REPORT | NMT_OPTIONS_VIEWS | NMT_OPTIONS_TARGET | NMT_OPTIONS_CENSUS |
+        NMT_OPTIONS_FILTER,
     .usage_status = NMT_EXIT_USAGE};
 
-static struct nmt_snapshot *inspect(struct nmt_settings *settings, pid_t pid, GError **error)
+static struct nmt_snapshot *inspect(struct nmt_settings *settings, pid_t pid, const char *core,
+                                    GError **error)
 {
-    const char *core = settings->operands[0];
     const char *outputs[] = {settings->snapshot_path, settings->report_path};
 
-    for (size_t i = 0; !pid && i < G_N_ELEMENTS(outputs); i++) {
+    for (size_t i = 0; core && i < G_N_ELEMENTS(outputs); i++) {
         if (outputs[i] && nmt_output_same_file(outputs[i], core)) {
             nmt_fail(error, EINVAL, "%s is named twice, and would be overwritten", core);
             return NULL;
@@ -28,8 +32,8 @@ static struct nmt_snapshot *inspect(struct nmt_settings *settings, pid_t pid, GE
     if (!nmt_settings_prepare(settings, error))
         return NULL;
     nmt_spare_others();
-    return pid ? nmt_inspect(pid, &settings->trace, error)
-               : nmt_inspect_core(core, &settings->trace, error);
+    return !core ? nmt_inspect(pid, &settings->trace, error)
+                 : nmt_inspect_core(core, &settings->trace, error);
 }
 
 int nmt_command_inspect(int argc, char **argv)
@@ -38,11 +42,12 @@ int nmt_command_inspect(int argc, char **argv)
     struct nmt_settings settings;
 
     nmt_settings_parse(&settings, &syntax, argc, argv);
-    struct nmt_snapshot *snapshot =
-        inspect(&settings, nmt_settings_pid_or_file(&settings, "core file"), &error);
+    struct nmt_subject_operands subject = nmt_subject_parse(&settings, "core file");
+    struct nmt_snapshot *snapshot = inspect(&settings, subject.pid, subject.file, &error);
     bool done =
         snapshot ? nmt_deliver_snapshot(&settings, snapshot, stdout) : nmt_say_error(error, false);
     nmt_snapshot_free(snapshot);
+    nmt_subject_clear(&subject);
     nmt_settings_clear(&settings);
     return done ? 0 : NMT_EXIT_FAILED;
 }

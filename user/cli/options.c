@@ -13,7 +13,8 @@ static const struct {
     {NMT_OPTIONS_TRACE,
      {"duration", KEY_DURATION, "TIME", 0, "Stop tracing after 30, 500ms, 5m, 1h30m, 1d...", 1}},
     {NMT_OPTIONS_TRACE, {"level", KEY_LEVEL, "LEVEL", 0, NMT_EACH_LEVEL(LEVEL_HELP), 1}},
-    {NMT_OPTIONS_TRACE, {"follow", KEY_FOLLOW, NULL, 0, "Trace child processes too", 1}},
+    {NMT_OPTIONS_TRACE | NMT_OPTIONS_FILTER,
+     {"follow", KEY_FOLLOW, NULL, 0, "Take all descendants too, present and future", 1}},
     {NMT_OPTIONS_TRACE,
      {"max-overhead", KEY_MAX_OVERHEAD, "PCT", 0,
       "The share of a core for probes: at level sampled, by default 1; at others, past which it "

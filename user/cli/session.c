@@ -103,8 +103,11 @@ void nmt_session_announce(const struct nmt_session *session, pid_t pid, const ch
         settings->duration ? g_strdup_printf("for %g s", nmt_clock_seconds(settings->duration))
                            : g_strdup(pid ? "until Ctrl-C or its exit" : "until Ctrl-C");
 
-    nmt_say("tracing %s (%s) at level %s %s", subject, name, nmt_level_names[settings->trace.level],
-            until);
+    g_autofree char *others =
+        pid && count > 1 ? g_strdup_printf(" and %" PRIu64 " more", count - 1) : g_strdup("");
+
+    nmt_say("tracing %s (%s)%s at level %s %s", subject, name, others,
+            nmt_level_names[settings->trace.level], until);
 }
 
 /* SIGUSR1 asks us for a snapshot, and would kill a command that does not expect it. */

@@ -209,7 +209,8 @@ static void take_operands(const struct parse *parse, struct argp_state *state)
     int count = state->argc - state->next;
     int wanted = parse->syntax->operand_count;
 
-    int least = wanted >= 0 ? wanted : wanted != NMT_OPERANDS_ONE_AT_MOST;
+    int least =
+        wanted >= 0 ? wanted : wanted != NMT_OPERANDS_ONE_AT_MOST && wanted != NMT_OPERANDS_ANY;
     int most = wanted >= 0 ? wanted : wanted == NMT_OPERANDS_ONE_AT_MOST ? 1 : INT_MAX;
 
     if (count < least || count > most)

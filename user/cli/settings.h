@@ -28,7 +28,8 @@ struct nmt_settings {
 enum {
     NMT_OPERANDS_COMMAND = -1, /* which ends the options */
     NMT_OPERANDS_SOME = -2,
-    NMT_OPERANDS_ONE_AT_MOST = -3
+    NMT_OPERANDS_ONE_AT_MOST = -3,
+    NMT_OPERANDS_ANY = -4
 };
 
 struct nmt_syntax {

@@ -15,6 +15,7 @@ enum nmt_cause_kind {
     NMT_CAUSE_MAPPING,
     NMT_CAUSE_SHARED,
     NMT_CAUSE_CACHE,
+    NMT_CAUSE_COPIED,
     NMT_CAUSE_KIND_COUNT
 };
 
@@ -49,6 +50,10 @@ struct nmt_cause {
     char *holder;
     GArray *sites;            /* uint32_t refs, the largest first */
     bool has_other_functions; /* beyond those two, which made a good part of the bytes */
+
+    /* Only in a service: uint32_t, of the processes that it sums. `process` is the first. */
+    GArray *pids;
+    uint32_t unexamined; /* of those, the ones that count only because they grow alike */
 
     /* The largest of its parts, if that is a runtime's site; it may have no frames. */
     const struct nmt_site_info *runtime_site;

@@ -109,6 +109,9 @@ static void describe_other(GString *text, const struct nmt_cause *cause, const c
                         unjoined_threads(cause), size.text);
     else if (cause->kind == NMT_CAUSE_THREADS)
         g_string_printf(text, "The stacks of %" PRIu64 " threads hold %s", cause->count, size.text);
+    else if (cause->kind == NMT_CAUSE_COPIED)
+        g_string_printf(text, "%s that was shared with the parent process has been copied",
+                        size.text);
     else if (cause->kind == NMT_CAUSE_MAPPING)
         g_string_printf(text, "%s holds %s",
                         cause->type ? cause->type : "Anonymous memory outside malloc", size.text);
@@ -118,9 +121,10 @@ static void describe_other(GString *text, const struct nmt_cause *cause, const c
                         cause->type ? " " : "", cause->type ? cause->type : "", size.text);
     if (origin)
         g_string_append_printf(text, ", %s by %s",
-                               cause->kind == NMT_CAUSE_THREADS ? "started"
-                               : cause->is_by_touch             ? "first touched"
-                                                                : "mapped",
+                               cause->kind == NMT_CAUSE_THREADS  ? "started"
+                               : cause->kind == NMT_CAUSE_COPIED ? "on writes"
+                               : cause->is_by_touch              ? "first touched"
+                                                                 : "mapped",
                                origin);
 }
 
@@ -156,6 +160,13 @@ static char *describe(const struct nmt_cause *cause)
     GString *text = g_string_new(of_runtime);
     if (!of_runtime)
         (cause->kind <= NMT_CAUSE_LIVE ? describe_blocks : describe_other)(text, cause, origin);
+    if (cause->pids && cause->pids->len > 1)
+        g_string_append_printf(text, ", in %u processes", cause->pids->len);
+    else if (cause->pids)
+        g_string_append_printf(text, ", in process %u (%s)", cause->process->pid,
+                               cause->process->comm);
+    if (cause->unexamined)
+        g_string_append_printf(text, " (estimated for %u that grow alike)", cause->unexamined);
     if (gain)
         g_string_append_printf(text, ", and %s", gain);
     else if (cause->is_growing)
@@ -181,6 +192,8 @@ static char *describe_evidence(const struct nmt_cause *cause)
                                    ? "%s: %" PRIu64 " of its sampled objects are live"
                                    : "%s from %" PRIu64 " of its new objects that stayed live",
                                basis, cause->samples);
+    if (cause->kind == NMT_CAUSE_COPIED)
+        return g_strdup_printf("%s: it wrote to %" PRIu64 " sampled pages", basis, cause->samples);
     if (cause->is_by_touch)
         return g_strdup_printf("%s: it touched %" PRIu64 " sampled pages first", basis,
                                cause->samples);
@@ -244,6 +257,9 @@ static char *advise(const struct nmt_cause *cause, const struct nmt_snapshot *sn
                 : "It is a runtime's heap or a pool, which its own profiler can see into.");
     case NMT_CAUSE_SHARED:
         return g_strdup("Every process that maps it counts it. Shrink or remove it to free it.");
+    case NMT_CAUSE_COPIED:
+        return g_strdup("A page becomes a worker's own when it or its parent writes to it. Keep "
+                        "what they share apart from what they change, or use fewer workers.");
     case NMT_CAUSE_CACHE:
         return g_strdup(
             "The kernel can drop the pages that are not written to, when it needs room.");

@@ -10,8 +10,11 @@
 #include "diagnose/cause_words.h"
 #include "diagnose/death.h"
 #include "diagnose/review.h"
+#include "diagnose/service.h"
+#include "diagnose/sharing.h"
 
 #define MAX_CAUSES 20
+#define LEAST_SUMMED_BYTES (64 * NMT_KIB)
 #define LEAST_BYTES (16 * NMT_KIB)
 /* A busy process can have this much called lost in error. */
 #define LEAST_LOST_PERCENT 0.5
@@ -34,9 +37,10 @@ double nmt_cause_weight(const struct nmt_cause *cause)
 {
     if (cause->process->oom_killed)
         return (double)cause->bytes + (double)cause->gained;
-    return (double)cause->bytes + (cause->is_growing && !cause->process->exited
-                                       ? (double)cause->growth * NMT_SECONDS_AHEAD
-                                       : 0);
+    /* Copies rank with the originals that they double. */
+    return (double)cause->bytes * (cause->kind == NMT_CAUSE_COPIED ? 2 : 1) +
+           (cause->is_growing && !cause->process->exited ? (double)cause->growth * NMT_SECONDS_AHEAD
+                                                         : 0);
 }
 
 static void clear_cause(void *data)
@@ -48,6 +52,7 @@ static void clear_cause(void *data)
     for (size_t i = 0; i < G_N_ELEMENTS(strings); i++)
         g_free(strings[i]);
     g_array_unref(cause->sites);
+    g_clear_pointer(&cause->pids, g_array_unref);
 }
 
 static int compare_causes(const void *one, const void *other)
@@ -72,11 +77,13 @@ static bool may_be_garbage(const struct nmt_cause *cause, const struct nmt_snaps
     return false;
 }
 
+/* In a service they are not yet in words, and may add up to something worth telling. */
 static void add_causes(GArray *causes, const struct nmt_snapshot *snapshot,
-                       const struct nmt_process_info *process)
+                       const struct nmt_process_info *process, bool is_in_service)
 {
     g_autoptr(nmt_own_code_t) own = nmt_own_code_new(process);
     g_autoptr(GArray) parts = nmt_parts_of(snapshot, process);
+    nmt_sharing_adjust(parts, snapshot, process, is_in_service);
     struct nmt_slope rss = nmt_resident_slope(process);
     GHashTableIter iterator;
 
@@ -94,13 +101,30 @@ static void add_causes(GArray *causes, const struct nmt_snapshot *snapshot,
                                   .is_growing = slope.is_rising,
                                   .growth = llround(slope.bytes_per_second)};
 
-        if (!is_worth_telling(&cause))
+        if (!is_worth_telling(&cause) && (!is_in_service || cause.bytes < LEAST_SUMMED_BYTES))
             continue;
         nmt_cause_name(&cause, draft, snapshot, own);
         cause.is_growing = cause.is_growing && !may_be_garbage(&cause, snapshot);
-        nmt_cause_put_in_words(&cause, snapshot);
+        if (!is_in_service)
+            nmt_cause_put_in_words(&cause, snapshot);
         g_array_append_val(causes, cause);
     }
+}
+
+static void add_service_causes(GArray *causes, const struct nmt_snapshot *snapshot)
+{
+    for (guint i = 0; i < snapshot->processes->len; i++)
+        if (nmt_service_counts(snapshot, snapshot->processes->pdata[i]))
+            add_causes(causes, snapshot, snapshot->processes->pdata[i], true);
+    nmt_service_sum(causes);
+    for (guint i = causes->len; i-- > 0;) {
+        if (is_worth_telling(nmt_cause_at(causes, i)))
+            nmt_cause_put_in_words(&g_array_index(causes, struct nmt_cause, i), snapshot);
+        else
+            g_array_remove_index_fast(causes, i);
+    }
+    g_array_sort(causes, compare_causes);
+    g_array_set_size(causes, MIN(causes->len, MAX_CAUSES));
 }
 
 GArray *nmt_causes(const struct nmt_snapshot *snapshot, const struct nmt_process_info *process)
@@ -108,8 +132,12 @@ GArray *nmt_causes(const struct nmt_snapshot *snapshot, const struct nmt_process
     GArray *causes = g_array_new(FALSE, FALSE, sizeof(struct nmt_cause));
 
     g_array_set_clear_func(causes, clear_cause);
-    for (guint i = 0; i < (process ? 1 : snapshot->processes->len); i++) {
-        add_causes(causes, snapshot, process ? process : snapshot->processes->pdata[i]);
+    bool is_service = !process && nmt_is_service(snapshot);
+
+    if (is_service)
+        add_service_causes(causes, snapshot);
+    for (guint i = 0; !is_service && i < (process ? 1 : snapshot->processes->len); i++) {
+        add_causes(causes, snapshot, process ? process : snapshot->processes->pdata[i], false);
         g_array_sort(causes, compare_causes);
         g_array_set_size(causes, MIN(causes->len, MAX_CAUSES));
     }

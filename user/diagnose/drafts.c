@@ -118,7 +118,7 @@ static char *key_by_place(const struct nmt_part *part)
 
 static char *key_by_source(const struct nmt_weighed_part *weighed)
 {
-    return weighed->frame.function
+    return weighed->frame.function && weighed->part.kind != NMT_CAUSE_COPIED
                ? g_strdup_printf("%d from %s", weighed->part.kind, weighed->frame.function)
                : key_by_place(&weighed->part);
 }

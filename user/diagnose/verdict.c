@@ -8,6 +8,7 @@
 #include "diagnose/cause_words.h"
 #include "diagnose/death_words.h"
 #include "diagnose/review.h"
+#include "diagnose/service.h"
 #include "snapshot/growth.h"
 #include "snapshot/staleness.h"
 
@@ -50,7 +51,10 @@ static const char *all_clear(const struct nmt_snapshot *snapshot)
     for (guint i = 0; i < snapshot->processes->len; i++) {
         const struct nmt_process_info *process = snapshot->processes->pdata[i];
 
-        if (!i || !process->exited) {
+        if (nmt_is_service(snapshot) && !nmt_growth_is_known(&process->census) &&
+            nmt_snapshot_has(snapshot, NMT_FIGURE_SAMPLES)) {
+            has_swollen |= !process->exited && !nmt_service_is_still(process);
+        } else if (!i || !process->exited) {
             struct nmt_watch_summary watch = nmt_advisers_summarise(process);
 
             has_growth &= knows_growth(snapshot, process) && (!watch.grounds || watch.knows_growth);
@@ -81,6 +85,8 @@ char *nmt_verdict(const struct nmt_snapshot *snapshot, const GArray *causes)
     for (guint i = causes->len; i-- > 0;)
         if (is_leak(nmt_cause_at(causes, i)) || nmt_cause_at(causes, i)->is_growing)
             trouble = nmt_cause_at(causes, i);
+    if (!first && snapshot->is_service && !snapshot->processes->len)
+        return g_strdup("No process matched, so none was looked at.");
     if (!first)
         return g_strdup(all_clear(snapshot));
     if (trouble == first)
@@ -172,6 +178,10 @@ char **nmt_blind_spots(const struct nmt_snapshot *snapshot, const struct nmt_pro
     char *stale = nmt_process_stale_notice(process);
     const struct nmt_cause *first = causes->len ? nmt_cause_at(causes, 0) : NULL;
 
+    char *of_service = nmt_service_caveat(snapshot);
+
+    if (of_service)
+        g_ptr_array_add(spots, of_service);
     if (unnamed)
         g_ptr_array_add(spots, g_strdup(unnamed));
     if (first && first->function && !first->line)

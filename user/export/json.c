@@ -8,6 +8,7 @@
 #include "export/json_system.h"
 #include "export/json_timeline.h"
 #include "export/presenter.h"
+#include "export/service.h"
 #include "snapshot/staleness.h"
 
 static json_t *kernel_figures(const struct nmt_kernel_info *kernel)
@@ -20,10 +21,10 @@ static json_t *kernel_figures(const struct nmt_kernel_info *kernel)
         cgroup =
             json_pack("{ss sI so?}", "path", kernel->cgroup, "usage", kernel->cgroup_usage, "limit",
                       kernel->cgroup_limit ? json_integer((json_int_t)kernel->cgroup_limit) : NULL);
-    return json_pack("{sf sI sI sI sI sI sI so?}", "age", nmt_clock_seconds(kernel->age), "vm_size",
-                     kernel->vm_size, "rss", kernel->rss, "pss", kernel->pss, "swap", kernel->swap,
-                     "transparent_huge_pages", kernel->transparent_huge, "hugetlb", kernel->hugetlb,
-                     "cgroup", cgroup);
+    return json_pack("{sf sI sI sI sI sI sI sI so?}", "age", nmt_clock_seconds(kernel->age),
+                     "vm_size", kernel->vm_size, "rss", kernel->rss, "pss", kernel->pss, "private",
+                     kernel->unshared, "swap", kernel->swap, "transparent_huge_pages",
+                     kernel->transparent_huge, "hugetlb", kernel->hugetlb, "cgroup", cgroup);
 }
 
 static json_t *thread_figures(const struct nmt_process_info *process)
@@ -178,6 +179,8 @@ void nmt_json_report(FILE *stream, const struct nmt_snapshot *snapshot,
     nmt_json_members(stream, nmt_json_causes(snapshot));
     fputs(", ", stream);
     nmt_json_members(stream, nmt_json_system(snapshot));
+    fputs(", ", stream);
+    nmt_json_members(stream, nmt_json_service(snapshot));
     fputs(", \"processes\": [", stream);
     for (guint i = 0; i < snapshot->processes->len; i++) {
         nmt_json_separate(stream, i);

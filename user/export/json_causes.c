@@ -21,6 +21,12 @@ static json_t *members_of(const struct nmt_cause *cause)
         integer_if(cause->line, cause->line), "second_function", cause->second, "type", cause->type,
         "count", integer_if(cause->count, (int64_t)cause->count), "holder", cause->holder, "sites",
         sites, "evidence", cause->evidence, "text", cause->text, "advice", cause->advice);
+    json_t *pids = json_array();
+    for (guint i = 0; i < (cause->pids ? cause->pids->len : 1); i++)
+        json_array_append_new(pids,
+                              json_integer(cause->pids ? g_array_index(cause->pids, uint32_t, i)
+                                                       : cause->process->pid));
+    json_object_set_new(object, "pids", pids);
     if (cause->process->death.is_known)
         json_object_set_new(object, "gained", json_integer((json_int_t)cause->gained));
     return object;

@@ -2,8 +2,10 @@
 
 #include "base/arithmetic.h"
 #include "base/clock.h"
+#include "diagnose/service.h"
 #include "export/exports.h"
 #include "export/presenter.h"
+#include "export/service.h"
 #include "export/text_causes.h"
 #include "export/text_heap.h"
 #include "export/text_peak.h"
@@ -51,6 +53,9 @@ static void put_kernel_figures(const struct nmt_text *text, const struct nmt_ker
     fprintf(text->stream, "       kernel: rss=%s, swap=%s, transparent huge pages=%s, hugetlb=%s\n",
             scaled(text, kernel->rss).text, scaled(text, kernel->swap).text,
             scaled(text, kernel->transparent_huge).text, scaled(text, kernel->hugetlb).text);
+    if (kernel->pss && kernel->unshared)
+        fprintf(text->stream, "       of rss: pss=%s, private=%s\n", scaled(text, kernel->pss).text,
+                scaled(text, kernel->unshared).text);
     if (!kernel->cgroup)
         return;
     fprintf(text->stream, "       cgroup: usage=%s, limit=%s, in ",
@@ -241,6 +246,16 @@ void nmt_text_report(FILE *stream, const struct nmt_snapshot *snapshot,
 
     if (snapshot->is_system)
         nmt_text_system(&text, snapshot);
+    if (snapshot->is_service && !snapshot->is_system && snapshot->processes->len != 1 &&
+        !options->timeline) {
+        g_autofree char *caveat = nmt_service_caveat(snapshot);
+
+        nmt_text_service(&text, snapshot, G_MAXUINT);
+        if (caveat)
+            nmt_text_warning(&text, caveat);
+        nmt_text_causes(&text, snapshot, NULL);
+        fputc('\n', stream);
+    }
 
     for (guint i = 0; i < snapshot->processes->len; i++) {
         const struct nmt_process_info *process = snapshot->processes->pdata[i];

@@ -8,8 +8,10 @@
 #include "diagnose/findings.h"
 #include "diagnose/own_code.h"
 #include "diagnose/review.h"
+#include "diagnose/service.h"
 #include "diagnose/verdict.h"
 #include "export/exports.h"
+#include "export/service.h"
 #include "export/text_peak.h"
 
 #define SHOWN_ROWS 4
@@ -58,8 +60,9 @@ static char *shortened(const char *name)
 static void put_figures(const struct nmt_text *text, const struct nmt_cause *cause, guint place,
                         bool names_process)
 {
-    static const char *const titles[] = {"Lost",          "Held",   "Live",          "Retention",
-                                         "Thread stacks", "Mapped", "Shared memory", "Mapped file"};
+    static const char *const titles[] = {"Lost",          "Held",          "Live",
+                                         "Retention",     "Thread stacks", "Mapped",
+                                         "Shared memory", "Mapped file",   "Copied"};
     g_autofree char *contents = nmt_cause_contents(cause);
     g_autofree char *label = g_strdup_printf("%u. ", place);
     g_autofree char *gain = nmt_death_gain(cause);
@@ -77,7 +80,10 @@ static void put_figures(const struct nmt_text *text, const struct nmt_cause *cau
         g_string_append(line, cause->has_growth ? "not growing steadily" : "growth not measured");
     if (contents || cause->type)
         g_string_append_printf(line, ": %s", contents ? contents : cause->type);
-    if (names_process)
+    if (cause->pids && cause->pids->len > 1)
+        g_string_append_printf(line, ", in %u processes, such as %u (%s)", cause->pids->len,
+                               cause->process->pid, cause->process->comm);
+    else if (names_process)
         g_string_append_printf(line, ", in process %u (%s)", cause->process->pid,
                                cause->process->comm);
     put_wrapped(text, label, line->str);
@@ -157,7 +163,11 @@ static void put_rss(const struct nmt_text *text, const struct nmt_process_info *
     guint count = MIN(rows->len, SHOWN_ROWS);
     uint64_t rest = process->total.resident;
 
-    fprintf(text->stream, "RSS is %s:\n", nmt_size_label(rest).text);
+    fprintf(text->stream, "RSS is %s", nmt_size_label(rest).text);
+    if (process->kernel.unshared && !process->exited)
+        fprintf(text->stream, " (PSS %s, private %s)", nmt_size_label(process->kernel.pss).text,
+                nmt_size_label(process->kernel.unshared).text);
+    fputs(":\n", text->stream);
     for (guint i = 0; i <= count; i++) {
         struct row row =
             i < count ? g_array_index(rows, struct row, i) : (struct row){"The rest", rest};
@@ -217,7 +227,10 @@ void nmt_text_explanation(FILE *stream, const struct nmt_snapshot *snapshot,
         put_cause(&text, nmt_cause_at(causes, i));
     }
     fputc('\n', stream);
-    put_rss(&text, process);
+    if (nmt_is_service(snapshot) && !process->exited)
+        nmt_text_service(&text, snapshot, SHOWN_ROWS);
+    else
+        put_rss(&text, process);
     nmt_text_peak_in_brief(&text, process);
     put_list(&text, "Also:", remarks, SHOWN_NOTES);
     fputc('\n', stream);
@@ -229,7 +242,8 @@ void nmt_text_causes(const struct nmt_text *text, const struct nmt_snapshot *sna
                      const struct nmt_process_info *process)
 {
     g_autoptr(GArray) causes = nmt_causes(snapshot, process);
-    g_auto(GStrv) remarks = nmt_remarks(snapshot, process, text->scale);
+    g_auto(GStrv) remarks =
+        process ? nmt_remarks(snapshot, process, text->scale) : g_new0(char *, 1);
 
     fputs(causes->len ? "\nCauses:\n" : "\nCauses: nothing stands out.\n", text->stream);
     for (guint i = 0; i < MIN(causes->len, NMT_SHOWN_CAUSES); i++) {

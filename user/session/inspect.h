@@ -5,6 +5,7 @@
 #include "core/context.h"
 #include "snapshot/snapshot.h"
 
+/* With the options' `more_pids` and `follow`; or with pid 0, of all that their filter takes. */
 struct nmt_snapshot *nmt_inspect(pid_t pid, const struct nmt_trace_options *options,
                                  GError **error);
 

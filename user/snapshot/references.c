@@ -76,14 +76,18 @@ static bool is_heap(G_GNUC_UNUSED struct check *check, const void *row)
     return ((const struct nmt_heap_info *)row)->allocator;
 }
 
+static bool is_group_site(struct check *check, const void *row)
+{
+    return ((const struct nmt_group_site *)row)->site_ref - 1 < check->process->sites->len;
+}
+
 static bool is_census_group(struct check *check, const void *row)
 {
     const GArray *sites = ((const struct nmt_census_group *)row)->sites;
     guint moments = ((const struct nmt_census_group *)row)->history->len;
 
     for (guint i = 0; i < sites->len; i++)
-        if (g_array_index(sites, struct nmt_group_site, i).site_ref - 1 >=
-            check->process->sites->len)
+        if (!is_group_site(check, &g_array_index(sites, struct nmt_group_site, i)))
             return false;
     return !moments || moments == check->process->census.moments->len;
 }
@@ -106,6 +110,7 @@ static const char *check_process(const struct nmt_process_info *process, uint64_
                   {"regions", process->regions, is_region},
                   {"heaps", process->heaps, is_heap},
                   {"census groups", process->census.groups, is_census_group},
+                  {"writers", process->sharing.writers, is_group_site},
                   {"intervals", process->timeline.intervals, is_interval},
                   {"timed events", process->timeline.events, is_event}};
     struct check check = {.process = process};

@@ -23,6 +23,10 @@ static char *advise(const struct nmt_cause *cause)
         return g_strdup(
             "No variable leads to these. If gc.collect() frees them, they are cycles: break those, "
             "or let the collector run. If not, an extension has leaked references.");
+    if (cause->kind == NMT_CAUSE_COPIED)
+        return g_strdup(
+            "Reading an object writes its reference count, and the collector writes to all. Call "
+            "gc.freeze() before the fork, and keep large shared data in bytes or arrays.");
     if (!cause->is_growing && g_strcmp0(cause->holder, NMT_PYTHON_SMALL_VARIABLES) == 0)
         return g_strdup("Most of it is the code and constants of the modules that were imported.");
     if (cause->kind == NMT_CAUSE_LIVE &&
