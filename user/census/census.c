@@ -8,6 +8,7 @@
 #include "census/places.h"
 #include "census/variables.h"
 #include "heap/allocators.h"
+#include "heap/statics.h"
 
 /* The most that each block costs, without its pointers: for its type alone, and for its holder. */
 #define BYTES_FOR_TYPE 18
@@ -19,6 +20,7 @@ struct taking {
     uint64_t max_bytes;
     struct nmt_census_modules *modules;
     struct nmt_classes *classes;
+    GArray *statics;
     struct nmt_graph graph;
     struct nmt_paths *paths;
     uint32_t *path_of; /* by block */
@@ -195,11 +197,13 @@ static void take(struct taking *taking, const struct nmt_census_view *view,
     nmt_census_modules_free(taking->modules);
 }
 
-static void list_blocks(const struct taking *taking, const struct nmt_census_view *view)
+static void list_blocks(struct taking *taking, const struct nmt_census_view *view)
 {
     struct nmt_census *census = taking->census;
     uint64_t began = nmt_clock_now();
 
+    g_clear_pointer(&taking->statics, g_array_unref);
+    taking->graph.earlier_statics = taking->statics = nmt_statics_load(&view->memory);
     census->blocks =
         nmt_block_list_new((uint32_t)MIN(taking->max_bytes / BYTES_FOR_TYPE, UINT32_MAX));
     census->heaps = nmt_allocators_read_heaps(&view->memory, census->blocks, true);
@@ -227,6 +231,7 @@ struct nmt_census *nmt_census_take(struct nmt_census_target *target,
     for (int tries = 1; tries < NMT_HEAP_TRIES && nmt_allocators_any_torn(census->heaps); tries++) {
         view = target->look(target, error);
         if (!view) {
+            g_array_unref(taking.statics);
             nmt_census_free(census);
             return NULL;
         }
@@ -241,6 +246,7 @@ struct nmt_census *nmt_census_take(struct nmt_census_target *target,
     } else {
         take(&taking, view, options);
     }
+    g_array_unref(taking.statics);
     if (!options->keeps_blocks || !census->groups)
         nmt_census_drop_blocks(census);
     census->info.duration = nmt_clock_now() - started;

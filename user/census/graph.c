@@ -1,6 +1,7 @@
 #include "census/graph.h"
 
 #include "census/reader.h"
+#include "heap/statics.h"
 
 #define WINDOW_WORDS (NMT_WINDOW_BYTES / sizeof(uint64_t))
 #define LOWEST_POINTER 0x10000
@@ -194,6 +195,24 @@ static void scan_root(const uint64_t *words, size_t count, uint64_t index, void 
     }
 }
 
+static void scan_earlier_globals(struct scan *scan)
+{
+    const GArray *statics = scan->graph->earlier_statics;
+    uint64_t start = scan->root->start & ~UINT64_C(7);
+
+    for (guint i = nmt_ranges_search(statics, start); i < statics->len; i++) {
+        const struct nmt_static_data *data = &g_array_index(statics, struct nmt_static_data, i);
+        uint64_t end = MIN(data->end, scan->root->end);
+
+        if (data->start >= end)
+            break;
+        for (uint64_t at = MAX(start, data->start); at < end; at += NMT_WINDOW_BYTES)
+            scan_root(data->words + (at - data->start) / sizeof(uint64_t),
+                      MIN(end - at, NMT_WINDOW_BYTES) / sizeof(uint64_t),
+                      (at - start) / sizeof(uint64_t), scan);
+    }
+}
+
 static void scan_roots(struct scan *scan, const GArray *roots)
 {
     g_autofree uint8_t *best_links = scan->best_links = g_malloc0(scan->graph->blocks->count + 1);
@@ -201,6 +220,8 @@ static void scan_roots(struct scan *scan, const GArray *roots)
     for (; scan->root_index < roots->len && scan->keeps_pointers; scan->root_index++) {
         scan->root = &g_array_index(roots, struct nmt_root, scan->root_index);
         nmt_word_reader_visit_root(&scan->reader, scan->root, scan_root, scan);
+        if (scan->root->kind == NMT_ROOT_GLOBAL)
+            scan_earlier_globals(scan);
     }
 }
 

@@ -37,6 +37,8 @@ struct nmt_used_words {
 struct nmt_graph {
     const struct nmt_block_list *blocks;
     struct nmt_open_language language;
+    /* Globals from before the blocks were listed. A list's newer head would be in no block. */
+    const GArray *earlier_statics;
     uint16_t *shapes; /* these three by block */
     uint16_t *digests;
     uint32_t *first_pointers;    /* and one more for the end */
@@ -67,7 +69,7 @@ nmt_graph_kind(const struct nmt_graph *graph, const struct nmt_classes *classes,
                : NULL;
 }
 
-/* Takes `blocks` and `language`. Returns false, with only the shapes, if the pointers need over
+/* Takes the first three members. Returns false, with only the shapes, if the pointers need over
  * `max_bytes`. */
 bool nmt_graph_scan(struct nmt_graph *graph, const struct nmt_census_view *view,
                     const GArray *roots, struct nmt_classes *classes, uint64_t max_bytes);

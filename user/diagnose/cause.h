@@ -67,3 +67,6 @@ struct nmt_cause {
     char *text;
     char *advice;
 };
+
+/* What it is ranked by: its size an hour from now, or after an OOM kill its size and gain. */
+double nmt_cause_weight(const struct nmt_cause *cause);

@@ -33,16 +33,6 @@ static bool is_worth_telling(const struct nmt_cause *cause)
     return cause->bytes >= CLAMP(process->total.resident / 100, LEAST_BYTES, NMT_MIN_NOTABLE_BYTES);
 }
 
-double nmt_cause_weight(const struct nmt_cause *cause)
-{
-    if (cause->process->oom_killed)
-        return (double)cause->bytes + (double)cause->gained;
-    /* Copies rank with the originals that they double. */
-    return (double)cause->bytes * (cause->kind == NMT_CAUSE_COPIED ? 2 : 1) +
-           (cause->is_growing && !cause->process->exited ? (double)cause->growth * NMT_SECONDS_AHEAD
-                                                         : 0);
-}
-
 static void clear_cause(void *data)
 {
     struct nmt_cause *cause = data;

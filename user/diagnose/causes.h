@@ -12,6 +12,3 @@ static inline const struct nmt_cause *nmt_cause_at(const GArray *causes, guint i
 {
     return &g_array_index(causes, struct nmt_cause, index);
 }
-
-/* What it is ranked by: its size an hour from now, or after an OOM kill its size and gain. */
-double nmt_cause_weight(const struct nmt_cause *cause);

@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "base/arithmetic.h"
-#include "diagnose/causes.h"
 #include "diagnose/sharing.h"
 
 /* Rates within this factor of each other are alike. */
