@@ -2,7 +2,7 @@
 
 from harness import *
 
-TABLE, SEGMENT = 40 * MIB, 24 * MIB
+TABLE, SEGMENT = 16 * MIB, 24 * MIB
 LEAK_RATE = 4 * 2048 * 50
 
 
@@ -71,7 +71,7 @@ def test_pages_that_workers_write_to_are_growth():
     master = start("write", 2)
     first = ask("explain", master, "-d2")["causes"][0]
     assert (first["kind"], first["function"], first["growing"]) == ("copied", "mark_rows", True)
-    assert first["growth"] == pytest.approx(2 * 32 * PAGE * 50, rel=0.3)
+    assert first["growth"] == pytest.approx(2 * 16 * PAGE * 50, rel=0.3)
 
 
 def test_follow_takes_the_children_that_exist():

@@ -12,7 +12,7 @@
 
 #define MIB (1 << 20)
 #define PAGE 4096
-#define TABLE_BYTES ((size_t)40 * MIB)
+#define TABLE_BYTES ((size_t)16 * MIB)
 #define SEGMENT_BYTES ((size_t)24 * MIB)
 #define TICK_MICROSECONDS 20000
 #define REQUESTS_A_TICK 4
@@ -36,7 +36,7 @@ __attribute__((noinline)) static void keep_request(void)
 
 __attribute__((noinline)) static void mark_rows(size_t first)
 {
-    for (size_t at = first; at < first + (size_t)32 * PAGE && at < TABLE_BYTES; at += PAGE)
+    for (size_t at = first; at < first + (size_t)16 * PAGE && at < TABLE_BYTES; at += PAGE)
         table[at]++;
 }
 
@@ -51,7 +51,7 @@ static void work(const char *mode, long number, const volatile char *segment, in
             if (!strcmp(mode, "leak_all") || (!strcmp(mode, "leak_one") && number == 1))
                 keep_request();
         if (!strcmp(mode, "write"))
-            mark_rows(tick * 32 * PAGE);
+            mark_rows(tick * 16 * PAGE);
         usleep(TICK_MICROSECONDS);
     }
 }

@@ -20,7 +20,6 @@ struct taking {
     uint64_t max_bytes;
     struct nmt_census_modules *modules;
     struct nmt_classes *classes;
-    GArray *statics;
     struct nmt_graph graph;
     struct nmt_paths *paths;
     uint32_t *path_of; /* by block */
@@ -197,13 +196,11 @@ static void take(struct taking *taking, const struct nmt_census_view *view,
     nmt_census_modules_free(taking->modules);
 }
 
-static void list_blocks(struct taking *taking, const struct nmt_census_view *view)
+static void list_blocks(const struct taking *taking, const struct nmt_census_view *view)
 {
     struct nmt_census *census = taking->census;
     uint64_t began = nmt_clock_now();
 
-    g_clear_pointer(&taking->statics, g_array_unref);
-    taking->graph.earlier_statics = taking->statics = nmt_statics_load(&view->memory);
     census->blocks =
         nmt_block_list_new((uint32_t)MIN(taking->max_bytes / BYTES_FOR_TYPE, UINT32_MAX));
     census->heaps = nmt_allocators_read_heaps(&view->memory, census->blocks, true);
@@ -215,11 +212,16 @@ struct nmt_census *nmt_census_take(struct nmt_census_target *target,
 {
     uint64_t started = nmt_clock_now();
     const struct nmt_census_view *view = target->look(target, error);
+    g_autoptr(GArray) statics = view ? nmt_statics_load(&view->memory) : NULL;
+
+    /* What those point to must be on pages that the view has. */
+    if (view && target->has_run(target))
+        view = target->look(target, error);
     if (!view)
         return NULL;
 
     struct nmt_census *census = g_new0(struct nmt_census, 1);
-    struct taking taking = {census, target,
+    struct taking taking = {census, target, .graph.earlier_statics = statics,
                             .max_bytes =
                                 options->max_bytes ? options->max_bytes : target->spare_memory / 2};
     nmt_schema_init(&nmt_census_schema, &census->info);
@@ -231,7 +233,6 @@ struct nmt_census *nmt_census_take(struct nmt_census_target *target,
     for (int tries = 1; tries < NMT_HEAP_TRIES && nmt_allocators_any_torn(census->heaps); tries++) {
         view = target->look(target, error);
         if (!view) {
-            g_array_unref(taking.statics);
             nmt_census_free(census);
             return NULL;
         }
@@ -246,7 +247,6 @@ struct nmt_census *nmt_census_take(struct nmt_census_target *target,
     } else {
         take(&taking, view, options);
     }
-    g_array_unref(taking.statics);
     if (!options->keeps_blocks || !census->groups)
         nmt_census_drop_blocks(census);
     census->info.duration = nmt_clock_now() - started;

@@ -29,7 +29,7 @@ static const struct nmt_census_view *look(struct nmt_census_target *target, GErr
     struct live_target *live = (struct live_target *)target;
 
     unsigned parts = NMT_READ_STACKS | NMT_READ_PRESENT |
-                     (live->looks++ < NMT_HEAP_TRIES ? NMT_READ_INHERITANCE : 0);
+                     (live->looks++ <= NMT_HEAP_TRIES ? NMT_READ_INHERITANCE : 0);
 
     nmt_reading_free(live->reading);
     g_clear_pointer(&live->threads, g_array_unref);
