@@ -16,6 +16,7 @@ from ending import ending
 from go_service import go_service
 from large_heaps import forks, free_chunks
 from node_service import node_service
+from peak import peak
 from python_service import python_service
 from rig import (
     MIB,
@@ -288,6 +289,7 @@ def system() -> None:
 
 PARTS: list[Callable[[], None]] = [
     pairs,
+    peak,
     programs,
     pages,
     sampled,

@@ -85,13 +85,14 @@ def test_lost_events(tmp_path):
     assert len(results) == 3 and all("events were lost" in result["text"] for result in results)
 
 
-def test_children_are_checked_and_a_late_attach_counts_the_old_heap(tmp_path):
-    twice = ["sh", "-c", '"$0" suite 100 20; "$0" suite 200 30; true', WORKLOADS / "peaks"]
-    run(twice, "--follow", "--heap", "-o", tmp_path / "a.nmt")
-    results = check(tmp_path / "a.nmt", "--max-lost=0", "--max-peak=1M", status=3)
-    assert by_function(results["lost"])["parse_header"] == 300000
-    assert results["peak"]["bytes"] == 38 * MIB + 200000
+def test_children_have_a_peak_but_no_census(tmp_path):
+    saved(tmp_path / "a.nmt", "suites", options=["--follow", "--heap"])
+    results = check(tmp_path / "a.nmt", "--max-lost=1G", "--max-peak=1M", status=1)
+    assert re.search(r"for process \d+ \(peaks\), it has no census", results["lost"]["text"])
+    assert results["peak"]["bytes"] == 20 * MIB + 200000
 
+
+def test_a_late_attach_counts_the_old_heap(tmp_path):
     target = Target(workload("peaks", "suite", 0, 1))
     target.advance()
     attach(target.pid, "-o", tmp_path / "b.nmt").stop()

@@ -1,5 +1,6 @@
 /* Programs whose highest moment is not their last, and programs that run until they are killed. */
 #include <sys/mman.h>
+#include <sys/wait.h>
 
 #include "workload.h"
 
@@ -44,6 +45,24 @@ SCENARIO(suite)
         parse_header();
     sort_batch(number(arguments[1]) * MIB);
     wipe_stack();
+}
+
+/* Two suites, each in a child: 100 headers and 10 MiB, and then twice that. */
+SCENARIO(suites)
+{
+    for (size_t i = 1; i <= 2; i++) {
+        pid_t child = fork();
+
+        if (child) {
+            require(waitpid(child, NULL, 0) == child, "waitpid");
+            continue;
+        }
+        for (size_t header = 0; header < 100 * i; header++)
+            parse_header();
+        sort_batch(10 * i * MIB);
+        wipe_stack();
+        exit(0);
+    }
 }
 
 /* Two spikes of these MiB, one after the other. */
@@ -103,4 +122,4 @@ SCENARIO(uploads)
     run_threads(UPLOADERS, upload_for_ever, NULL);
 }
 
-MAIN(ENTRY(suite), ENTRY(spikes), ENTRY(scratch), ENTRY(uploads))
+MAIN(ENTRY(suite), ENTRY(suites), ENTRY(spikes), ENTRY(scratch), ENTRY(uploads))

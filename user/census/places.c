@@ -48,6 +48,7 @@ void nmt_places_note(struct nmt_census *census, const struct nmt_census_view *vi
                      const GArray *roots)
 {
     census->resident = g_array_ref((GArray *)view->memory.resident);
+    census->present = nmt_spans_measure(census->resident, 0, UINT64_MAX);
     census->unread = nmt_heaps_unread(census->heaps);
     g_autoptr(GArray) mappings = nmt_spans_new();
 

@@ -16,7 +16,8 @@
 
 struct nmt_census {
     uint64_t started;
-    uint64_t listed;             /* about when the blocks were */
+    uint64_t listed;  /* about when the blocks were */
+    uint64_t present; /* about the RSS then; only with `keeps_blocks`, but it outlasts them */
     struct nmt_census_info info; /* its groups have no sites */
     GArray *heaps;               /* struct nmt_heap, without their span sets */
     GPtrArray *warnings;

@@ -13,6 +13,7 @@ struct inquest {
     uint64_t *claims;              /* by id: the most that each may be given in this round */
     uint64_t unread;               /* RSS that the last reading lacks, and no site has got yet */
     bool was_idle;
+    bool is_unread_recent; /* the last reading is no older than the gains */
 };
 
 static struct nmt_ledger_site *row_of(const struct inquest *inquest, uint32_t id)
@@ -29,7 +30,7 @@ static uint64_t recent_gain(const struct inquest *inquest, uint32_t id)
                                           then.bytes[nmt_marks_recent(&inquest->account->marks)]);
 }
 
-/* Shares `bytes` by the claims, which it clears, and counts them as gained. Returns the rest. */
+/* Shares `bytes` by the claims, which it clears. Returns the rest. */
 static uint64_t share_out(const struct inquest *inquest, uint64_t bytes)
 {
     double claimed = 0;
@@ -41,7 +42,7 @@ static uint64_t share_out(const struct inquest *inquest, uint64_t bytes)
         uint64_t given = MIN((uint64_t)(share * (double)inquest->claims[id]), bytes);
 
         inquest->sites[id].bytes += given;
-        inquest->sites[id].gained += given;
+        inquest->sites[id].gained += inquest->is_unread_recent ? given : 0;
         inquest->claims[id] = 0;
         bytes -= given;
     }
@@ -65,6 +66,10 @@ static void share_by_calls(struct inquest *inquest, bool saw_all_calls)
     for (uint32_t id = 1; id < inquest->ledger->sites->len; id++)
         inquest->claims[id] = MIN(room_of(inquest, id), recent_gain(inquest, id));
     inquest->unread = share_out(inquest, unread);
+    /* The reading may be older than those gains. */
+    for (uint32_t id = 1; id < inquest->ledger->sites->len; id++)
+        inquest->claims[id] = recent_gain(inquest, id) ? room_of(inquest, id) : 0;
+    inquest->unread = share_out(inquest, inquest->unread);
     /* Older blocks were being filled, unless the rest may be only the new blocks' headers. */
     if (!saw_all_calls || inquest->unread <= unread / 2)
         return;
@@ -107,11 +112,12 @@ static void claim_late_touch(const struct nmt_block *touch, void *data)
 static void share_since_census(struct inquest *inquest)
 {
     const struct nmt_process *process = inquest->process;
-    uint64_t known = nmt_spans_measure(process->census->resident, 0, UINT64_MAX);
+    uint64_t known = process->census->present;
 
     for (uint32_t id = 1; id < inquest->ledger->sites->len; id++)
         known += inquest->sites[id].gained;
     inquest->unread = nmt_excess(process->final_rss, known);
+    inquest->is_unread_recent = true;
     nmt_blocks_each(process->samples->touches, claim_late_touch, inquest);
     inquest->unread = share_out(inquest, inquest->unread);
 }
@@ -167,8 +173,12 @@ void nmt_freeze_death(const struct nmt_process *process, struct nmt_ledger *ledg
         sites,
         claims,
         g_array_index(ledger->categories, struct nmt_usage, NMT_CATEGORY_SINCE_READING).resident,
-        process->exited_at > process->account->marks.next_turn + LONGEST_STALL};
+        process->exited_at > process->account->marks.next_turn + LONGEST_STALL,
+        false};
 
+    date_death(&inquest, &info->death);
+    inquest.is_unread_recent = (process->reading ? process->reading->started : process->began) >=
+                               process->context->started + info->death.since;
     for (uint32_t id = 1; id < ledger->sites->len; id++)
         if (nmt_site_holding(nmt_account_site(process->account, id)))
             sites[id].bytes = row_of(&inquest, id)->usage.resident;
@@ -176,10 +186,10 @@ void nmt_freeze_death(const struct nmt_process *process, struct nmt_ledger *ledg
         share_by_faults(&inquest);
     share_by_calls(&inquest, nmt_context_measures(process->context, NMT_FIGURE_BLOCKS));
     take_gains(&inquest);
-    if (process->samples && process->census && process->census->resident)
+    if (process->samples && process->census && process->census->present)
         share_since_census(&inquest);
     for (uint32_t id = 1; id < ledger->sites->len; id++)
         nmt_ledger_credit(ledger, process->account, id, &(struct nmt_usage){.at_death = sites[id]});
-    info->death = (struct nmt_death_info){.is_known = true, .unplaced = inquest.unread};
-    date_death(&inquest, &info->death);
+    info->death.is_known = true;
+    info->death.unplaced = inquest.unread;
 }

@@ -33,8 +33,8 @@ static void estimate_gains(const struct nmt_process_info *process, const GArray 
                       : part->is_rising ? part->growth * seconds
                                         : 0;
 
-        if (!part->is_at_death)
-            part->gained = (uint64_t)CLAMP(gain, 0, (double)part->bytes);
+        part->gained =
+            MIN(part->is_at_death ? part->gained : (uint64_t)CLAMP(gain, 0, 1e18), part->bytes);
     }
 }
 
@@ -82,7 +82,8 @@ static void add_since_census(const struct nmt_process_info *process, GArray *par
 static void add_rest_of_rows(const struct nmt_process_info *process, GArray *parts)
 {
     g_autofree struct nmt_usage *sited = g_new0(struct nmt_usage, process->categories->len + 1);
-    g_autofree uint64_t *late = g_new0(uint64_t, process->categories->len + 1);
+    g_autofree struct nmt_death_usage *late =
+        g_new0(struct nmt_death_usage, process->categories->len + 1);
     g_autofree bool *has_part = g_new0(bool, process->sites->len + 1);
 
     for (guint i = 0; i < parts->len; i++)
@@ -91,8 +92,11 @@ static void add_rest_of_rows(const struct nmt_process_info *process, GArray *par
         const struct nmt_site_info *site = nmt_process_site(process, ref);
 
         nmt_usage_add(&sited[site->category], &site->usage, +1);
-        if (!has_part[ref] && (site->kind == NMT_SITE_MMAP || !process->census.is_taken))
-            late[site->category] += nmt_excess(site->usage.at_death.bytes, site->usage.resident);
+        if (has_part[ref] || (site->kind != NMT_SITE_MMAP && process->census.is_taken))
+            continue;
+        uint64_t unread = nmt_excess(site->usage.at_death.bytes, site->usage.resident);
+        late[site->category].bytes += unread;
+        late[site->category].gained += MIN(unread, site->usage.at_death.gained);
     }
     for (guint i = 0; i < process->categories->len; i++) {
         const struct nmt_usage *all = &nmt_process_category(process, i)->usage;
@@ -103,9 +107,9 @@ static void add_rest_of_rows(const struct nmt_process_info *process, GArray *par
             blocks = MIN(blocks, nmt_excess(all->at_death.bytes, sited[i].at_death.bytes));
         struct nmt_part part = {
             .kind = NMT_CAUSE_LIVE,
-            .bytes = blocks + late[i],
-            .gained =
-                MIN(blocks, nmt_excess(all->at_death.gained, sited[i].at_death.gained)) + late[i],
+            .bytes = blocks + late[i].bytes,
+            .gained = MIN(blocks, nmt_excess(all->at_death.gained, sited[i].at_death.gained)) +
+                      late[i].gained,
             .holder = nmt_process_category(process, i)->name};
         g_array_append_vals(parts, &part, part.bytes > 0);
     }

@@ -6,6 +6,11 @@
 
 #define LEAST_GAIN_PERCENT 2
 
+static bool is_unplaced(const struct nmt_cause *cause)
+{
+    return g_strcmp0(cause->holder, nmt_category_names[NMT_CATEGORY_SINCE_READING]) == 0;
+}
+
 static bool has_just_gained(const struct nmt_cause *cause)
 {
     return cause->process->death.is_known &&
@@ -16,7 +21,7 @@ char *nmt_death_gain(const struct nmt_cause *cause)
 {
     const struct nmt_death_info *death = &cause->process->death;
 
-    if (!has_just_gained(cause))
+    if (!has_just_gained(cause) || is_unplaced(cause))
         return NULL;
     return g_strdup_printf("about %s of it came in the last %.1f s",
                            nmt_size_label(cause->gained).text,
@@ -31,7 +36,7 @@ char *nmt_death_describe(const struct nmt_cause *cause, const char *origin, cons
         return g_strdup_printf("%s %s about %s%s%s", origin,
                                cause->is_by_touch ? "had first touched" : "held", size.text,
                                contents ? ", with " : "", contents ? contents : "");
-    if (g_strcmp0(cause->holder, nmt_category_names[NMT_CATEGORY_SINCE_READING]) == 0)
+    if (is_unplaced(cause))
         return g_strdup_printf("%s came after the last look, and no call accounts for it",
                                size.text);
     return g_strdup_printf("%s held about %s, with no call site",

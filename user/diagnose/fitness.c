@@ -27,13 +27,15 @@ static bool holds_no_block(const struct nmt_process_info *process)
            !process->total.malloc.count;
 }
 
-static char *object_to_census(G_GNUC_UNUSED const struct nmt_snapshot *snapshot,
+static char *object_to_census(const struct nmt_snapshot *snapshot,
                               const struct nmt_process_info *process)
 {
     const struct nmt_census_info *census = &process->census;
     size_t count;
     const struct nmt_heap_info *heaps = nmt_process_heaps(process, &count);
 
+    if (!census->is_taken && process->exited && process != snapshot->processes->pdata[0])
+        return g_strdup("it has no census, as no child gets one at its exit; trace it directly");
     if (!census->is_taken)
         return g_strdup("it has no census; trace with --heap, and let the program exit by itself");
     if (!census->count && !holds_no_block(process))

@@ -142,8 +142,8 @@ static const char *why_unnamed(const struct nmt_snapshot *snapshot,
 {
     const struct nmt_cause *first = causes->len ? nmt_cause_at(causes, 0) : NULL;
 
-    if (!first || first->process != process || first->is_growing || first->function ||
-        (first->kind > NMT_CAUSE_LIVE && first->kind != NMT_CAUSE_THREADS) ||
+    if (!first || first->process != process || process->oom_killed || first->is_growing ||
+        first->function || (first->kind > NMT_CAUSE_LIVE && first->kind != NMT_CAUSE_THREADS) ||
         !nmt_snapshot_has(snapshot, NMT_FIGURE_SAMPLES))
         return NULL;
     return process->sampling.samples
