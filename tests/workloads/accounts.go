@@ -15,6 +15,7 @@ import (
 	"runtime/debug"
 	"strings"
 	"sync"
+	"time"
 )
 
 type node struct {
@@ -135,9 +136,16 @@ func main() {
 	dropSpike()
 	json.Marshal(stats)
 	runtime.GC()
-	runtime.ReadMemStats(&stats)
-	text, _ := json.Marshal(stats)
-	fmt.Printf("%s %s\n", listener.Addr(), text)
+	// Making the text may itself make the runtime's tables grow.
+	var text string
+	for before := uint64(0); before == 0 || before != stats.Sys; runtime.ReadMemStats(&stats) {
+		runtime.ReadMemStats(&stats)
+		before = stats.Sys
+		figures, _ := json.Marshal(stats)
+		text = fmt.Sprintf("%s %s\n", listener.Addr(), figures)
+		time.Sleep(10 * time.Millisecond)
+	}
+	os.Stdout.WriteString(text)
 	for len(os.Args) > 1 {
 		dropSpike()
 		runtime.GC()
