@@ -41,6 +41,7 @@ from rig import (
     workload,
 )
 from sampled import sampled
+from service import service
 
 SOURCES = ROOT / "tests/workloads"
 HEAPTRACK = ["heaptrack", "-o", SCRATCH / "heaptrack"]
@@ -307,6 +308,7 @@ PARTS: list[Callable[[], None]] = [
     free_chunks,
     census,
     system,
+    service,
 ]
 
 

@@ -28,7 +28,9 @@ class Answer:
         self.verdict = report["verdict"]
         self.causes = report["causes"]
         self.first = self.causes[0] if self.causes else None
-        [self.process] = parse(result.stdout)
+        self.report = report
+        processes = parse(result.stdout)
+        self.process = next(p for p in processes if not self.first or p["pid"] == self.first["pid"])
 
     def first_is(self, **members):
         groups = self.process["heap"].get("groups", [])

@@ -1,6 +1,6 @@
 /*
  * A master with a table and a shared segment, and its workers.
- * Usage: workers idle|leak_one|leak_all|write|come_and_go COUNT
+ * Usage: workers idle|churn|leak_one|leak_all|write|come_and_go COUNT
  */
 #include <signal.h>
 #include <stdio.h>
@@ -16,6 +16,7 @@
 #define SEGMENT_BYTES ((size_t)24 * MIB)
 #define TICK_MICROSECONDS 20000
 #define REQUESTS_A_TICK 4
+#define CALLS_A_TICK 2000
 
 struct request {
     struct request *next;
@@ -50,6 +51,8 @@ static void work(const char *mode, long number, const volatile char *segment, in
         for (int i = 0; i < REQUESTS_A_TICK; i++)
             if (!strcmp(mode, "leak_all") || (!strcmp(mode, "leak_one") && number == 1))
                 keep_request();
+        for (int i = 0; !strcmp(mode, "churn") && i < CALLS_A_TICK; i++)
+            free(requests = malloc(sizeof(*requests)));
         if (!strcmp(mode, "write"))
             mark_rows(tick * 16 * PAGE);
         usleep(TICK_MICROSECONDS);

@@ -17,8 +17,9 @@
 #define IDLE_GROWTH 16.0
 #define FAVOUR_OF_SERIES 8
 /* The last censuses of a service take at most this share of the trace's time, or this long. */
-#define LAST_CENSUSES_SHARE 0.4
+#define LAST_CENSUSES_SHARE 0.3
 #define LAST_CENSUSES_TIME (2.0 * NMT_SECOND)
+#define LEAST_LAST_CENSUSES 3
 #define SMALLEST_OF_SYSTEM (4 * NMT_MIB)
 
 static bool is_of_service(const struct nmt_tracer *tracer)
@@ -225,10 +226,10 @@ bool nmt_sampling_take_last_censuses(struct nmt_tracer *tracer)
 {
     if (!tracer->live->bursts || !is_of_service(tracer))
         return false;
-    uint64_t now = nmt_clock_now();
     uint64_t deadline =
-        now + (uint64_t)MAX(LAST_CENSUSES_SHARE * (double)(now - tracer->context.started),
-                            LAST_CENSUSES_TIME);
+        tracer->stopped_at +
+        (uint64_t)MAX(LAST_CENSUSES_SHARE * (double)(tracer->stopped_at - tracer->context.started),
+                      LAST_CENSUSES_TIME);
     g_autoptr(GPtrArray) order = g_ptr_array_new();
     g_autoptr(GArray) pids = g_array_new(FALSE, FALSE, sizeof(pid_t));
 
@@ -237,7 +238,7 @@ bool nmt_sampling_take_last_censuses(struct nmt_tracer *tracer)
     g_ptr_array_sort(order, compare_gains);
     for (guint i = 0; i < order->len; i++)
         g_array_append_val(pids, ((const struct nmt_target *)order->pdata[i])->pid);
-    for (guint i = 0; i < pids->len && nmt_clock_now() < deadline; i++)
+    for (guint i = 0; i < pids->len && (i < LEAST_LAST_CENSUSES || nmt_clock_now() < deadline); i++)
         nmt_censuses_take(tracer, g_array_index(pids, pid_t, i),
                           tracer->context.options.census.peeks);
     return true;
