@@ -101,7 +101,7 @@ SITE void reserve_pool(void)
 
 SITE void buffer_upload(void)
 {
-    filled(malloc(64 * KIB), 64 * KIB); /* line: buffer_upload */
+    keep(memset(keep(malloc(64 * KIB)), 1, 64 * KIB)); /* line: buffer_upload */
 }
 
 SITE void *upload_for_ever(void *unused)

@@ -5,6 +5,7 @@
 #include "diagnose/review.h"
 
 #define LEAST_GAIN_PERCENT 2
+#define LONGEST_BURST (5 * NMT_SECOND)
 
 static bool is_unplaced(const struct nmt_cause *cause)
 {
@@ -48,9 +49,12 @@ char *nmt_death_advise(const struct nmt_cause *cause)
     if (!cause->function)
         return g_strdup("Trace the next one from its start, at level detail or pages, to name the "
                         "code.");
-    if (2 * cause->gained >= cause->bytes)
+    const struct nmt_death_info *death = &cause->process->death;
+    bool is_mostly_new = 2 * cause->gained >= cause->bytes;
+
+    if (is_mostly_new && nmt_excess(death->time, death->since) <= LONGEST_BURST)
         return g_strdup("It came in a burst. Bound what it may take at once, or work in pieces.");
-    return g_strdup(cause->is_growing
+    return g_strdup(cause->is_growing || has_just_gained(cause)
                         ? "It grew until the end. Free it when it is done with, or bound it."
                         : "It stood still. If it needs that much, the limit is too low.");
 }
