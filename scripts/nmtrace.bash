@@ -9,7 +9,7 @@ _nmtrace_words() {
 _nmtrace_value() {
     case $prev in
     --format) _nmtrace_words text json html pprof folded jfr perfetto openmetrics ;;
-    --weight) _nmtrace_words auto malloc count peak allocations allocated reserved committed resident ;;
+    --weight) _nmtrace_words auto malloc count peak at-peak allocations allocated reserved committed resident ;;
     --level) _nmtrace_words detail summary pages sampled ;;
     --scale) _nmtrace_words B KB MB GB ;;
     --by) _nmtrace_words function module thread size ;;
@@ -63,7 +63,7 @@ _nmtrace() {
             _pids
             _filedir
             ;;
-        report | diff) _filedir ;;
+        report | diff | check) _filedir ;;
         run) mapfile -t COMPREPLY < <(compgen -c -- "$cur") ;;
         esac
     fi

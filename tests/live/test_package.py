@@ -183,7 +183,7 @@ def test_completion_offers_every_command_and_option():
 )
 def test_completion_offers_the_values_that_an_option_takes(option):
     refusal = nmtrace("run", f"--{option}=?", "--", "true").stderr
-    listed = set(re.findall(r"[a-z]+", refusal.split("one of")[1])) - {"and", "or"}
+    listed = set(re.findall(r"[a-z-]+", refusal.split("one of")[1])) - {"and", "or"}
     assert completions("run", f"--{option}", "") == listed
 
 
@@ -192,6 +192,8 @@ def test_completion_offers_operands(tmp_path):
     (tmp_path / "saved.nmt").touch()
     assert str(os.getpid()) in completions("attach", "--detail", "")
     assert completions("report", "sa", cwd=tmp_path) == {"saved.nmt"}
+    assert completions("check", "sa", cwd=tmp_path) == {"saved.nmt"}
+    assert completions("check", "--against", "sa", cwd=tmp_path) == {"saved.nmt"}
     assert completions("attach", "-o", "sa", cwd=tmp_path) == {"saved.nmt"}
     assert completions("attach", "--depth", "", cwd=tmp_path) == set()
     assert completions("ctl", "1", "summary.") == {"summary.diff"}
