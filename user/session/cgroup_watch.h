@@ -1,0 +1,23 @@
+/* Keeps the ledgers of cgroups up to date, on a thread of its own, since a look can block. */
+#pragma once
+
+#include "snapshot/snapshot.h"
+
+struct nmt_cgroup_watch;
+
+/*
+ * It covers the cgroups of the processes that it is given, and `paths`, which may be NULL, even if
+ * they are empty or missing. Without `finds_holders` it reads no descriptors.
+ */
+struct nmt_cgroup_watch *nmt_cgroup_watch_start(const GPtrArray *paths, bool finds_holders);
+void nmt_cgroup_watch_free(struct nmt_cgroup_watch *watch);
+
+/* A GArray of pid_t, which is copied. Looks begin with the first call. */
+void nmt_cgroup_watch_set_pids(struct nmt_cgroup_watch *watch, const GArray *pids);
+
+/* Adds the ledgers to a snapshot. It waits a few seconds at most for a fresh look, or the first. */
+void nmt_cgroup_watch_freeze(struct nmt_cgroup_watch *watch, struct nmt_snapshot *snapshot,
+                             bool is_fresh);
+
+/* The same from one look, without growth, for the snapshot's live processes and `paths`. */
+void nmt_cgroup_ledgers_add(struct nmt_snapshot *snapshot, const GPtrArray *paths);
