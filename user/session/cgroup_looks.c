@@ -172,6 +172,7 @@ static bool find_holders(const struct nmt_cgroup_looks *looks, const struct grou
     g_autoptr(GArray) others = charges->version ? others_in(looks, group, &has_tracer) : NULL;
     unsigned alive = add_holders(holdings, group->targets);
 
+    ledger->knows_members = others;
     ledger->others = others ? others->len : 0;
     ledger->is_own = others && (group->is_named || !others->len ||
                                 (*nmt_container_of(group->path).id && !has_tracer));

@@ -1,7 +1,5 @@
 #include "session/cgroup_watch.h"
 
-#include <time.h>
-
 #include "base/clock.h"
 #include "base/slope.h"
 #include "base/threads.h"
@@ -42,20 +40,12 @@ static void clear_watch(void *data)
     g_mutex_clear(&watch->lock);
 }
 
-static uint64_t cpu_time(void)
-{
-    struct timespec used = {0};
-
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-    return (uint64_t)used.tv_sec * NMT_SECOND + (uint64_t)used.tv_nsec;
-}
-
 /* With the lock held. Returns the pause that is due after it. */
 static uint64_t look(struct nmt_cgroup_watch *watch, uint64_t elapsed)
 {
     uint64_t spacing = CLAMP(elapsed / NMT_MAX_SLOPE_POINTS, LEAST_SPACING, MOST_SPACING);
     GArray *pids = g_array_copy(watch->pids);
-    uint64_t before = cpu_time();
+    uint64_t before = nmt_clock_thread_cpu();
 
     watch->begun++;
     g_mutex_unlock(&watch->lock);
@@ -68,7 +58,7 @@ static uint64_t look(struct nmt_cgroup_watch *watch, uint64_t elapsed)
     watch->finished++;
     g_cond_broadcast(&watch->changed);
 
-    uint64_t cost = cpu_time() - before;
+    uint64_t cost = nmt_clock_thread_cpu() - before;
     /* Two looks cannot tell growth from one step, so the first few come sooner. */
     if (watch->finished < 4)
         return MAX(spacing, MIN(cost * EARLY_PAUSE_FACTOR, MAX(2 * NMT_SECOND, cost * 10)));

@@ -13,6 +13,7 @@ struct nmt_cgroup_info {
     const char *path; /* NULL for the processes that have no memory controller */
     uint32_t version; /* 0 if it could not be read; then there are only holdings and warnings */
     bool is_own;      /* all that it is charged for is the targets' doing */
+    bool knows_members;
     uint64_t others;  /* processes in it or below it that are no targets */
     uint64_t age;     /* of the last look */
     uint64_t watched; /* the time that growth is measured over; 0 if it is not */
