@@ -3,7 +3,8 @@
 
 #include "diagnose/cause.h"
 
-/* Appends those that fall to the process: what it holds, and what its cgroup's first one stands for. */
+/* Appends those that fall to the process: what it holds, and what its cgroup's first one stands
+ * for. */
 void nmt_cgroup_causes_add(GArray *causes, const struct nmt_snapshot *snapshot,
                            const struct nmt_process_info *process);
 

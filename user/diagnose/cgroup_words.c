@@ -53,16 +53,17 @@ char *nmt_charge_contents(const struct nmt_charge *charge)
         return g_string_free(g_string_truncate(text, text->len - (charge->count == 1)), FALSE);
     }
     return g_strdup_printf("%" PRIu64 " %s%s%s %s", charge->count,
-                           charge->kind == NMT_CHARGE_MEMFD && !charge->is_mapped ? "unmapped " : "",
+                           charge->kind == NMT_CHARGE_MEMFD && !charge->is_mapped ? "unmapped "
+                                                                                  : "",
                            noun, charge->count == 1 ? "" : "s",
                            g_str_equal(charge->name, "/dev/zero") ? "(anonymous)" : charge->name);
 }
 
 char *nmt_charge_holder(const struct nmt_charge *charge)
 {
-    return charge->pid ? g_strdup_printf("process %u (%s)", charge->pid,
-                                         charge->comm ? charge->comm : "")
-                       : NULL;
+    return charge->pid
+               ? g_strdup_printf("process %u (%s)", charge->pid, charge->comm ? charge->comm : "")
+               : NULL;
 }
 
 static char *advise_on_sockets(const struct nmt_charge *charge)
@@ -138,7 +139,10 @@ char *nmt_cgroup_outlook(const struct nmt_cgroup_info *cgroup)
 {
     double seconds = nmt_cgroup_seconds_left(cgroup);
     g_autofree char *place = nmt_container_label(cgroup->path);
-    double unit = seconds < 2 * MINUTE ? 1 : seconds < 2 * HOUR ? MINUTE : seconds < 2 * DAY ? HOUR : DAY;
+    double unit = seconds < 2 * MINUTE ? 1
+                  : seconds < 2 * HOUR ? MINUTE
+                  : seconds < 2 * DAY  ? HOUR
+                                       : DAY;
 
     if (seconds < 0 || seconds > FARTHEST_OUTLOOK)
         return NULL;

@@ -14,20 +14,20 @@ static json_t *charges_of(const struct nmt_cgroup_info *cgroup, const GArray *ch
 
     for (guint i = 0; i < charges->len; i++) {
         const struct nmt_charge *charge = nmt_charge_at(charges, i);
-        json_t *object = json_pack(
-            "{ss ss sI so sb sb}", "name", charge->name, "kind",
-            nmt_charge_kind_names[charge->kind], "bytes", charge->bytes, "growth",
-            integer_if(cgroup->watched, (uint64_t)charge->growth), "growing", charge->is_growing,
-            "reclaimable", nmt_charge_is_reclaimable(charge));
+        json_t *object =
+            json_pack("{ss ss sI so sb sb}", "name", charge->name, "kind",
+                      nmt_charge_kind_names[charge->kind], "bytes", charge->bytes, "growth",
+                      integer_if(cgroup->watched, (uint64_t)charge->growth), "growing",
+                      charge->is_growing, "reclaimable", nmt_charge_is_reclaimable(charge));
 
         if (charge->count)
             json_object_update_new(
-                object, json_pack("{sI so ss? ss? so sb sb}", "count", charge->count, "pid",
-                                  integer_if(charge->pid, charge->pid), "comm", charge->comm,
-                                  "largest", charge->largest, "unread",
-                                  integer_if(nmt_charge_is_of_sockets(charge), charge->unread),
-                                  "mapped", charge->is_mapped, "inferred",
-                                  nmt_charge_is_inferred(charge)));
+                object,
+                json_pack("{sI so ss? ss? so sb sb}", "count", charge->count, "pid",
+                          integer_if(charge->pid, charge->pid), "comm", charge->comm, "largest",
+                          charge->largest, "unread",
+                          integer_if(nmt_charge_is_of_sockets(charge), charge->unread), "mapped",
+                          charge->is_mapped, "inferred", nmt_charge_is_inferred(charge)));
         json_array_append_new(array, object);
     }
     return array;

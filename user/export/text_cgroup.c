@@ -56,7 +56,10 @@ static void put_charge(const struct nmt_text *text, const struct nmt_charge *cha
           text->stream);
     nmt_text_untrusted(text, holder ? holder : "");
     if (charge->is_growing || (scale && charge->growth))
-        fprintf(text->stream, ", %s%s", charge->is_growing ? "growing by " : charge->growth < 0 ? "-" : "+",
+        fprintf(text->stream, ", %s%s",
+                charge->is_growing   ? "growing by "
+                : charge->growth < 0 ? "-"
+                                     : "+",
                 nmt_rate_label(charge->growth).text);
     fputc('\n', text->stream);
 }
@@ -159,7 +162,8 @@ void nmt_text_cgroups_briefly(const struct nmt_text *text, const struct nmt_snap
 
     for (guint i = 0; i < snapshot->cgroups->len; i++) {
         const struct nmt_cgroup_info *cgroup = nmt_cgroup_at(snapshot->cgroups, i);
-        bool is_tight = cgroup->limit && (cgroup->is_filling || cgroup->headroom < cgroup->limit / 10);
+        bool is_tight =
+            cgroup->limit && (cgroup->is_filling || cgroup->headroom < cgroup->limit / 10);
 
         if ((cgroup->is_own || is_tight || !cgroup->version) && ++count <= BRIEF_CGROUPS)
             put_briefly(text, cgroup);

@@ -73,8 +73,8 @@ static void split_pages(struct nmt_charges *charges, uint64_t anonymous, uint64_
     bytes[NMT_CHARGE_PRIVATE] = anonymous - bytes[NMT_CHARGE_LAZILY_FREED];
     bytes[NMT_CHARGE_DIRTY] = MIN(dirty, cache);
     bytes[NMT_CHARGE_CACHE] = cache - bytes[NMT_CHARGE_DIRTY];
-    charges->reclaimable = bytes[NMT_CHARGE_LAZILY_FREED] + MIN(cache, on_file_lists) +
-                           bytes[NMT_CHARGE_KERNEL_CACHE];
+    charges->reclaimable =
+        bytes[NMT_CHARGE_LAZILY_FREED] + MIN(cache, on_file_lists) + bytes[NMT_CHARGE_KERNEL_CACHE];
 }
 
 #define STAT(name) MIN(nmt_proc_field(stat, name " "), NO_LIMIT >> 8)
@@ -91,11 +91,11 @@ static void split_version_2(struct nmt_charges *charges, const char *stat)
     bytes[NMT_CHARGE_HUGETLB] = STAT("hugetlb");
     bytes[NMT_CHARGE_SWAP_CACHE] = STAT("swapcached");
     /* Linux has given the total since 5.18. */
-    bytes[NMT_CHARGE_KERNEL] = STAT("kernel")
-                                   ? nmt_excess(STAT("kernel"), bytes[NMT_CHARGE_PAGE_TABLES] +
-                                                                    bytes[NMT_CHARGE_KERNEL_STACKS] +
-                                                                    bytes[NMT_CHARGE_KERNEL_CACHE])
-                                   : STAT("slab_unreclaimable") + STAT("percpu");
+    bytes[NMT_CHARGE_KERNEL] =
+        STAT("kernel") ? nmt_excess(STAT("kernel"), bytes[NMT_CHARGE_PAGE_TABLES] +
+                                                        bytes[NMT_CHARGE_KERNEL_STACKS] +
+                                                        bytes[NMT_CHARGE_KERNEL_CACHE])
+                       : STAT("slab_unreclaimable") + STAT("percpu");
     split_pages(charges, STAT("anon"), STAT("file"), STAT("active_file") + STAT("inactive_file"),
                 STAT("file_dirty") + STAT("file_writeback"));
 }

@@ -93,8 +93,7 @@ struct nmt_holdings *nmt_holdings_new(GStringChunk *strings)
 
 static bool is_first_sight(struct nmt_holdings *holdings, uint64_t device, uint64_t inode)
 {
-    return g_hash_table_add(holdings->seen,
-                            g_strdup_printf("%" PRIx64 " %" PRIx64, device, inode));
+    return g_hash_table_add(holdings->seen, g_strdup_printf("%" PRIx64 " %" PRIx64, device, inode));
 }
 
 /* `one` is a single file or socket. */
@@ -356,10 +355,11 @@ static void add_warnings(const struct nmt_holdings *holdings, GArray *warnings)
     } all[] = {
         {holdings->refusals, refused},
         {holdings->processes > NMT_MAX_HOLDERS || holdings->descriptors > NMT_MAX_DESCRIPTORS,
-         "holders are missing: a look stops at " G_STRINGIFY(NMT_MAX_HOLDERS) " processes or "
-         G_STRINGIFY(NMT_MAX_DESCRIPTORS) " descriptors"},
-        {holdings->lacks_files, "not every tmpfs file could be listed; a look stops at "
-         G_STRINGIFY(NMT_MAX_TMPFS_ENTRIES)},
+         "holders are missing: a look stops at " G_STRINGIFY(
+             NMT_MAX_HOLDERS) " processes or " G_STRINGIFY(NMT_MAX_DESCRIPTORS) " descriptors"},
+        {holdings->lacks_files,
+         "not every tmpfs file could be listed; a look stops at " G_STRINGIFY(
+             NMT_MAX_TMPFS_ENTRIES)},
         {holdings->is_rough, "sock_diag did not answer, so a holder's TCP sockets count only "
                              "their data, without the kernel's overhead"},
         {holdings->lacks_unix, "sock_diag did not answer for Unix sockets, so theirs are not "

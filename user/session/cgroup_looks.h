@@ -11,8 +11,8 @@ struct nmt_cgroup_looks *nmt_cgroup_looks_new(const char *mount, const GPtrArray
 void nmt_cgroup_looks_free(struct nmt_cgroup_looks *looks);
 
 /*
- * A new snapshot with nothing but `cgroups`. One whose processes have all ended stays as it was last
- * seen with them. For `spacing`, see nmt_cgroup_ledger_make.
+ * A new snapshot with nothing but `cgroups`. One whose processes have all ended stays as it was
+ * last seen with them. For `spacing`, see nmt_cgroup_ledger_make.
  */
 struct nmt_snapshot *nmt_cgroup_looks_take(struct nmt_cgroup_looks *looks, const GArray *pids,
                                            uint64_t spacing);

@@ -38,9 +38,30 @@ void nmt_ledgers_tend(struct nmt_tracer *tracer, uint64_t now)
     name_processes(tracer);
 }
 
-void nmt_ledgers_freeze(struct nmt_tracer *tracer, struct nmt_snapshot *snapshot, bool is_fresh)
+static bool has_first_process(const struct nmt_cgroup_info *cgroup,
+                              const struct nmt_snapshot *snapshot)
+{
+    if (!snapshot->processes->len)
+        return false;
+    const char *path =
+        ((const struct nmt_process_info *)snapshot->processes->pdata[0])->kernel.cgroup;
+
+    return cgroup->path ? nmt_cgroup_is_within(path, cgroup->path) : !path;
+}
+
+void nmt_ledgers_freeze(struct nmt_tracer *tracer, struct nmt_snapshot *snapshot, pid_t pid,
+                        bool is_fresh)
 {
     if (is_fresh)
         name_processes(tracer);
     nmt_cgroup_watch_freeze(tracer->cgroup_watch, snapshot, is_fresh);
+    for (guint i = snapshot->cgroups->len; pid && i-- > 0;) {
+        struct nmt_cgroup_info *cgroup =
+            &g_array_index(snapshot->cgroups, struct nmt_cgroup_info, i);
+
+        if (!has_first_process(cgroup, snapshot)) {
+            nmt_schema_clear(&nmt_cgroup_schema, cgroup);
+            g_array_remove_index(snapshot->cgroups, i);
+        }
+    }
 }

@@ -8,4 +8,6 @@ void nmt_ledgers_start(struct nmt_tracer *tracer);
 /* Tells the watch of processes that have come and gone. */
 void nmt_ledgers_tend(struct nmt_tracer *tracer, uint64_t now);
 
-void nmt_ledgers_freeze(struct nmt_tracer *tracer, struct nmt_snapshot *snapshot, bool is_fresh);
+/* For a `pid` other than 0, only those of the cgroups that the snapshot's process is in. */
+void nmt_ledgers_freeze(struct nmt_tracer *tracer, struct nmt_snapshot *snapshot, pid_t pid,
+                        bool is_fresh);
