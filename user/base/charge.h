@@ -37,7 +37,7 @@ struct nmt_charge {
     uint32_t pid;        /* the first holder; 0 for files that nobody has open or mapped */
     const char *comm;    /* optional */
     const char *largest; /* optional: one file's name, or one socket's addresses */
-    uint64_t unread;     /* in receive queues; the rest of `bytes` waits for the peer */
+    uint64_t unread;     /* waiting for the holder to read it; the rest waits for its peers */
     bool is_mapped;
     const char *key; /* the same from one look to the next; not stored */
 };

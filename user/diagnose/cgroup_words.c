@@ -103,8 +103,9 @@ static void describe_holding(GString *text, const struct nmt_cause *cause, const
     else if (nmt_charge_is_of_sockets(charge))
         g_string_printf(text, "%s %s %s in the buffers of %s, %s", cause->holder,
                         cause->process->exited ? "held" : "holds", size.text, contents,
-                        charge->unread > charge->bytes / 2 ? "most of it received and never read"
-                                                           : "most of it waiting for the peers");
+                        charge->unread > charge->bytes / 2
+                            ? "most of which it has not read"
+                            : "most of which its peers have not read");
     else
         g_string_printf(text, "%s %s %s in %s", cause->holder,
                         cause->process->exited ? "held" : "holds", size.text, contents);

@@ -123,7 +123,7 @@ static void put_ledger(const struct nmt_text *text, const struct nmt_cgroup_info
         if (holding->bytes < text->scale)
             continue;
         if (!listed++ && cgroup->version)
-            fputs("  Held, but with no row of that size:\n", text->stream);
+            fputs("  Held, though these rows have less of it, or none:\n", text->stream);
         put_charge(text, holding, 0, text->scale);
     }
     put_ending(text, cgroup, text->scale);

@@ -179,7 +179,9 @@ static bool is_in_memory(const struct nmt_holdings *holdings, const struct holde
     return device && device == holdings->internal_device;
 }
 
-static void add_socket(struct nmt_holdings *holdings, struct holder *holder, uint64_t inode)
+/* `own` has the inodes of all the holder's sockets. */
+static void add_socket(struct nmt_holdings *holdings, struct holder *holder, uint64_t inode,
+                       GHashTable *own)
 {
     if (!holder->sockets) {
         void *space = namespace_of(holder->view, "ns/net");
@@ -194,19 +196,25 @@ static void add_socket(struct nmt_holdings *holdings, struct holder *holder, uin
         return;
     g_autofree char *label = nmt_socket_label(socket);
     holdings->is_rough |= holder->sockets->is_rough;
-    add(holdings, (struct nmt_charge){.kind = label ? NMT_CHARGE_SOCKETS : NMT_CHARGE_UNIX_SOCKETS,
-                                      .name = !label                            ? "Unix sockets"
-                                              : socket->protocol == IPPROTO_TCP ? "TCP sockets"
-                                                                                : "UDP sockets",
-                                      .bytes = socket->bytes,
-                                      .unread = socket->unread,
-                                      .pid = holder->pid,
-                                      .comm = holder->comm,
-                                      .largest = label});
+    add(holdings,
+        (struct nmt_charge){.kind = label ? NMT_CHARGE_SOCKETS : NMT_CHARGE_UNIX_SOCKETS,
+                            .name = !label                            ? "Unix sockets"
+                                    : socket->protocol == IPPROTO_TCP ? "TCP sockets"
+                                                                      : "UDP sockets",
+                            .bytes = socket->bytes,
+                            .unread = g_hash_table_contains(own, GSIZE_TO_POINTER(socket->peer))
+                                          ? socket->bytes
+                                          : socket->unread,
+                            .pid = holder->pid,
+                            .comm = holder->comm,
+                            .largest = label});
 }
 
 static void add_descriptors(struct nmt_holdings *holdings, struct holder *holder, DIR *directory)
 {
+    g_autoptr(GHashTable) sockets = g_hash_table_new(NULL, NULL);
+    GHashTableIter iterator;
+
     for (const struct dirent *entry;
          (entry = readdir(directory)) && ++holdings->descriptors <= NMT_MAX_DESCRIPTORS;) {
         char target[PATH_MAX];
@@ -215,11 +223,15 @@ static void add_descriptors(struct nmt_holdings *holdings, struct holder *holder
 
         target[MAX(length, 0)] = '\0';
         if (g_str_has_prefix(target, "socket:["))
-            add_socket(holdings, holder, g_ascii_strtoull(target + strlen("socket:["), NULL, 10));
+            g_hash_table_add(
+                sockets, GSIZE_TO_POINTER(g_ascii_strtoull(target + strlen("socket:["), NULL, 10)));
         else if (*target == '/' && nmt_tmpfs_stat(dirfd(directory), entry->d_name, 0, &status) &&
                  is_in_memory(holdings, holder, status.st_dev))
             add_file(holdings, holder, target, &status, false);
     }
+    g_hash_table_iter_init(&iterator, sockets);
+    for (void *inode; g_hash_table_iter_next(&iterator, &inode, NULL);)
+        add_socket(holdings, holder, GPOINTER_TO_SIZE(inode), sockets);
 }
 
 /* A line of maps is "START-END MODE OFFSET MAJOR:MINOR INODE PATH". */

@@ -69,6 +69,7 @@ static void take_reply(struct nmt_sockets *sockets, struct nmt_socket socket,
     const struct unix_diag_msg *local = NLMSG_DATA(reply);
     bool is_unix = socket.family == AF_UNIX;
     size_t head = NLMSG_SPACE(is_unix ? sizeof(*local) : sizeof(*inet));
+    uint32_t peer = 0;
     int left = (int)reply->nlmsg_len - (int)head;
     uint32_t memory[SK_MEMINFO_VARS] = {0};
 
@@ -78,6 +79,9 @@ static void take_reply(struct nmt_sockets *sockets, struct nmt_socket socket,
          part = RTA_NEXT(part, left))
         if (part->rta_type == (is_unix ? UNIX_DIAG_MEMINFO : INET_DIAG_SKMEMINFO))
             memcpy(memory, RTA_DATA(part), MIN(RTA_PAYLOAD(part), sizeof(memory)));
+        else if (is_unix && part->rta_type == UNIX_DIAG_PEER)
+            memcpy(&peer, RTA_DATA(part), MIN(RTA_PAYLOAD(part), sizeof(peer)));
+    socket.peer = peer;
     socket.inode = is_unix ? local->udiag_ino : inet->idiag_inode;
     socket.unread = (uint64_t)memory[SK_MEMINFO_RMEM_ALLOC] + memory[SK_MEMINFO_BACKLOG];
     /* What TCP has in flight is in its queue too. */
@@ -111,7 +115,7 @@ static bool ask(int diag, struct nmt_socket kind)
     if (kind.family == AF_UNIX)
         request.local = (struct unix_diag_req){.sdiag_family = AF_UNIX,
                                                .udiag_states = STATES_WITH_DATA,
-                                               .udiag_show = UDIAG_SHOW_MEMINFO};
+                                               .udiag_show = UDIAG_SHOW_MEMINFO | UDIAG_SHOW_PEER};
     return send(diag, &request, sizeof(request), 0) == sizeof(request);
 }
 
@@ -180,6 +184,31 @@ static void read_table(struct nmt_sockets *sockets, int view, const char *name,
     }
 }
 
+/* A peer that does not read holds something too, and so is in the table. */
+static void find_peers(struct nmt_sockets *sockets)
+{
+    g_autoptr(GHashTable) by_label = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    GHashTableIter iterator;
+
+    g_hash_table_iter_init(&iterator, sockets->by_inode);
+    for (void *key; g_hash_table_iter_next(&iterator, &key, NULL);) {
+        struct nmt_socket *socket = key;
+        struct nmt_socket mirror = {.family = socket->family,
+                                    .ports = {socket->ports[1], socket->ports[0]},
+                                    .addresses = {socket->addresses[1], socket->addresses[0]}};
+
+        if (socket->protocol != IPPROTO_TCP)
+            continue;
+        g_autofree char *label = nmt_socket_label(&mirror);
+        struct nmt_socket *peer = g_hash_table_lookup(by_label, label);
+        if (peer) {
+            peer->peer = socket->inode;
+            socket->peer = peer->inode;
+        }
+        g_hash_table_insert(by_label, nmt_socket_label(socket), socket);
+    }
+}
+
 struct nmt_sockets *nmt_sockets_read(int view)
 {
     static const struct {
@@ -197,6 +226,7 @@ struct nmt_sockets *nmt_sockets_read(int view)
         if (!dump(sockets, diag, kinds[i].kind))
             read_table(sockets, view, kinds[i].table, kinds[i].kind);
     sockets->lacks_unix = !dump(sockets, diag, (struct nmt_socket){.family = AF_UNIX});
+    find_peers(sockets);
     return sockets;
 }
 

@@ -10,6 +10,7 @@ struct nmt_socket {
     uint64_t inode; /* first, as the key of its table */
     uint64_t bytes;
     uint64_t unread;
+    uint64_t peer; /* its inode, if it is in this namespace and is known; or 0 */
     uint8_t family;
     uint8_t protocol;
     uint16_t ports[2]; /* these two: its own, and its peer's */

@@ -190,6 +190,14 @@ static bool find_holders(const struct nmt_cgroup_looks *looks, const struct grou
         bytes[NMT_CHARGE_KERNEL] -= bytes[NMT_CHARGE_PAGE_TABLES];
     }
     nmt_holdings_finish(holdings, ledger->holdings, ledger->warnings);
+    for (guint i = 0; charges->version == 1 && i < ledger->holdings->len; i++) {
+        const struct nmt_charge *holding = nmt_charge_at(ledger->holdings, i);
+
+        if (holding->kind == NMT_CHARGE_SOCKETS && holding->bytes >= NMT_MIB) {
+            warn(ledger, strings, "cgroup v1 leaves TCP and UDP buffers out of the usage");
+            break;
+        }
+    }
     return alive;
 }
 
