@@ -80,7 +80,7 @@ def jvm(directory):
 class Postgres:
     """A server on a Unix socket, with pgbench's tables."""
 
-    def __init__(self, directory):
+    def __init__(self, directory, *settings, prefix=()):
         self.programs = sorted(Path("/usr/lib/postgresql").glob("*/bin"))[-1]
         self.nobody = {"user": pwd.getpwnam("nobody").pw_uid, "cwd": directory}
         self.address = ["-h", directory, "postgres"]
@@ -88,7 +88,8 @@ class Postgres:
         initdb = [self.programs / "initdb", "-N", "-D", "data"]
         subprocess.run(initdb, check=True, **self.nobody, **QUIET)
         server = [self.programs / "postgres", "-D", "data", "-k", directory, "-h", "", "-F"]
-        self.pid = spawn(["setpriv", "--pdeathsig", "QUIT", *server], **self.nobody, **QUIET).pid
+        command = [*prefix, "setpriv", "--pdeathsig", "QUIT", *server, *settings]
+        self.pid = spawn(command, **self.nobody, **QUIET).pid
         wait_until(lambda: self.client("pgbench", "-i", **QUIET).wait() == 0)
 
     def client(self, program, *options, **streams):
