@@ -107,7 +107,8 @@ $(WORKLOADS)/nested-pairs: tests/bench/nested_pairs.c
 $(WORKLOADS)/empty-probes: tests/bench/empty_probes.c $(LIBRARY_SOURCES:%.c=$(BUILD)/%.o)
 	$(CC) $(SOURCE_FLAGS) $(WARNINGS) $(CFLAGS) -o $@ $(filter-out %.h,$^) $(LIBS)
 
-$(WORKLOADS)/write-proto: tests/tools/write_proto.c $(BUILD)/user/snapshot/fields.o $(BUILD)/user/base/usage.o
+$(WORKLOADS)/write-proto: tests/tools/write_proto.c $(BUILD)/user/snapshot/fields.o $(BUILD)/user/base/usage.o \
+		$(BUILD)/user/base/charge.o
 	$(CC) $(SOURCE_FLAGS) $(WARNINGS) $(CFLAGS) -o $@ $(filter-out %.h,$^) $(LIBS)
 
 # clang-tidy, a file at a time, so that only what changed is checked again.

@@ -25,6 +25,8 @@ enum nmt_charge_kind {
     NMT_CHARGE_KIND_COUNT
 };
 
+extern const char *const nmt_charge_kind_names[];
+
 struct nmt_charge {
     uint8_t kind;
     const char *name; /* of several files: what their names share, around a '*' */

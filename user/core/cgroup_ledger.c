@@ -7,7 +7,6 @@
 #include "base/clock.h"
 #include "base/slope.h"
 
-#define MAX_HOLDINGS 256
 #define MAX_NAMED_ROWS 16
 #define LEAST_NAMED_ROW (64 * NMT_KIB)
 /* Buffers and the kernel's objects come and go by this much in any healthy service. */
@@ -180,7 +179,7 @@ void nmt_cgroup_ledger_make(struct nmt_cgroup_info *cgroup, const struct nmt_cha
 {
     bool is_growing = false;
 
-    g_array_set_size(cgroup->holdings, MIN(cgroup->holdings->len, MAX_HOLDINGS));
+    g_array_set_size(cgroup->holdings, MIN(cgroup->holdings->len, NMT_MAX_HOLDINGS));
     record(history, make_room(history, now, spacing), charges, cgroup->holdings);
     cgroup->watched = now - history->times[0] < SHORTEST_WATCH ? 0 : now - history->times[0];
     cgroup->version = charges->version;

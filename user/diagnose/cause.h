@@ -16,6 +16,7 @@ enum nmt_cause_kind {
     NMT_CAUSE_SHARED,
     NMT_CAUSE_CACHE,
     NMT_CAUSE_COPIED,
+    NMT_CAUSE_KERNEL,
     NMT_CAUSE_KIND_COUNT
 };
 
@@ -58,6 +59,10 @@ struct nmt_cause {
     /* The largest of its parts, if that is a runtime's site; it may have no frames. */
     const struct nmt_site_info *runtime_site;
 
+    /* For one that lies outside RSS: its holding or row, and the ledger that has it. */
+    const struct nmt_charge *charge;
+    const struct nmt_cgroup_info *cgroup;
+
     /* The evidence for a function that is not measured. */
     bool is_by_touch;
     uint64_t samples;
@@ -70,3 +75,8 @@ struct nmt_cause {
 
 /* What it is ranked by: its size an hour from now, or after an OOM kill its size and gain. */
 double nmt_cause_weight(const struct nmt_cause *cause);
+
+static inline bool nmt_cause_is_reclaimable(const struct nmt_cause *cause)
+{
+    return cause->charge && nmt_charge_is_reclaimable(cause->charge);
+}

@@ -8,6 +8,7 @@
 #include "diagnose/adviser.h"
 #include "diagnose/cause_names.h"
 #include "diagnose/cause_words.h"
+#include "diagnose/cgroup_causes.h"
 #include "diagnose/death.h"
 #include "diagnose/review.h"
 #include "diagnose/service.h"
@@ -113,6 +114,7 @@ static void add_service_causes(GArray *causes, const struct nmt_snapshot *snapsh
         else
             g_array_remove_index_fast(causes, i);
     }
+    nmt_cgroup_causes_add(causes, snapshot, NULL);
     g_array_sort(causes, compare_causes);
     g_array_set_size(causes, MIN(causes->len, MAX_CAUSES));
 }
@@ -128,6 +130,7 @@ GArray *nmt_causes(const struct nmt_snapshot *snapshot, const struct nmt_process
         add_service_causes(causes, snapshot);
     for (guint i = 0; !is_service && i < (process ? 1 : snapshot->processes->len); i++) {
         add_causes(causes, snapshot, process ? process : snapshot->processes->pdata[i], false);
+        nmt_cgroup_causes_add(causes, snapshot, process ? process : snapshot->processes->pdata[i]);
         g_array_sort(causes, compare_causes);
         g_array_set_size(causes, MIN(causes->len, MAX_CAUSES));
     }

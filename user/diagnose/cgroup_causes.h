@@ -3,12 +3,6 @@
 
 #include "diagnose/cause.h"
 
-/* Appends those that fall to the process: what it holds, and what its cgroup's first one stands
- * for. */
+/* Appends all, or those that fall to `process`. A cgroup's own rows fall to its first process. */
 void nmt_cgroup_causes_add(GArray *causes, const struct nmt_snapshot *snapshot,
                            const struct nmt_process_info *process);
-
-static inline bool nmt_cause_is_reclaimable(const struct nmt_cause *cause)
-{
-    return cause->charge && nmt_charge_is_reclaimable(cause->charge);
-}

@@ -59,6 +59,14 @@ char *nmt_charge_contents(const struct nmt_charge *charge)
                            g_str_equal(charge->name, "/dev/zero") ? "(anonymous)" : charge->name);
 }
 
+char *nmt_cgroup_cause_contents(const struct nmt_cause *cause)
+{
+    struct nmt_charge sum = *cause->charge;
+
+    sum.count = cause->count;
+    return nmt_charge_contents(&sum);
+}
+
 char *nmt_charge_holder(const struct nmt_charge *charge)
 {
     return charge->pid
@@ -94,21 +102,24 @@ static const char *advise_on_files(const struct nmt_charge *charge)
 static void describe_holding(GString *text, const struct nmt_cause *cause, const char *place)
 {
     const struct nmt_charge *charge = cause->charge;
-    g_autofree char *contents = nmt_charge_contents(charge);
+    g_autofree char *contents = nmt_cgroup_cause_contents(cause);
+    g_autofree char *holder =
+        cause->pids ? g_strdup_printf("%s, with %u like it,", cause->holder, cause->pids->len - 1)
+                    : g_strdup(cause->holder);
     struct nmt_label size = nmt_size_label(cause->bytes);
 
     if (!cause->holder)
         g_string_printf(text, "%s is charged, as inferred, for %s in %s, which nobody has open",
                         place, size.text, contents);
     else if (nmt_charge_is_of_sockets(charge))
-        g_string_printf(text, "%s %s %s in the buffers of %s, %s", cause->holder,
+        g_string_printf(text, "%s %s %s in the buffers of %s, %s", holder,
                         cause->process->exited ? "held" : "holds", size.text, contents,
                         charge->unread > charge->bytes / 2
                             ? "most of which it has not read"
                             : "most of which its peers have not read");
     else
-        g_string_printf(text, "%s %s %s in %s", cause->holder,
-                        cause->process->exited ? "held" : "holds", size.text, contents);
+        g_string_printf(text, "%s %s %s in %s", holder, cause->process->exited ? "held" : "holds",
+                        size.text, contents);
 }
 
 void nmt_cgroup_cause_put_in_words(struct nmt_cause *cause)

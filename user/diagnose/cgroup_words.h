@@ -9,6 +9,9 @@ void nmt_cgroup_cause_put_in_words(struct nmt_cause *cause);
 /* "200 memfds /memfd:frame"; for a row that is no holding, its name. */
 char *nmt_charge_contents(const struct nmt_charge *charge);
 
+/* The same for a cause that has a charge, with all that was summed into it. */
+char *nmt_cgroup_cause_contents(const struct nmt_cause *cause);
+
 /* "process 12 (nginx)", or NULL. */
 char *nmt_charge_holder(const struct nmt_charge *charge);
 

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "diagnose/adviser.h"
 #include "diagnose/cause_words.h"
+#include "diagnose/cgroup_words.h"
 #include "diagnose/death_words.h"
 #include "diagnose/review.h"
 #include "diagnose/service.h"
@@ -74,7 +75,7 @@ static const char *all_clear(const struct nmt_snapshot *snapshot)
                     : "Neither growth nor lost blocks were measured.";
 }
 
-char *nmt_verdict(const struct nmt_snapshot *snapshot, const GArray *causes)
+static char *judge(const struct nmt_snapshot *snapshot, const GArray *causes)
 {
     const struct nmt_cause *first = causes->len ? nmt_cause_at(causes, 0) : NULL;
     const struct nmt_cause *trouble = NULL;
@@ -83,7 +84,9 @@ char *nmt_verdict(const struct nmt_snapshot *snapshot, const GArray *causes)
     if (post_mortem)
         return post_mortem;
     for (guint i = causes->len; i-- > 0;)
-        if (is_leak(nmt_cause_at(causes, i)) || nmt_cause_at(causes, i)->is_growing)
+        if (is_leak(nmt_cause_at(causes, i)) ||
+            (nmt_cause_at(causes, i)->is_growing &&
+             !nmt_cause_is_reclaimable(nmt_cause_at(causes, i))))
             trouble = nmt_cause_at(causes, i);
     if (!first && snapshot->is_service && !snapshot->processes->len)
         return g_strdup("No process matched, so none was looked at.");
@@ -94,7 +97,17 @@ char *nmt_verdict(const struct nmt_snapshot *snapshot, const GArray *causes)
     if (trouble)
         return g_strdup_printf("Largest: %s Also %s: %s", first->text,
                                is_leak(trouble) ? "a leak" : "growing", trouble->text);
+    if (first->charge && !nmt_cause_is_reclaimable(first))
+        return g_strconcat("Outside RSS: ", first->text, NULL);
     return g_strdup_printf("%s Largest: %s", all_clear(snapshot), first->text);
+}
+
+char *nmt_verdict(const struct nmt_snapshot *snapshot, const GArray *causes)
+{
+    g_autofree char *verdict = judge(snapshot, causes);
+    g_autofree char *outlook = nmt_cgroups_outlook(snapshot);
+
+    return g_strjoin(" ", verdict, outlook, NULL);
 }
 
 static GString *grounds_of_census(const struct nmt_census_info *census)

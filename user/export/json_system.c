@@ -1,5 +1,6 @@
 #include "export/json_system.h"
 
+#include "export/json_cgroup.h"
 #include "snapshot/system.h"
 
 static json_t *sums(const struct nmt_cgroup_total *total)
@@ -23,6 +24,8 @@ json_t *nmt_json_system(const struct nmt_snapshot *snapshot)
                       total->limit ? json_integer((json_int_t)total->limit) : NULL);
 
         json_object_update_new(object, sums(total));
+        json_object_update_new(
+            object, nmt_json_cgroup(total->path, nmt_cgroup_find(snapshot->cgroups, total->path)));
         json_array_append_new(cgroups, object);
     }
     for (guint i = 0; i < snapshot->exits->len; i++) {

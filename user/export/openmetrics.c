@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "export/exports.h"
 #include "export/openmetrics_causes.h"
+#include "export/openmetrics_cgroup.h"
 #include "export/series.h"
 #include "snapshot/staleness.h"
 
@@ -172,8 +173,10 @@ static void add_processes(struct nmt_series *totals, struct nmt_series *categori
     const struct nmt_process_info *largest = processes->pdata[first];
     bool named = first < MOST_ROWS;
     g_autofree char *pid = named ? g_strdup_printf("pid=\"%u\"", largest->pid) : NULL;
-    g_autofree char *labels =
+    g_autofree char *names =
         nmt_series_label(named ? pid : "pid=\"" REST "\"", "comm", named ? largest->comm : REST);
+    g_autofree char *labels =
+        nmt_openmetrics_container_labels(names, named ? largest->kernel.cgroup : NULL);
     g_autofree char *rest_labels = nmt_series_label(labels, "category", REST);
     g_autoptr(nmt_series_t) all = nmt_series_new(metrics);
 
@@ -222,15 +225,15 @@ static void write_highest(FILE *stream, struct nmt_series *all, const char *pref
     nmt_series_write(stream, highest, prefix);
 }
 
-static void write_cgroups(FILE *stream, const GPtrArray *processes)
+static void write_cgroups(FILE *stream, const struct nmt_snapshot *snapshot,
+                          const GPtrArray *processes)
 {
     g_autoptr(nmt_series_t) cgroups = nmt_series_new(metrics);
 
     for (guint i = 0; i < processes->len; i++) {
         const struct nmt_kernel_info *kernel =
             &((const struct nmt_process_info *)processes->pdata[i])->kernel;
-        g_autofree char *labels =
-            nmt_series_label("", "cgroup", kernel->cgroup ? kernel->cgroup : "(unknown)");
+        g_autofree char *labels = nmt_openmetrics_cgroup_labels(kernel->cgroup);
         struct nmt_figures figures = {0};
 
         nmt_figures_set(&figures, PROCESSES, 1);
@@ -241,6 +244,18 @@ static void write_cgroups(FILE *stream, const GPtrArray *processes)
         if (kernel->cgroup_limit)
             nmt_figures_set(&figures, LIMIT, kernel->cgroup_limit);
         nmt_series_add(cgroups, labels, kernel->pss, &figures);
+    }
+    /* A ledger's usage is what its rows add up to. */
+    for (guint i = 0; i < snapshot->cgroups->len; i++) {
+        const struct nmt_cgroup_info *ledger = nmt_cgroup_at(snapshot->cgroups, i);
+        g_autofree char *labels = nmt_openmetrics_cgroup_labels(ledger->path);
+        struct nmt_figures figures = {0};
+
+        nmt_figures_set(&figures, CHARGED, ledger->usage);
+        if (ledger->limit)
+            nmt_figures_set(&figures, LIMIT, ledger->limit);
+        if (ledger->version)
+            nmt_series_add(cgroups, labels, 0, &figures);
     }
     write_highest(stream, cgroups, "nmtrace_cgroup", "cgroup=\"" REST "\"");
 }
@@ -307,9 +322,10 @@ void nmt_openmetrics_report(FILE *stream, const struct nmt_snapshot *snapshot,
     write_trace(stream, snapshot, processes->len);
     write_processes(stream, snapshot, processes);
     nmt_openmetrics_causes(stream, snapshot, processes, MOST_ROWS);
-    if (snapshot->is_system) {
-        write_cgroups(stream, processes);
+    if (snapshot->is_system || snapshot->cgroups->len)
+        write_cgroups(stream, snapshot, processes);
+    nmt_openmetrics_ledgers(stream, snapshot, MOST_ROWS);
+    if (snapshot->is_system)
         write_exits(stream, snapshot);
-    }
     fputs("# EOF\n", stream);
 }

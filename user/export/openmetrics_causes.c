@@ -1,6 +1,7 @@
 #include "export/openmetrics_causes.h"
 
 #include "diagnose/causes.h"
+#include "export/openmetrics_cgroup.h"
 #include "export/series.h"
 
 enum metric {
@@ -52,7 +53,8 @@ void nmt_openmetrics_causes(FILE *stream, const struct nmt_snapshot *snapshot,
         if (!process->census.is_taken)
             continue;
         g_autofree char *pid = g_strdup_printf("pid=\"%u\"", process->pid);
-        g_autofree char *labels = nmt_series_label(pid, "comm", process->comm);
+        g_autofree char *names = nmt_series_label(pid, "comm", process->comm);
+        g_autofree char *labels = nmt_openmetrics_container_labels(names, process->kernel.cgroup);
         g_autoptr(GArray) causes = nmt_causes(snapshot, process);
         nmt_figures_set(&figures, LIVE, process->census.bytes);
         if (process->census.knows_lost)

@@ -7,6 +7,7 @@
 #include "export/presenter.h"
 #include "export/service.h"
 #include "export/text_causes.h"
+#include "export/text_cgroup.h"
 #include "export/text_heap.h"
 #include "export/text_peak.h"
 #include "export/text_system.h"
@@ -285,4 +286,6 @@ void nmt_text_report(FILE *stream, const struct nmt_snapshot *snapshot,
         if (options->detail || options->leaks)
             put_sites(&text, snapshot, process, options);
     }
+    if (!options->timeline)
+        nmt_text_cgroups(&text, snapshot);
 }

@@ -4,6 +4,7 @@
 
 #include "base/arithmetic.h"
 #include "diagnose/cause_words.h"
+#include "diagnose/cgroup_words.h"
 #include "diagnose/death_words.h"
 #include "diagnose/findings.h"
 #include "diagnose/own_code.h"
@@ -12,6 +13,7 @@
 #include "diagnose/verdict.h"
 #include "export/exports.h"
 #include "export/service.h"
+#include "export/text_cgroup.h"
 #include "export/text_peak.h"
 
 #define SHOWN_ROWS 4
@@ -60,16 +62,18 @@ static char *shortened(const char *name)
 static void put_figures(const struct nmt_text *text, const struct nmt_cause *cause, guint place,
                         bool names_process)
 {
-    static const char *const titles[] = {"Lost",          "Held",          "Live",
-                                         "Retention",     "Thread stacks", "Mapped",
-                                         "Shared memory", "Mapped file",   "Copied"};
-    g_autofree char *contents = nmt_cause_contents(cause);
+    static const char *const titles[] = {
+        "Lost",   "Held",          "Live",        "Retention", "Thread stacks",
+        "Mapped", "Shared memory", "Mapped file", "Copied",    "Kernel memory"};
+    g_autofree char *contents =
+        cause->charge ? nmt_cgroup_cause_contents(cause) : nmt_cause_contents(cause);
     g_autofree char *label = g_strdup_printf("%u. ", place);
     g_autofree char *gain = nmt_death_gain(cause);
     g_autoptr(GString) line = g_string_new(NULL);
 
     g_string_printf(line, "%s %s, ",
                     cause->kind == NMT_CAUSE_THREADS && cause->runtime_site ? "Stacks"
+                    : cause->charge && cause->kind == NMT_CAUSE_CACHE       ? "Cache"
                                                                             : titles[cause->kind],
                     nmt_size_label(cause->bytes).text);
     if (gain)
@@ -203,8 +207,10 @@ void nmt_text_explanation(FILE *stream, const struct nmt_snapshot *snapshot,
     g_autofree char *verdict = nmt_verdict(snapshot, causes);
 
     put_wrapped(&text, "", verdict);
-    if (!snapshot->processes->len)
+    if (!snapshot->processes->len) {
+        nmt_text_cgroups_briefly(&text, snapshot);
         return;
+    }
     const struct nmt_process_info *process =
         causes->len ? nmt_cause_at(causes, 0)->process : snapshot->processes->pdata[0];
     g_autofree char *grounds = nmt_verdict_grounds(snapshot, process);
@@ -232,6 +238,7 @@ void nmt_text_explanation(FILE *stream, const struct nmt_snapshot *snapshot,
     else
         put_rss(&text, process);
     nmt_text_peak_in_brief(&text, process);
+    nmt_text_cgroups_briefly(&text, snapshot);
     put_list(&text, "Also:", remarks, SHOWN_NOTES);
     fputc('\n', stream);
     put_wrapped(&text, "", subject);

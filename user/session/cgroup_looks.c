@@ -17,6 +17,7 @@
 struct group {
     char *path; /* NULL for the processes that have no memory controller */
     bool is_named;
+    bool has_had_targets;
     GArray *targets; /* pid_t */
     struct nmt_cgroup_history *history;
     uint64_t seen_at; /* these three are of the last good look */
@@ -219,13 +220,14 @@ static void look_at(const struct nmt_cgroup_looks *looks, struct group *group, u
     /* What is held below a named group is listed once, with that group. */
     if (looks->finds_holders && (!named || named == group))
         is_alive = find_holders(looks, group, &charges, &next.ledger, next.strings);
-    if (group->strings ? !is_alive || (error && group->ledger.version)
-                       : !is_alive && !group->is_named) {
+    if ((!is_alive && (group->has_had_targets || !group->is_named)) ||
+        (error && group->ledger.version)) {
         forget_ledger(&next);
         return;
     }
     nmt_cgroup_ledger_make(&next.ledger, &charges, group->history, next.seen_at, spacing);
     forget_ledger(group);
+    group->has_had_targets = is_alive;
     group->ledger = next.ledger;
     group->strings = next.strings;
     group->seen_at = next.seen_at;

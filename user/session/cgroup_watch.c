@@ -164,19 +164,3 @@ void nmt_cgroup_watch_freeze(struct nmt_cgroup_watch *watch, struct nmt_snapshot
         add_missing(snapshot);
     g_mutex_unlock(&watch->lock);
 }
-
-void nmt_cgroup_ledgers_add(struct nmt_snapshot *snapshot, const GPtrArray *paths)
-{
-    struct nmt_cgroup_watch *watch = nmt_cgroup_watch_start(paths, true);
-    g_autoptr(GArray) pids = g_array_new(FALSE, FALSE, sizeof(pid_t));
-
-    for (guint i = 0; i < snapshot->processes->len; i++) {
-        const struct nmt_process_info *process = snapshot->processes->pdata[i];
-
-        if (!process->exited)
-            g_array_append_val(pids, process->pid);
-    }
-    nmt_cgroup_watch_set_pids(watch, pids);
-    nmt_cgroup_watch_freeze(watch, snapshot, false);
-    nmt_cgroup_watch_free(watch);
-}

@@ -18,6 +18,3 @@ void nmt_cgroup_watch_set_pids(struct nmt_cgroup_watch *watch, const GArray *pid
 /* Adds the ledgers to a snapshot. It waits a few seconds at most for a fresh look, or the first. */
 void nmt_cgroup_watch_freeze(struct nmt_cgroup_watch *watch, struct nmt_snapshot *snapshot,
                              bool is_fresh);
-
-/* The same from one look, without growth, for the snapshot's live processes and `paths`. */
-void nmt_cgroup_ledgers_add(struct nmt_snapshot *snapshot, const GPtrArray *paths);

@@ -8,6 +8,7 @@
 #include "core/studies.h"
 #include "heap/allocators.h"
 #include "proc/family.h"
+#include "session/cgroup_watch.h"
 #include "session/host.h"
 #include "source/corefile/handle.h"
 #include "source/procfs/handle.h"
@@ -166,6 +167,18 @@ static struct nmt_snapshot *finish(struct inspection *inspection, const struct n
     return snapshot;
 }
 
+static struct nmt_cgroup_watch *watch_cgroups(const struct inspection *inspection,
+                                              const struct nmt_trace_options *options)
+{
+    struct nmt_cgroup_watch *watch = nmt_cgroup_watch_start(options->filter.cgroups, true);
+    g_autoptr(GArray) pids = g_array_new(FALSE, FALSE, sizeof(pid_t));
+
+    for (guint i = 0; i < inspection->processes->len; i++)
+        g_array_append_val(pids, ((struct nmt_process *)inspection->processes->pdata[i])->pid);
+    nmt_cgroup_watch_set_pids(watch, pids);
+    return watch;
+}
+
 struct nmt_snapshot *nmt_inspect_watch(pid_t pid, const struct nmt_trace_options *options,
                                        const struct nmt_watch *watch, GError **error)
 {
@@ -189,7 +202,11 @@ struct nmt_snapshot *nmt_inspect_watch(pid_t pid, const struct nmt_trace_options
         if (g_hash_table_add(seen, GINT_TO_POINTER(next)))
             add_live(&inspection, images, next, i < named->len);
     }
+    struct nmt_cgroup_watch *cgroups = watch_cgroups(&inspection, options);
     struct nmt_snapshot *snapshot = finish(&inspection, watch, inspection.error);
+    if (snapshot)
+        nmt_cgroup_watch_freeze(cgroups, snapshot, watch);
+    nmt_cgroup_watch_free(cgroups);
     if (!snapshot)
         g_propagate_error(error, g_steal_pointer(&inspection.error));
     g_clear_error(&inspection.error);

@@ -3,6 +3,7 @@
 #include "core/intervals.h"
 #include "session/censuses.h"
 #include "session/discovery.h"
+#include "session/ledgers.h"
 #include "session/pump.h"
 #include "session/refresh.h"
 #include "session/tracer.h"
@@ -142,6 +143,7 @@ struct nmt_snapshot *nmt_tracer_query(struct nmt_tracer *tracer, pid_t pid, unsi
         add_live(tracer, snapshot, target, now, parts);
     else
         add_exited(snapshot, find_exited(&tracer->targets, pid));
+    nmt_ledgers_freeze(tracer, snapshot, pid, parts & NMT_QUERY_READING);
     if (parts & NMT_QUERY_CENSUS)
         nmt_censuses_forget(tracer);
     nmt_pump_resume(tracer);

@@ -41,6 +41,8 @@ struct nmt_tracer {
     guint check_turn;
     uint64_t next_alarm_check;
     uint64_t next_scan;
+    struct nmt_cgroup_watch *cgroup_watch;
+    uint64_t next_ledger_tending;
     uint64_t next_tick;
     GQueue ticks; /* struct nmt_snapshot */
 };

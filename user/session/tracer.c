@@ -2,8 +2,10 @@
 
 #include "core/life.h"
 #include "session/censuses.h"
+#include "session/cgroup_watch.h"
 #include "session/discovery.h"
 #include "session/host.h"
+#include "session/ledgers.h"
 #include "session/pump.h"
 #include "session/refresh.h"
 #include "session/sampling.h"
@@ -55,6 +57,7 @@ struct nmt_tracer *nmt_tracer_start(const struct nmt_trace_options *options, str
     tracer->next_tick = tracer->context.started + options->interval;
     if (options->duration)
         nmt_cutoff_set(tracer->live->cutoff, tracer->context.started + options->duration);
+    nmt_ledgers_start(tracer);
     return tracer;
 }
 
@@ -64,6 +67,7 @@ void nmt_tracer_free(struct nmt_tracer *tracer)
         return;
     if (tracer->live)
         nmt_cutoff_finish(tracer->live->cutoff);
+    nmt_cgroup_watch_free(tracer->cgroup_watch);
     nmt_workers_free(tracer->workers);
     nmt_refresh_clear(tracer);
     g_queue_clear_full(&tracer->ticks, (GDestroyNotify)nmt_snapshot_free);
@@ -101,6 +105,7 @@ bool nmt_tracer_step(struct nmt_tracer *tracer, int fd)
         nmt_throttle_tend(tracer, now);
         nmt_refresh_tend(tracer, now);
         nmt_sampling_tend(tracer, now);
+        nmt_ledgers_tend(tracer, now);
     }
     /* No timer is due yet, so empty the ring before sleeping on it. */
     now = nmt_clock_now();

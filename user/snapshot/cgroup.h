@@ -6,7 +6,8 @@
 #include "base/charge.h"
 #include "snapshot/schema.h"
 
-extern const char *const nmt_charge_kind_names[];
+#define NMT_MAX_HOLDINGS 256
+
 extern const struct nmt_schema nmt_cgroup_schema;
 
 struct nmt_cgroup_info {

@@ -440,6 +440,48 @@ static const struct nmt_field exits_fields[] = {
 static const struct nmt_schema exits_schema = SCHEMA("Exits", exits_fields, 6);
 #undef OWNER
 
+#define OWNER nmt_charge
+static const struct nmt_field charge_fields[] = {
+    FIELD(1, ENUM, kind, .words = nmt_charge_kind_names),
+    FIELD(2, TEXT, name),
+    FIELD(3, U64, bytes),
+    FIELD(4, I64, growth),
+    FIELD(5, BOOL, is_growing),
+    FIELD(6, U64, count),
+    FIELD(7, U32, pid),
+    FIELD(8, OPTIONAL_TEXT, comm),
+    FIELD(9, OPTIONAL_TEXT, largest),
+    FIELD(10, U64, unread),
+    FIELD(11, BOOL, is_mapped),
+};
+static const struct nmt_schema charge_schema = SCHEMA("Charge", charge_fields, 0);
+#undef OWNER
+
+#define OWNER nmt_cgroup_info
+static const struct nmt_field cgroup_fields[] = {
+    FIELD(1, OPTIONAL_TEXT, path),
+    FIELD(2, U32, version),
+    FIELD(3, BOOL, is_own),
+    FIELD(4, BOOL, knows_members),
+    FIELD(5, U64, others),
+    FIELD(6, DURATION, age),
+    FIELD(7, DURATION, watched),
+    FIELD(8, U64, usage),
+    FIELD(9, U64, limit),
+    FIELD(10, U64, headroom),
+    FIELD(11, U64, reclaimable),
+    FIELD(12, U64, swap),
+    FIELD(13, U64, oom_kills),
+    FIELD(14, I64, growth),
+    FIELD(15, I64, firm_growth),
+    FIELD(16, BOOL, is_filling),
+    FIELD(17, TABLE, rows, .schema = &charge_schema),
+    FIELD(18, TABLE, holdings, .schema = &charge_schema),
+    FIELD(19, TEXTS, warnings),
+};
+const struct nmt_schema nmt_cgroup_schema = SCHEMA("Cgroup", cgroup_fields, 0);
+#undef OWNER
+
 #define OWNER nmt_snapshot
 static const struct nmt_field snapshot_fields[] = {
     FIELD(1, BOOL, is_system),
@@ -453,6 +495,7 @@ static const struct nmt_field snapshot_fields[] = {
     FIELD(9, OPTIONAL_TEXT, level_name),
     FIELD(10, U32, figures),
     FIELD(11, BOOL, is_service),
+    FIELD(12, TABLE, cgroups, .schema = &nmt_cgroup_schema),
 };
 const struct nmt_schema nmt_snapshot_schema = SCHEMA("Snapshot", snapshot_fields, 8);
 #undef OWNER

@@ -39,6 +39,7 @@ struct nmt_snapshot *nmt_snapshot_narrow(const struct nmt_snapshot *snapshot, pi
 
     copy.processes = part->processes;
     copy.exits = part->exits;
+    copy.cgroups = part->cgroups;
     copy.strings = part->strings;
     copy.level_name = nmt_snapshot_string(copy.strings, copy.level_name);
     copy.host = nmt_snapshot_string(copy.strings, copy.host);
@@ -56,6 +57,8 @@ struct nmt_snapshot *nmt_snapshot_narrow(const struct nmt_snapshot *snapshot, pi
         exits.comm = nmt_snapshot_string(part->strings, exits.comm);
         g_array_append_val(part->exits, exits);
     }
+    for (guint i = 0; i < snapshot->cgroups->len; i++)
+        nmt_cgroup_copy(part->cgroups, part->strings, nmt_cgroup_at(snapshot->cgroups, i));
     return part;
 }
 

@@ -11,6 +11,7 @@
 
 #include "base/usage.h"
 #include "snapshot/census.h"
+#include "snapshot/cgroup.h"
 #include "snapshot/site.h"
 #include "snapshot/strings.h"
 #include "snapshot/timeline.h"
@@ -179,6 +180,7 @@ struct nmt_snapshot {
     const char *kernel;
     GPtrArray *processes; /* holds a reference to each struct nmt_process_info */
     GArray *exits;        /* struct nmt_exits_info */
+    GArray *cgroups;      /* struct nmt_cgroup_info */
     GStringChunk *strings;
 };
 

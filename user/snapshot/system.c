@@ -75,6 +75,14 @@ GArray *nmt_system_cgroups(const struct nmt_snapshot *snapshot, struct nmt_cgrou
         add_process(total, process);
         add_process(sum, process);
     }
+    for (guint i = 0; i < snapshot->cgroups->len; i++) {
+        const struct nmt_cgroup_info *cgroup = nmt_cgroup_at(snapshot->cgroups, i);
+        struct nmt_cgroup_total total = {
+            .path = cgroup->path, .usage = cgroup->usage, .limit = cgroup->limit};
+
+        if (!g_hash_table_contains(refs, cgroup->path ? cgroup->path : ""))
+            g_array_append_val(totals, total);
+    }
     g_array_sort(totals, by_pss);
     return totals;
 }

@@ -17,5 +17,6 @@ struct nmt_cgroup_total {
     uint64_t limit;
 };
 
-/* Of the live processes, by PSS. `sum` gets them all. The paths belong to the snapshot. */
+/* Of the live processes and of the ledgers, by PSS. `sum` gets them all. The paths belong to the
+ * snapshot. */
 GArray *nmt_system_cgroups(const struct nmt_snapshot *snapshot, struct nmt_cgroup_total *sum);
