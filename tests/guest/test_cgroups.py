@@ -67,15 +67,35 @@ def test_socket_buffers_have_a_row_by_their_holder(container):
     assert ledger.bytes_of("unnamed") < ledger["usage"] * 0.02
 
 
-def test_the_time_to_the_limit_is_when_the_kernel_kills(container):
+def test_the_time_to_the_limit_is_when_the_kernel_kills(container, tmp_path):
     (container.pod / "memory.max").write_text("200M")
     pid, _ = hoard("memfds", 0, pause=250, prefix=container.prefix)
-    ledger = Ledger("explain", pid)
+    ledger = Ledger("explain", pid, "-o", tmp_path / "a.nmt")
     start = time.monotonic()
     wait_until(lambda: "oom_kill 1" in (container.group / "memory.events").read_text())
-    print("killed after", time.monotonic() - start, "s; foretold", ledger["seconds_to_limit"])
-    assert ledger["seconds_to_limit"] == pytest.approx(time.monotonic() - start, rel=0.3)
+    lasted = time.monotonic() - start
+    print(nmtrace("explain", tmp_path / "a.nmt").stdout)
+    print("killed after", lasted, "s; foretold", ledger["seconds_to_limit"])
+    assert ledger["seconds_to_limit"] == pytest.approx(lasted, rel=0.3)
     assert re.match(r"Growing: .* memfds .* limit of 200.0 MiB in about", ledger.report["verdict"])
+
+
+def test_after_an_oom_kill_the_memfds_are_blamed(container):
+    (container.pod / "memory.max").write_text("40M")
+    pid, _ = hoard("memfds", 0, pause=400, prefix=container.prefix)
+    ledger = Ledger("explain", pid, "-d", 60)
+    assert re.match(r"OOM kill: Process \d+ \(hoard\) held .* memfds", ledger.report["verdict"])
+
+
+def test_an_empty_or_missing_cgroup_says_so(container, shm):
+    _, held = hoard("closed_files", 10, shm, prefix=container.prefix)
+    end_all()
+    empty = Ledger("inspect", "--cgroup", container.pod)
+    has(empty["rows"][0], name="/dev/shm/job-*.tmp", bytes=held)
+    assert "no process" in empty["warnings"][0]
+    assert "does not exist" in Ledger("inspect", "--cgroup", "gone")["warnings"][0]
+    (bare := container.group / "bare").mkdir()
+    assert "no memory controller" in Ledger("inspect", "--cgroup", bare)["warnings"][0]
 
 
 def test_a_process_in_the_root_has_only_its_descriptors():

@@ -69,3 +69,14 @@ def test_without_a_memory_controller_the_answer_is_partial_and_says_so():
     has(ledger, path=None, usage=None, rows=[])
     assert ledger.holding("memfd")["bytes"] == held and "memory controller" in ledger["warnings"][0]
     assert "Partial: no cgroup with a memory" in nmtrace("inspect", pid, prefix=hidden).stdout
+
+
+def test_a_missing_cgroup_says_so():
+    for arguments in (["inspect"], ["explain", "-d", "0.2"]):
+        result = nmtrace(*arguments, "--cgroup", "no/such/group")
+        assert result.returncode == 0 and "Partial: it does not exist" in result.stdout
+
+
+def test_workers_that_hold_the_same_are_summed():
+    pids = [hoard("memfds", 3)[0] for _ in range(3)]
+    has(Ledger("inspect", *pids).causes[0], bytes=9 * MIB, count=9, pids=sorted(pids, key=str))

@@ -166,6 +166,14 @@ char *nmt_cgroup_outlook(const struct nmt_cgroup_info *cgroup)
                                             : "days");
 }
 
+char *nmt_cgroup_neighbours(const struct nmt_cgroup_info *cgroup)
+{
+    if (!cgroup->others || !cgroup->is_filling || !cgroup->path)
+        return NULL;
+    return g_strdup_printf(
+        "It is growing. 'nmtrace explain --cgroup %s' takes in its other processes.", cgroup->path);
+}
+
 char *nmt_cgroups_outlook(const struct nmt_snapshot *snapshot)
 {
     const struct nmt_cgroup_info *first = NULL;

@@ -18,5 +18,8 @@ char *nmt_charge_holder(const struct nmt_charge *charge);
 /* A sentence on when it reaches its limit, or NULL if that is not within a month. */
 char *nmt_cgroup_outlook(const struct nmt_cgroup_info *cgroup);
 
-/* The same for the first of the snapshot's cgroups to reach one. */
+/* A sentence for one that grows and has processes that were not looked into; or NULL. */
+char *nmt_cgroup_neighbours(const struct nmt_cgroup_info *cgroup);
+
+/* The outlook of the first of the snapshot's cgroups to reach one. */
 char *nmt_cgroups_outlook(const struct nmt_snapshot *snapshot);

@@ -67,7 +67,8 @@ static void put_charge(const struct nmt_text *text, const struct nmt_charge *cha
 static void put_ending(const struct nmt_text *text, const struct nmt_cgroup_info *cgroup,
                        uint64_t scale)
 {
-    g_autofree char *outlook = scale ? nmt_cgroup_outlook(cgroup) : NULL;
+    /* On one screen, the verdict has the outlook. */
+    g_autofree char *outlook = scale ? nmt_cgroup_outlook(cgroup) : nmt_cgroup_neighbours(cgroup);
 
     if (cgroup->version)
         fprintf(text->stream, "  The kernel can take back about %s.",

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/units.h"
+#include "proc/charges.h"
 #include "proc/proc.h"
 
 #define COMM_LENGTH 15
@@ -45,10 +46,7 @@ static bool add_comm(struct nmt_filter *filter, const char *value, G_GNUC_UNUSED
 
 static bool add_cgroup(struct nmt_filter *filter, const char *value, G_GNUC_UNUSED GError **error)
 {
-    g_autofree char *path = g_canonicalize_filename(value, "/");
-    bool is_mounted = g_str_has_prefix(path, CGROUP_MOUNT "/") || g_str_equal(path, CGROUP_MOUNT);
-
-    const char *group = path + (is_mounted ? strlen(CGROUP_MOUNT) : 0);
+    g_autofree char *group = nmt_charges_path(CGROUP_MOUNT, value);
 
     append(&filter->cgroups, g_strconcat(group, g_str_has_suffix(group, "/") ? "" : "/", NULL));
     return true;

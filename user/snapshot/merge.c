@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/arithmetic.h"
 #include "base/clock.h"
 #include "snapshot/system.h"
 
@@ -283,6 +284,10 @@ void nmt_merge_end(struct nmt_merge *merge)
         else
             nmt_process_info_warn(process, "its call sites and its map had not been recorded yet");
     }
+    /* Ticks have no ledgers. */
+    for (guint i = 0; i < merge->snapshot->cgroups->len; i++)
+        g_array_index(merge->snapshot->cgroups, struct nmt_cgroup_info, i).age +=
+            nmt_excess(merge->snapshot->duration, merge->tables_from);
     nmt_system_rank(merge->snapshot);
     g_hash_table_unref(merge->subjects);
     g_free(merge);
