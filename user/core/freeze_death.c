@@ -94,30 +94,71 @@ static void share_by_faults(struct inquest *inquest)
     inquest->unread = share_out(inquest, inquest->unread);
 }
 
+static bool is_late_mapping(const struct inquest *inquest, const struct nmt_region *region)
+{
+    return region && region->kind == NMT_MAPPING_ANONYMOUS && region->prot &&
+           region->born >= inquest->process->census->started;
+}
+
+/* Makes those the gains of their sites. Returns what they hold. */
+static uint64_t count_late_mappings(const struct inquest *inquest)
+{
+    const struct nmt_regions *regions = inquest->account->regions;
+    uint64_t sum = 0;
+
+    for (uint32_t id = 1; id < inquest->ledger->sites->len; id++)
+        inquest->sites[id].gained = 0;
+    for (const struct nmt_region *region = nmt_regions_from(regions, 0); region;
+         region = nmt_regions_from(regions, region->end)) {
+        struct nmt_death_usage *site = &inquest->sites[region->site];
+        uint64_t bytes = MIN(region->end - region->start, site->bytes - site->gained);
+
+        if (is_late_mapping(inquest, region)) {
+            site->gained += bytes;
+            sum += bytes;
+        }
+    }
+    return sum;
+}
+
+static void claim_late_block(const struct nmt_block *block, void *data)
+{
+    const struct inquest *inquest = data;
+
+    if (block->born >= inquest->process->census->listed)
+        inquest->claims[block->site] += block->size;
+}
+
 static void claim_late_touch(const struct nmt_block *touch, void *data)
 {
     const struct inquest *inquest = data;
-    const struct nmt_region *region = nmt_regions_at(inquest->account->regions, touch->address);
+    struct nmt_resolver *resolver = inquest->process->resolver;
+    uint32_t stack = nmt_account_site(inquest->account, touch->site)->key.stack;
 
-    if (touch->born < inquest->process->census->started)
+    if (touch->born < inquest->process->census->started ||
+        is_late_mapping(inquest, nmt_regions_at(inquest->account->regions, touch->address)))
         return;
-    /* A mapping with a site of its own has been counted there. */
-    if (!region || region->kind != NMT_MAPPING_ANONYMOUS) {
-        inquest->claims[touch->site] += inquest->unread;
-        row_of(inquest, touch->site)->samples++;
-    }
+    /* A pending return probe hides the allocator's caller. */
+    if (nmt_stacks_get(resolver->stacks, stack)->end == NMT_END_NO_UNWIND_INFO &&
+        nmt_resolver_verdict(resolver, stack).in_allocator)
+        return;
+    inquest->claims[touch->site] += inquest->unread;
+    row_of(inquest, touch->site)->samples++;
 }
 
-/* Causes come from the last census, so the faults must account for all that came after that. */
+/* Causes come from the last census, so the samples must account for all that came after that. */
 static void share_since_census(struct inquest *inquest)
 {
     const struct nmt_process *process = inquest->process;
-    uint64_t known = process->census->present;
 
-    for (uint32_t id = 1; id < inquest->ledger->sites->len; id++)
-        known += inquest->sites[id].gained;
-    inquest->unread = nmt_excess(process->final_rss, known);
+    inquest->unread =
+        nmt_excess(process->final_rss, process->census->present + count_late_mappings(inquest));
     inquest->is_unread_recent = true;
+    /* Between bursts frees go unseen, and only a fault shows that a block took new room. */
+    if (!process->samples->tally.gaps) {
+        nmt_blocks_each(process->samples->blocks, claim_late_block, inquest);
+        inquest->unread = share_out(inquest, inquest->unread);
+    }
     nmt_blocks_each(process->samples->touches, claim_late_touch, inquest);
     inquest->unread = share_out(inquest, inquest->unread);
 }

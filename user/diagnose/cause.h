@@ -4,6 +4,8 @@
 #include "snapshot/snapshot.h"
 
 #define NMT_SECONDS_AHEAD 3600
+/* Of the RSS at an OOM kill that is in no other cause. */
+#define NMT_UNPLACED_HOLDER "(unaccounted for)"
 
 /* The C API has the names, and not the numbers. */
 enum nmt_cause_kind {

@@ -276,7 +276,9 @@ void nmt_cause_put_in_words(struct nmt_cause *cause, const struct nmt_snapshot *
         cause->holder = g_strdup("(other holders)");
     cause->text = describe(cause);
     cause->evidence = describe_evidence(cause);
-    for (guint i = 0; !cause->advice && i < cause->process->sections->len; i++)
+    /* A runtime's advice is on what to ask of the process, which must be alive for that. */
+    for (guint i = 0;
+         !cause->advice && !cause->process->oom_killed && i < cause->process->sections->len; i++)
         if (nmt_adviser_at(cause->process, i)->advise)
             cause->advice = nmt_adviser_at(cause->process, i)->advise(cause);
     if (!cause->advice)

@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "diagnose/review.h"
 
-#define LEAST_UNPLACED_PERCENT 5
+#define LEAST_UNPLACED_PERCENT 10
 
 static struct nmt_part *part_at(const GArray *parts, guint index)
 {
@@ -44,7 +44,7 @@ static const char *function_of(const struct nmt_process_info *process, const str
     return nmt_own_frame_of(own, nmt_process_site(process, part->site_ref)).function;
 }
 
-/* What a function touched after the last census is taken to be more of what it had in that. */
+/* What a function took after the last census is taken to be more of what it had in that. */
 static void add_since_census(const struct nmt_process_info *process, GArray *parts,
                              nmt_own_code_t *own)
 {
@@ -65,7 +65,7 @@ static void add_since_census(const struct nmt_process_info *process, GArray *par
                                 .gained = site->usage.at_death.gained,
                                 .site_ref = ref};
 
-        if (site->kind != NMT_SITE_FAULT || !late.bytes)
+        if (site->kind == NMT_SITE_MMAP || !late.bytes)
             continue;
         const char *function = function_of(process, &late, own);
         guint like = function ? GPOINTER_TO_UINT(g_hash_table_lookup(largest, function)) : 0;
@@ -78,10 +78,55 @@ static void add_since_census(const struct nmt_process_info *process, GArray *par
     }
 }
 
-/* Blocks without a site, and what came late to the mappings that go by their last reading. */
-static void add_rest_of_rows(const struct nmt_process_info *process, GArray *parts)
+/* Of each category, the blocks that have no site; or after a census, all such that came since. */
+static void add_unsited(const struct nmt_process_info *process, GArray *parts)
 {
     g_autofree struct nmt_usage *sited = g_new0(struct nmt_usage, process->categories->len + 1);
+
+    for (guint ref = 1; ref <= process->sites->len; ref++)
+        nmt_usage_add(&sited[nmt_process_site(process, ref)->category],
+                      &nmt_process_site(process, ref)->usage, +1);
+    for (guint i = 0; i < process->categories->len; i++) {
+        const struct nmt_usage *all = &nmt_process_category(process, i)->usage;
+        struct nmt_part part = {.kind = NMT_CAUSE_LIVE,
+                                .bytes = nmt_excess(all->malloc.bytes, sited[i].malloc.bytes),
+                                .holder = nmt_process_category(process, i)->name};
+
+        if (process->census.is_taken)
+            part.bytes = nmt_excess(all->at_death.gained, sited[i].at_death.gained);
+        else if (process->death.is_known)
+            part.bytes = MIN(part.bytes, nmt_excess(all->at_death.bytes, sited[i].at_death.bytes));
+        part.gained = MIN(part.bytes, nmt_excess(all->at_death.gained, sited[i].at_death.gained));
+        g_array_append_vals(parts, &part, part.bytes > 0);
+    }
+}
+
+/* Adds to the part that stands for a whole category, which it makes if there is none. */
+static void add_to_row(GArray *parts, const char *name, struct nmt_death_usage late)
+{
+    struct nmt_part *row = NULL;
+
+    for (guint i = 0; i < parts->len; i++) {
+        struct nmt_part *part = part_at(parts, i);
+
+        if (part->site_ref || part->group ||
+            g_strcmp0(part->kind == NMT_CAUSE_MAPPING ? part->type : part->holder, name) != 0)
+            continue;
+        /* Its mappings' own gains are known better than the timeline's. */
+        part->gained = part->kind == NMT_CAUSE_MAPPING ? 0 : part->gained;
+        row = row ? row : part;
+    }
+    if (!row) {
+        g_array_append_vals(parts, &(struct nmt_part){.kind = NMT_CAUSE_LIVE, .holder = name}, 1);
+        row = part_at(parts, parts->len - 1);
+    }
+    row->bytes += late.bytes;
+    row->gained = MIN(MAX(row->gained, late.gained), row->bytes);
+}
+
+/* A runtime's mappings go by the last reading or census, which lacks what came after it. */
+static void add_late_mappings(const struct nmt_process_info *process, GArray *parts)
+{
     g_autofree struct nmt_death_usage *late =
         g_new0(struct nmt_death_usage, process->categories->len + 1);
     g_autofree bool *has_part = g_new0(bool, process->sites->len + 1);
@@ -90,46 +135,41 @@ static void add_rest_of_rows(const struct nmt_process_info *process, GArray *par
         has_part[part_at(parts, i)->site_ref] |= part_at(parts, i)->is_at_death;
     for (guint ref = 1; ref <= process->sites->len; ref++) {
         const struct nmt_site_info *site = nmt_process_site(process, ref);
+        const struct nmt_death_usage *death = &site->usage.at_death;
+        bool goes_by_census = process->census.is_taken && site->origin != NMT_ORIGIN_RUNTIME;
 
-        nmt_usage_add(&sited[site->category], &site->usage, +1);
         if (has_part[ref] || (site->kind != NMT_SITE_MMAP && process->census.is_taken))
             continue;
-        uint64_t unread = nmt_excess(site->usage.at_death.bytes, site->usage.resident);
-        late[site->category].bytes += unread;
-        late[site->category].gained += MIN(unread, site->usage.at_death.gained);
+        late[site->category].bytes +=
+            goes_by_census ? death->gained : nmt_excess(death->bytes, site->usage.resident);
+        late[site->category].gained += death->gained;
     }
-    for (guint i = 0; i < process->categories->len; i++) {
-        const struct nmt_usage *all = &nmt_process_category(process, i)->usage;
-        uint64_t blocks =
-            process->census.is_taken ? 0 : nmt_excess(all->malloc.bytes, sited[i].malloc.bytes);
-
-        if (process->death.is_known)
-            blocks = MIN(blocks, nmt_excess(all->at_death.bytes, sited[i].at_death.bytes));
-        struct nmt_part part = {
-            .kind = NMT_CAUSE_LIVE,
-            .bytes = blocks + late[i].bytes,
-            .gained = MIN(blocks, nmt_excess(all->at_death.gained, sited[i].at_death.gained)) +
-                      late[i].gained,
-            .holder = nmt_process_category(process, i)->name};
-        g_array_append_vals(parts, &part, part.bytes > 0);
-    }
+    for (guint i = 0; i < process->categories->len; i++)
+        if (late[i].bytes || late[i].gained)
+            add_to_row(parts, nmt_process_category(process, i)->name, late[i]);
 }
 
+/* A census, a runtime's figures or a recording's tables may be much older than the kill, and must
+ * not pass for the whole story. */
 static void add_unplaced(const struct nmt_process_info *process, GArray *parts)
 {
-    struct nmt_part part = {.kind = NMT_CAUSE_LIVE,
-                            .bytes = process->death.unplaced,
-                            .gained = process->death.unplaced,
-                            .holder = nmt_category_names[NMT_CATEGORY_SINCE_READING]};
+    uint64_t rest = nmt_excess(process->kernel.rss, process->repeated);
 
-    /* Tables from before the kill must not pass for the whole story. */
-    if (!process->death.is_known) {
-        part.bytes = process->kernel.rss;
-        for (guint i = 0; i < parts->len; i++)
-            part.bytes = nmt_excess(part.bytes, part_at(parts, i)->bytes);
-        part.bytes = 2 * part.bytes > process->kernel.rss ? part.bytes : 0;
+    for (guint i = 0; i < parts->len; i++)
+        if (part_at(parts, i)->kind != NMT_CAUSE_RETENTION)
+            rest = nmt_excess(rest, part_at(parts, i)->bytes);
+    for (guint i = 0; i < process->categories->len; i++) {
+        const struct nmt_category_info *category = nmt_process_category(process, i);
+
+        if (g_str_equal(category->name, "Code") ||
+            g_str_equal(category->name, nmt_category_names[NMT_CATEGORY_ALLOCATOR]))
+            rest = nmt_excess(rest, category->usage.resident);
     }
-    if (nmt_percent(part.bytes, process->kernel.rss) >= LEAST_UNPLACED_PERCENT)
+    struct nmt_part part = {.kind = NMT_CAUSE_LIVE,
+                            .bytes = rest,
+                            .gained = MIN(rest, process->death.unplaced),
+                            .holder = NMT_UNPLACED_HOLDER};
+    if (nmt_percent(rest, process->kernel.rss) >= LEAST_UNPLACED_PERCENT)
         g_array_append_val(parts, part);
 }
 
@@ -141,6 +181,7 @@ void nmt_death_revise(const struct nmt_process_info *process, GArray *parts, nmt
         estimate_gains(process, parts);
     if (process->census.is_taken)
         add_since_census(process, parts, own);
-    add_rest_of_rows(process, parts);
+    add_unsited(process, parts);
+    add_late_mappings(process, parts);
     add_unplaced(process, parts);
 }

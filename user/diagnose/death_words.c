@@ -9,12 +9,12 @@
 
 static bool is_unplaced(const struct nmt_cause *cause)
 {
-    return g_strcmp0(cause->holder, nmt_category_names[NMT_CATEGORY_SINCE_READING]) == 0;
+    return g_strcmp0(cause->holder, NMT_UNPLACED_HOLDER) == 0;
 }
 
 static bool has_just_gained(const struct nmt_cause *cause)
 {
-    return cause->process->death.is_known &&
+    return cause->process->death.is_known && cause->bytes &&
            nmt_percent(cause->gained, cause->bytes) >= LEAST_GAIN_PERCENT;
 }
 
@@ -24,8 +24,11 @@ char *nmt_death_gain(const struct nmt_cause *cause)
 
     if (!has_just_gained(cause) || is_unplaced(cause))
         return NULL;
-    return g_strdup_printf("about %s of it came in the last %.1f s",
-                           nmt_size_label(cause->gained).text,
+    g_autofree char *amount = nmt_percent(cause->gained, cause->bytes) >= 99.5
+                                  ? g_strdup("all")
+                                  : g_strconcat("about ", nmt_size_label(cause->gained).text, NULL);
+
+    return g_strdup_printf("%s of it came in the last %.1f s", amount,
                            MAX(nmt_clock_seconds(nmt_excess(death->time, death->since)), 0.1));
 }
 
@@ -38,7 +41,7 @@ char *nmt_death_describe(const struct nmt_cause *cause, const char *origin, cons
                                cause->is_by_touch ? "had first touched" : "held", size.text,
                                contents ? ", with " : "", contents ? contents : "");
     if (is_unplaced(cause))
-        return g_strdup_printf("%s came after the last look, and no call accounts for it",
+        return g_strdup_printf("%s is unaccounted for, and probably came after the last look",
                                size.text);
     return g_strdup_printf("%s held about %s, with no call site",
                            cause->holder ? cause->holder : "The heap", size.text);
@@ -47,8 +50,7 @@ char *nmt_death_describe(const struct nmt_cause *cause, const char *origin, cons
 char *nmt_death_advise(const struct nmt_cause *cause)
 {
     if (!cause->function)
-        return g_strdup("Trace the next one from its start, at level detail or pages, to name the "
-                        "code.");
+        return g_strdup("To name the code, run 'nmtrace explain PID' on the next one as it grows.");
     const struct nmt_death_info *death = &cause->process->death;
     bool is_mostly_new = 2 * cause->gained >= cause->bytes;
 

@@ -67,7 +67,7 @@ static void sites_from_before_the_kill_are_not_blamed_for_what_came_later(void)
     struct nmt_process_info *process = sample_process(snapshot);
 
     process->death = (struct nmt_death_info){0};
-    assert_contains(verdict_of(snapshot), "MiB came after the last look");
+    assert_contains(verdict_of(snapshot), "MiB is unaccounted for");
     g_array_index(process->categories, struct nmt_category_info, SAMPLE_BURST).usage.malloc.bytes =
         MB(290);
     assert_contains(verdict_of(snapshot),
