@@ -240,7 +240,7 @@ bool nmt_graph_scan(struct nmt_graph *graph, const struct nmt_census_view *view,
     graph->root_pointers = g_array_new(FALSE, FALSE, sizeof(struct nmt_root_pointer));
     nmt_word_reader_init(&scan.reader, &view->memory);
     /* A program without malloc has nothing for them to point to. */
-    if (blocks->count)
+    if (blocks->count || scan.reader.may_hide)
         scan_roots(&scan, roots);
     for (; scan.block < blocks->count; scan.block++) {
         scan.extent.start = nmt_block_start(blocks, scan.block);

@@ -60,6 +60,9 @@ static uint64_t first_lost(const struct nmt_census *census)
             return nmt_block_start(census->blocks, block);
 }
 
+/* One for its globals, and one for its blocks. */
+#define LOOKS_OF_FIRST_PASS 2
+
 static unsigned looks;
 static uint64_t to_change;
 
@@ -68,7 +71,7 @@ static const struct nmt_census_view *look_and_change(struct nmt_census_target *t
 {
     struct child *child = (struct child *)target;
 
-    child->patches[0].address = looks++ ? to_change : 0;
+    child->patches[0].address = looks++ >= LOOKS_OF_FIRST_PASS ? to_change : 0;
     return &child->view;
 }
 
