@@ -34,4 +34,4 @@ def peak() -> None:
     show("Peak: a pair at detail without it", [pair * 1e6], " µs")
     show("Peak: added to the target's pair", slowdowns, "%", at_most=3)
     show("Peak: added to the tracer's tables", [value * 1e9 for value in added], " ns")
-    show("Peak: that, as a share of a pair", [100 * value / pair for value in added], "%", at_most=3)
+    show("Peak: that, as a share of a pair", [100 * more / pair for more in added], "%", at_most=3)

@@ -78,7 +78,7 @@ def test_a_late_attach(tmp_path, level):
 
 
 def test_level_summary_names_the_category(tmp_path):
-    tracer = Launched(workload("peaks", "uploads", 4), "--level", "summary", "-o", tmp_path / "a.nmt")
+    tracer = Launched(workload("peaks", "uploads", 4), "--level=summary", "-o", tmp_path / "a.nmt")
     warmed(tracer, limited(100 * MIB))
     tracer.process.stdin.write(b"\n")
     tracer.processes(128 + signal.SIGKILL)
@@ -92,7 +92,8 @@ def test_a_recording_whose_tracer_is_killed_next(tmp_path):
     target, bystander = (Target(workload("peaks", "uploads", size)) for size in (39, 1))
     warmed(target, group)
     warmed(bystander, group)
-    tracer = Tracer("system", "--cgroup", group.name, "--record", recording, "--snapshot-dir", tmp_path)
+    outputs = ["--record", recording, "--snapshot-dir", tmp_path]
+    tracer = Tracer("system", "--cgroup", group.name, *outputs)
     target.process.stdin.write(b"\n")
     tracer.await_line("saved a snapshot")
     wait_until(lambda: any(process["death"] for process in report(recording)))

@@ -18,10 +18,8 @@ def test_a_test_run_that_leaks_and_peaks_higher(directory, request):
     risen = {"sort_batch": 60 * MIB, "parse_header": 2_000_000}
     assert by_function(results["peak_growth"]) == risen
     assert by_function(answer("diff", old, new)["processes"][0]["peak"]) == risen
-    assert re.search(
-        rf"Peak of malloc: 90MB \+62MB\n +80MB \+60MB +sort_batch \(peaks.c:{line_of('sort_batch')}\)",
-        nmtrace("diff", old, new, "--scale", "MB").stdout,
-    )
+    text = " ".join(nmtrace("diff", old, new, "--scale", "MB").stdout.split())
+    assert f"malloc: 90MB +62MB 80MB +60MB sort_batch (peaks.c:{line_of('sort_batch')})" in text
     kinds = {cause["function"]: cause["kind"] for cause in answer("explain", new)["causes"]}
     assert (kinds["init_table"], kinds["parse_header"]) == ("held", "lost")
 

@@ -17,7 +17,7 @@ def sqlite(tmp_path_factory):
     tables = run(command)
     stacks = collections.Counter()
     for site in tables["sites"]:
-        frames = [frame["function"] or hex(int(frame["address"], 16) - 1) for frame in site["frames"]]
+        frames = [f["function"] or hex(int(f["address"], 16) - 1) for f in site["frames"]]
         stacks[key_of(frames)] += site["at_peak"]["bytes"]
     check_sums(tables)
     return command, stacks
@@ -40,7 +40,8 @@ def check_sums(tables):
     for column in ("bytes", "count"):
         assert sum(cause[column] for cause in peak["causes"]) == peak[column]
         assert sum(row["at_peak"][column] for row in tables["categories"]) == peak[column]
-        assert not tables["sites"] or sum(s["at_peak"][column] for s in tables["sites"]) == peak[column]
+        of_sites = [site["at_peak"][column] for site in tables["sites"]]
+        assert not of_sites or sum(of_sites) == peak[column]
     mapped = tables["peak_with_mappings"]
     assert sum(cause["bytes"] for cause in mapped["causes"]) == mapped["bytes"] >= peak["bytes"]
 
@@ -58,8 +59,8 @@ def test_sites_against_heaptrack(sqlite, tmp_path):
     command, ours = sqlite
     subprocess.run(["heaptrack", "-o", tmp_path / "h", *command], capture_output=True, check=True)
     folded = tmp_path / "folded"
-    printing = ["heaptrack_print", *tmp_path.glob("h.*"), "--flamegraph-cost-type=peak", "-F", folded]
-    subprocess.run(printing, capture_output=True, check=True)
+    options = ["--flamegraph-cost-type=peak", "-F", folded]
+    subprocess.check_output(["heaptrack_print", *options, *tmp_path.glob("h.*")])
     theirs = collections.Counter()
     for line in folded.read_text().splitlines():
         stack, size = line.rsplit(" ", 1)
@@ -73,10 +74,11 @@ def test_sites_against_massif(sqlite, tmp_path):
     command, ours = sqlite
     exactly = ["--peak-inaccuracy=0", "--threshold=0", "--depth=200", "--heap-admin=0"]
     output = f"--massif-out-file={tmp_path / 'out'}"
-    subprocess.run(["valgrind", "--tool=massif", *exactly, output, *command], capture_output=True, check=True)
+    subprocess.check_output(["valgrind", "-q", "--tool=massif", *exactly, output, *command])
     tree = (tmp_path / "out").read_text().split("heap_tree=peak\n")[1].split("\n#")[0]
     theirs, stack = collections.Counter(), []
-    for indent, children, size, address, name in re.findall(r"^( +)n(\d+): (\d+) (\w+): (\(below main\)|\S+)", tree, re.M):
+    nodes = re.findall(r"^( +)n(\d+): (\d+) (\w+): (\(below main\)|\S+)", tree, re.M)
+    for indent, children, size, address, name in nodes:
         stack[len(indent) - 1 :] = [address if name == "???" else name]
         if children == "0":
             theirs[key_of(stack)] += int(size)
@@ -89,7 +91,8 @@ def test_a_site_that_peaked_at_another_moment_is_not_in_it(tmp_path):
     check_sums(tables)
     assert by_function(tables["peak"]) == {"merge_runs": 30 * MIB, "init_table": 8 * MIB}
     assert tables.sites("sort_batch")[0]["malloc"]["peak_bytes"] == 20 * MIB
-    assert re.search(r"malloc, 38MB at .*\n +30MB +79% +merge_runs", nmtrace("report", path, "--scale=MB").stdout)
+    text = nmtrace("report", path, "--scale=MB").stdout
+    assert re.search(r"malloc, 38MB at .*\n +30MB +79% +merge_runs", text)
     folded = nmtrace("report", path, "--format=folded", "--weight=at-peak").stdout
     assert sum(int(line.split()[-1]) for line in folded.splitlines()) == 38 * MIB
 

@@ -10,7 +10,10 @@
 #define USUAL_TOP 10
 #define BRIEF_TOP 3
 
-static const char *const titles[] = {"malloc", "malloc and own mappings"};
+static const char *title_of(enum nmt_peak_kind kind)
+{
+    return kind == NMT_PEAK_OF_MALLOC ? "malloc" : "malloc and own mappings";
+}
 
 static uint64_t distance(uint64_t one, uint64_t other)
 {
@@ -89,7 +92,7 @@ void nmt_text_peak(const struct nmt_text *text, const struct nmt_process_info *p
         if (bytes < text->scale)
             continue;
         g_autoptr(nmt_breakdown_t) breakdown = nmt_peak_breakdown(NULL, process, kind);
-        fprintf(text->stream, "Live at the peak of %s, %s", titles[kind],
+        fprintf(text->stream, "Live at the peak of %s, %s", title_of(kind),
                 nmt_scaled_label(bytes, text->scale).text);
         if (nmt_peak_is_known(process))
             fprintf(text->stream, " at %.3f s", nmt_clock_seconds(nmt_peak_time(process, kind)));
@@ -113,7 +116,7 @@ void nmt_text_peak_diff(const struct nmt_text *text, const struct nmt_process_di
 
         if (MAX(now, before) < text->scale)
             continue;
-        fprintf(text->stream, "Peak of %s: %s%s\n", titles[kind],
+        fprintf(text->stream, "Peak of %s: %s%s\n", title_of(kind),
                 nmt_scaled_label(now, text->scale).text, change_label(text, now, before).text);
         if (has_rows)
             put_rows(text, breakdown, true, top);
@@ -132,7 +135,7 @@ void nmt_text_peak_in_brief(const struct nmt_text *text, const struct nmt_proces
         return;
     g_autoptr(nmt_breakdown_t) breakdown = nmt_peak_breakdown(NULL, process, kind);
     fprintf(text->stream, "\nAt %.1f s, %s peaked at %s, not all of it necessarily resident:\n",
-            nmt_clock_seconds(nmt_peak_time(process, kind)), titles[kind],
+            nmt_clock_seconds(nmt_peak_time(process, kind)), title_of(kind),
             nmt_size_label(peak).text);
     for (guint i = 0; i < MIN(breakdown->portions->len, BRIEF_TOP); i++) {
         const struct nmt_portion *portion = breakdown->portions->pdata[i];
