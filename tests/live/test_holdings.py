@@ -79,4 +79,5 @@ def test_a_missing_cgroup_says_so():
 
 def test_workers_that_hold_the_same_are_summed():
     pids = [hoard("memfds", 3)[0] for _ in range(3)]
-    has(Ledger("inspect", *pids).causes[0], bytes=9 * MIB, count=9, pids=sorted(pids, key=str))
+    first = Ledger("inspect", *pids).causes[0]
+    assert (first["bytes"], first["count"], set(first["pids"])) == (9 * MIB, 9, set(pids))
