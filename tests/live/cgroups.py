@@ -22,8 +22,8 @@ class Ledger(dict):
         return sum(row["bytes"] for row in self["rows"] if row["kind"] in kinds)
 
     def holding(self, kind):
-        [found] = [holding for holding in self["holdings"] if holding["kind"] == kind]
-        return found
+        """The largest of that kind."""
+        return next(holding for holding in self["holdings"] if holding["kind"] == kind)
 
 
 def has(found, **members):

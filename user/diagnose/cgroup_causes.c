@@ -145,7 +145,8 @@ static void add(GArray *drafts, const struct nmt_snapshot *snapshot,
     draft->count += charge->count;
     /* The figures may come from a file. */
     draft->growth += CLAMP(charge->growth, -MOST_GROWTH, MOST_GROWTH);
-    draft->is_growing |= charge->is_growing;
+    /* One mapped segment has its size already, and only fills. */
+    draft->is_growing |= charge->is_growing && !(charge->is_mapped && charge->count == 1);
 }
 
 void nmt_cgroup_causes_add(GArray *causes, const struct nmt_snapshot *snapshot,

@@ -139,6 +139,8 @@ void nmt_cgroup_cause_put_in_words(struct nmt_cause *cause)
                         nmt_size_label(cause->bytes).text, rows[charge->kind].what);
         cause->advice = g_strdup(rows[charge->kind].advice);
     }
+    if (charge->is_mapped)
+        g_string_append(text, ", beyond what RSS has of it");
     if (cause->is_growing)
         g_string_append_printf(text, ", and that %s by %s",
                                cause->process->exited ? "grew" : "grows",

@@ -97,7 +97,7 @@ static char *judge(const struct nmt_snapshot *snapshot, const GArray *causes)
     if (trouble)
         return g_strdup_printf("Largest: %s Also %s: %s", first->text,
                                is_leak(trouble) ? "a leak" : "growing", trouble->text);
-    if (first->charge && !nmt_cause_is_reclaimable(first))
+    if (first->charge && !first->charge->is_mapped && !nmt_cause_is_reclaimable(first))
         return g_strconcat("Outside RSS: ", first->text, NULL);
     return g_strdup_printf("%s Largest: %s", all_clear(snapshot), first->text);
 }

@@ -15,7 +15,7 @@ static void a_look_finds_what_this_process_holds(void)
     NMT_AUTOCLOSE int file = memfd_create("held", 0);
     NMT_AUTOCLOSE int copy = dup(file);
     pid_t self = getpid();
-    int pair[2];
+    int pair[2] = {-1, -1};
 
     assert_true(copy >= 0 && socketpair(AF_UNIX, SOCK_STREAM, 0, pair) == 0);
     assert_int_equal(pwrite(file, "x", 1, NMT_GIB) + write(pair[0], "x", 1), 2);
