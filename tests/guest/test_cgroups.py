@@ -68,7 +68,7 @@ def test_socket_buffers_have_a_row_by_their_holder(container):
 
 
 def test_the_time_to_the_limit_is_when_the_kernel_kills(container, tmp_path):
-    (container.pod / "memory.max").write_text("200M")
+    (container.pod / "memory.max").write_text("120M")
     pid, _ = hoard("memfds", 0, pause=250, prefix=container.prefix)
     ledger = Ledger("explain", pid, "-o", tmp_path / "a.nmt")
     start = time.monotonic()
@@ -77,7 +77,7 @@ def test_the_time_to_the_limit_is_when_the_kernel_kills(container, tmp_path):
     print(nmtrace("explain", tmp_path / "a.nmt").stdout)
     print("killed after", lasted, "s; foretold", ledger["seconds_to_limit"])
     assert ledger["seconds_to_limit"] == pytest.approx(lasted, rel=0.3)
-    assert re.match(r"Growing: .* memfds .* limit of 200.0 MiB in about", ledger.report["verdict"])
+    assert re.match(r"Growing: .* memfds .* limit of 120.0 MiB in about", ledger.report["verdict"])
 
 
 def test_after_an_oom_kill_the_memfds_are_blamed(container):

@@ -13,6 +13,7 @@ class Ledger(dict):
         assert result.returncode == 0, result.stderr
         self.report = json.loads(result.stdout)
         self.causes = self.report["causes"]
+        assert len(self.report["cgroups"]) == 1, self.report["cgroups"]
         [cgroup] = self.report["cgroups"]
         super().__init__(cgroup)
         print(self.report["verdict"], *self["rows"], *self["holdings"], self["warnings"], sep="\n")

@@ -12,7 +12,7 @@
 #define EARLY (60 * NMT_SECOND)
 #define EARLY_PAUSE_FACTOR 100
 #define PAUSE_FACTOR 500
-#define PATIENCE (3 * G_TIME_SPAN_SECOND)
+#define PATIENCE_AT_END NMT_SECOND
 
 /* A g_atomic_rc_box, so that a thread that is stuck in a look can be left behind. */
 struct nmt_cgroup_watch {
@@ -102,9 +102,9 @@ struct nmt_cgroup_watch *nmt_cgroup_watch_start(const GPtrArray *paths, bool fin
 }
 
 /* With the lock held. Returns false if it took too long. */
-static bool await_looks(struct nmt_cgroup_watch *watch, uint64_t count)
+static bool await_looks(struct nmt_cgroup_watch *watch, uint64_t count, uint64_t patience)
 {
-    int64_t deadline = g_get_monotonic_time() + PATIENCE;
+    int64_t deadline = g_get_monotonic_time() + (int64_t)(patience / 1000);
 
     while (watch->thread && watch->finished < count &&
            g_cond_wait_until(&watch->changed, &watch->lock, deadline))
@@ -119,7 +119,7 @@ void nmt_cgroup_watch_free(struct nmt_cgroup_watch *watch)
     g_mutex_lock(&watch->lock);
     watch->is_ending = true;
     g_cond_broadcast(&watch->changed);
-    bool is_idle = await_looks(watch, watch->begun);
+    bool is_idle = await_looks(watch, watch->begun, PATIENCE_AT_END);
     g_mutex_unlock(&watch->lock);
     if (watch->thread && is_idle)
         g_thread_join(watch->thread);
@@ -148,13 +148,13 @@ static void add_missing(struct nmt_snapshot *snapshot)
 }
 
 void nmt_cgroup_watch_freeze(struct nmt_cgroup_watch *watch, struct nmt_snapshot *snapshot,
-                             bool is_fresh)
+                             bool is_fresh, uint64_t patience)
 {
     g_mutex_lock(&watch->lock);
     if (watch->pids && (is_fresh || !watch->latest)) {
         watch->wanted = watch->latest ? watch->begun + 1 : 1;
         g_cond_broadcast(&watch->changed);
-        await_looks(watch, watch->wanted);
+        await_looks(watch, watch->wanted, patience);
     }
     for (guint i = 0; watch->latest && i < watch->latest->cgroups->len; i++)
         nmt_cgroup_copy(snapshot->cgroups, snapshot->strings,

@@ -15,6 +15,6 @@ void nmt_cgroup_watch_free(struct nmt_cgroup_watch *watch);
 /* A GArray of pid_t, which is copied. Looks begin with the first call. */
 void nmt_cgroup_watch_set_pids(struct nmt_cgroup_watch *watch, const GArray *pids);
 
-/* Adds the ledgers to a snapshot. It waits a few seconds at most for a fresh look, or the first. */
+/* Adds the ledgers to a snapshot. It waits up to `patience` for a fresh look, or for the first. */
 void nmt_cgroup_watch_freeze(struct nmt_cgroup_watch *watch, struct nmt_snapshot *snapshot,
-                             bool is_fresh);
+                             bool is_fresh, uint64_t patience);

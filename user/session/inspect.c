@@ -16,6 +16,7 @@
 #define WATCH_CENSUSES 30
 #define WATCH_LEAST_ROUNDS 4
 #define WATCH_PAUSE_FACTOR 9
+#define CGROUP_PATIENCE (30 * NMT_SECOND)
 
 static bool read_once(struct nmt_process *process, GError **error)
 {
@@ -205,7 +206,7 @@ struct nmt_snapshot *nmt_inspect_watch(pid_t pid, const struct nmt_trace_options
     struct nmt_cgroup_watch *cgroups = watch_cgroups(&inspection, options);
     struct nmt_snapshot *snapshot = finish(&inspection, watch, inspection.error);
     if (snapshot)
-        nmt_cgroup_watch_freeze(cgroups, snapshot, watch);
+        nmt_cgroup_watch_freeze(cgroups, snapshot, watch, CGROUP_PATIENCE);
     nmt_cgroup_watch_free(cgroups);
     if (!snapshot)
         g_propagate_error(error, g_steal_pointer(&inspection.error));

@@ -3,6 +3,8 @@
 #include "session/cgroup_watch.h"
 
 #define TEND_INTERVAL (250 * NMT_MILLISECOND)
+/* Events pile up meanwhile. */
+#define PATIENCE (3 * NMT_SECOND)
 
 /* The descriptors of a whole host are too many to keep reading. */
 static bool is_of_whole_host(const struct nmt_tracer *tracer)
@@ -54,7 +56,7 @@ void nmt_ledgers_freeze(struct nmt_tracer *tracer, struct nmt_snapshot *snapshot
 {
     if (is_fresh)
         name_processes(tracer);
-    nmt_cgroup_watch_freeze(tracer->cgroup_watch, snapshot, is_fresh);
+    nmt_cgroup_watch_freeze(tracer->cgroup_watch, snapshot, is_fresh, PATIENCE);
     for (guint i = snapshot->cgroups->len; pid && i-- > 0;) {
         struct nmt_cgroup_info *cgroup =
             &g_array_index(snapshot->cgroups, struct nmt_cgroup_info, i);
