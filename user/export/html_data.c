@@ -86,7 +86,10 @@ static void put_site_fields(struct nmt_html_table *row, const struct nmt_site_in
     NMT_FOR_FIELDS (field, &nmt_site_schema) {
         if (!field->shown_as || field->is_identity != of_identity)
             continue;
-        if (field->type == NMT_FIELD_I64)
+        /* The usage has a column of that name, for live blocks. */
+        if (g_str_equal(field->shown_as, "count"))
+            nmt_html_number(row, "typeCount", site->count);
+        else if (field->type == NMT_FIELD_I64)
             nmt_html_signed(row, field->shown_as, (int64_t)nmt_field_number(field, site));
         else if (nmt_field_is_number(field) && !field->words)
             nmt_html_number(row, field->shown_as, nmt_field_number(field, site));

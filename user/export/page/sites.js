@@ -42,7 +42,7 @@ function siteDetails(process, site) {
         ...measuredColumns(process, USAGE_COLUMNS).map(figure),
         site.samples > 0 && ['Sampling error', `±${sizeText(site.residentError)}, from ` +
                                                    counted(site.samples, 'fault')],
-        site.type && ['Holds', `${countText(site.count)} x ${site.type}`],
+        site.type && ['Holds', `${countText(site.typeCount)} x ${site.type}`],
         site.kind === 'objects' && site.inferredSamples > 0 &&
             ['Estimated from', counted(site.inferredSamples, 'sample')],
         site.waiting > 0 && ['Waiting here', countText(site.waiting)],
