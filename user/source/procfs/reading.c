@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -22,6 +24,16 @@ bool nmt_reading_is_current(int maps)
     char first;
 
     return pread(maps, &first, 1, 0) == 1;
+}
+
+/* The kernel may take an OOM victim's pages away before it exits, and so during a reading. */
+static bool is_being_killed(int view)
+{
+    static const char label[] = "\nShdPnd:";
+    g_autofree char *status = nmt_proc_read(view, "status");
+    const char *pending = status ? strstr(status, label) : NULL;
+
+    return pending && g_ascii_strtoull(pending + strlen(label), NULL, 16) & 1U << (SIGKILL - 1);
 }
 
 static uint32_t find_tuned_allocators(int view)
@@ -85,7 +97,7 @@ struct nmt_reading *nmt_reading_take(const struct nmt_proc *proc, unsigned parts
     if (reading->vmas) {
         read_parts(reading, proc, view, parts);
         reading->finished = nmt_clock_now();
-        if (nmt_reading_is_current(maps))
+        if (!is_being_killed(view) && nmt_reading_is_current(maps))
             return reading;
         nmt_fail(error, ESRCH, "it exited or called exec while it was being read");
     }
