@@ -80,10 +80,13 @@ def test_the_time_to_the_limit_is_when_the_kernel_kills(container, tmp_path):
     assert re.match(r"Growing: .* memfds .* limit of 120.0 MiB in about", ledger.report["verdict"])
 
 
-def test_after_an_oom_kill_the_memfds_are_blamed(container):
-    (container.pod / "memory.max").write_text("40M")
-    pid, _ = hoard("memfds", 0, pause=400, prefix=container.prefix)
-    ledger = Ledger("explain", pid, "-d", 60)
+def test_after_an_oom_kill_the_memfds_are_blamed(container, tmp_path):
+    pid, _ = hoard("memfds", 30, prefix=container.prefix)
+    tracer = attach(pid, "--level", "pages", "-o", tmp_path / "a.nmt")
+    ctl(pid, "summary")
+    (container.pod / "memory.max").write_text("20M")
+    assert tracer.processes()[0]["oom_killed"]
+    ledger = Ledger("explain", tmp_path / "a.nmt")
     assert re.match(r"OOM kill: Process \d+ \(hoard\) held .* memfds", ledger.report["verdict"])
 
 
@@ -106,7 +109,7 @@ def test_a_process_in_the_root_has_only_its_descriptors():
 
 
 def test_a_busy_postgres_leaves_under_2_percent_unnamed(container, shm):
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
+    with tempfile.TemporaryDirectory(dir=shm, ignore_cleanup_errors=True) as name:
         (MOUNT / "cgroup.procs").chmod(0o666)
         (container.group / "cgroup.procs").chmod(0o666)
         server = Postgres(Path(name), "-c", "shared_buffers=256MB", prefix=container.prefix)
@@ -115,3 +118,5 @@ def test_a_busy_postgres_leaves_under_2_percent_unnamed(container, shm):
         end_all()
     has(ledger.holding("shared"), pid=server.pid, mapped=True)
     assert ledger.bytes_of("unnamed") < ledger["usage"] * 0.02
+    nameless = [row for row in ledger["rows"] if row["kind"] == "shared" and "count" not in row]
+    assert sum(row["bytes"] for row in nameless) < ledger["usage"] * 0.02
