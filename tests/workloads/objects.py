@@ -22,7 +22,7 @@ class Point:
 
     def __init__(self, number: int) -> None:
         self.tags = {number}
-        self.place = ({"x": number}, [])
+        self.place: Any = ({"x": number}, [])
 
 
 class Entry:

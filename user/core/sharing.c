@@ -82,6 +82,10 @@ void nmt_sharing_freeze(const struct nmt_process *process, const struct nmt_site
                         struct nmt_process_info *info)
 {
     const struct nmt_reading *reading = process->reading;
+
+    /* One that was forked just now may have had a census and no reading. */
+    if (process->census)
+        info->sharing.parent = (uint32_t)process->census->inheritance.parent;
     if (!reading)
         return;
 
