@@ -238,7 +238,7 @@ def test_host_that_ignores_sigchld_gets_the_same_probes_as_the_command(host_prog
     assert patched_bytes(second.pid) == patched_bytes(first.pid)
 
 
-@pytest.mark.parametrize("threads", range(9))
+@pytest.mark.parametrize("threads", range(10))
 def test_host_at_its_thread_limit(host_program, threads):
     """Root is spared RLIMIT_NPROC, so here each stack takes a share of a limited address space."""
     gibibyte = 1 << 30
@@ -246,8 +246,8 @@ def test_host_at_its_thread_limit(host_program, threads):
     target = Target(workload("heap", "thousand"))
     host = Target(["prlimit", *limits, host_program, target.pid])
     attached, queried = answer(host), answer(host)
-    # One of its threads may end before the last begins.
-    if threads == 8 or (threads == 7 and attached == "0"):
+    # One of its threads may end before the last begins, and it does without the cgroups' one.
+    if threads == 9 or (threads >= 7 and attached == "0"):
         assert (attached, queried) == ("0", "0")
     else:
         assert attached.startswith(f"{-errno.EAGAIN} cannot start a thread")
