@@ -61,7 +61,9 @@ __noinline int leave_function(struct thread *thread, __u64 sp, __u64 result)
 static __always_inline void report_and_hold(struct thread *thread, __u32 type)
 {
     begin_event(thread, type);
-    if (type == NMT_EVENT_EXITING && guard.holds_at_exit && thread->pid == guard.own_child)
+    /* The tracer would never end a hold whose event was lost. */
+    if (type == NMT_EVENT_EXITING && guard.holds_at_exit && thread->pid == guard.own_child &&
+        ring_used() < ring_bytes - ring_bytes / 64)
         hold_for_event(thread);
     else
         hold_if_harmless(thread);

@@ -351,3 +351,13 @@ def test_a_file_that_is_no_core_is_refused(tmp_path):
         in nmtrace("inspect", tmp_path / "text", "-o", tmp_path / "text").stderr
     )
     assert nmtrace("inspect", tmp_path / "absent").returncode == 2
+
+
+def test_an_exit_whose_event_is_lost_does_not_keep_the_command_stopped():
+    script = "import mmap, os; input('ready\\n'); [mmap.mmap(-1, 1) for _ in range(3000)]; os._exit(0)"
+    tracer = Launched(["/usr/bin/python3", "-uc", script], "--heap", "--ring-size=64K")
+    with tracer.suspended():
+        tracer.process.stdin.write(b"\n")
+        wait_until(lambda: not re.search(r"State:\t[RSD]", Path(f"/proc/{tracer.pid}/status").read_text()))
+        assert not is_stopped(tracer.pid)
+    assert tracer.processes()[0]["lost"]["events"]
