@@ -38,6 +38,7 @@ def test_shared_pages_count_once():
     assert sizes(answer, "shared") == [pytest.approx(SEGMENT, rel=0.01)]
     assert "PSS" in nmtrace("inspect", master, "--follow").stdout
     assert pids_of(ask("inspect", master)) == [master]
+    assert "5 descendants, which --follow adds" in nmtrace("inspect", master).stderr
 
 
 @pytest.mark.unprivileged

@@ -5,6 +5,7 @@
 #include "cli/deliver.h"
 #include "cli/messages.h"
 #include "cli/subject.h"
+#include "proc/family.h"
 #include "proc/spare.h"
 #include "session/inspect.h"
 
@@ -17,6 +18,16 @@ static const struct nmt_syntax syntax = {
     NMT_OPTIONS_REPORT | NMT_OPTIONS_VIEWS | NMT_OPTIONS_TARGET | NMT_OPTIONS_CENSUS |
         NMT_OPTIONS_FILTER,
     .usage_status = NMT_EXIT_USAGE};
+
+static void mention_descendants(pid_t pid)
+{
+    g_autoptr(GArray) roots = g_array_append_val(g_array_new(FALSE, FALSE, sizeof(pid_t)), pid);
+    g_autoptr(GArray) descendants = nmt_family_list(roots, NULL);
+
+    if (descendants->len)
+        nmt_say("process %d has %u descendant%s, which --follow adds", pid, descendants->len,
+                descendants->len == 1 ? "" : "s");
+}
 
 static struct nmt_snapshot *inspect(struct nmt_settings *settings, pid_t pid, const char *core,
                                     GError **error)
@@ -46,6 +57,8 @@ int nmt_command_inspect(int argc, char **argv)
     struct nmt_snapshot *snapshot = inspect(&settings, subject.pid, subject.file, &error);
     bool done =
         snapshot ? nmt_deliver_snapshot(&settings, snapshot, stdout) : nmt_say_error(error, false);
+    if (done && subject.pid && !settings.trace.is_service)
+        mention_descendants(subject.pid);
     nmt_snapshot_free(snapshot);
     nmt_subject_clear(&subject);
     nmt_settings_clear(&settings);
