@@ -264,6 +264,11 @@ static char *advise(const struct nmt_cause *cause, const struct nmt_snapshot *sn
         return g_strdup(
             "The kernel can drop the pages that are not written to, when it needs room.");
     default:
+        if (cause->pids && !cause->process->census.is_taken &&
+            nmt_snapshot_has(snapshot, NMT_FIGURE_SAMPLES))
+            return g_strdup_printf("There was no time for its census. Watch for longer, or run "
+                                   "'nmtrace inspect %u --heap'.",
+                                   cause->process->pid);
         return cause->is_growing && !cause->function && cause->process->sampling.samples
                    ? advise_waiting(cause, snapshot)
                    : g_strdup(advise_on_blocks(cause));

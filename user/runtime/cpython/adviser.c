@@ -29,7 +29,7 @@ static char *advise(const struct nmt_cause *cause)
             "gc.freeze() before the fork, and keep large shared data in bytes or arrays.");
     if (!cause->is_growing && g_strcmp0(cause->holder, NMT_PYTHON_SMALL_VARIABLES) == 0)
         return g_strdup("Most of it is the code and constants of the modules that were imported.");
-    if (cause->kind == NMT_CAUSE_LIVE &&
+    if (cause->kind == NMT_CAUSE_LIVE && cause->process->total.malloc.count &&
         g_strcmp0(cause->holder, nmt_category_names[NMT_CATEGORY_HEAP]) == 0)
         return g_strdup("These are Python's small objects. 'nmtrace explain PID' names their lines "
                         "and variables.");
