@@ -5,7 +5,7 @@ BPFTOOL ?= $(shell scripts/find-bpftool)
 CFLAGS ?= -O2 -g
 BPF_FRAME_LIMIT := 48
 
-PACKAGES := glib-2.0 libbpf libelf libdw zlib liblzma capstone jansson libevent libevent_pthreads ncursesw libprotobuf-c
+PACKAGES := glib-2.0 libbpf libelf libdw zlib liblzma libzstd capstone jansson libevent libevent_pthreads ncursesw libprotobuf-c
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes
 SOURCE_FLAGS := -std=gnu11 -D_GNU_SOURCE -Iuser -Iinclude -Iinclude/arch/$(ARCH) -isystem $(BUILD)/generated \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
