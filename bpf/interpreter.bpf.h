@@ -280,11 +280,15 @@ static __always_inline int step_frame(struct walk *walk, struct copies *copies)
     return 1;
 }
 
-static long walk_step(__u64 index, struct copies **copies)
-{
-    struct walk *walk = bpf_task_storage_get(&walks, bpf_get_current_task_btf(), 0, 0);
+/* Passed to each step, as looking them up again would cost as much as the step. */
+struct storages {
+    struct walk *walk;
+    struct copies *copies;
+};
 
-    return !walk || walk->count >= walk->walker.most_frames || !step_frame(walk, *copies);
+static long walk_step(__u64 index, const struct storages *own)
+{
+    return own->walk->count >= own->walk->walker.most_frames || !step_frame(own->walk, own->copies);
 }
 
 static __always_inline void walk_interpreter(struct walk *walk)
@@ -300,7 +304,7 @@ static __always_inline void walk_interpreter(struct walk *walk)
         return;
     walk->last_text = copies->window_end = 0;
     copies->stack_pointer = thread->stack.registers[NMT_REG_SP];
-    bpf_loop(2 * NMT_MAX_MANAGED_FRAMES, walk_step, &copies, 0);
+    bpf_loop(2 * NMT_MAX_MANAGED_FRAMES, walk_step, &(struct storages){walk, copies}, 0);
 }
 
 /* Sends `bytes` from walk->base, with the event in thread->text. */

@@ -12,13 +12,18 @@ static __always_inline struct walk *own_walk(__u64 flags)
     return bpf_task_storage_get(&walks, bpf_get_current_task_btf(), 0, flags);
 }
 
+/* A function of its own, so that the key's place on the BPF stack is free afterwards. */
+static __always_inline const struct nmt_walker *walker_of(__u32 pid)
+{
+    return bpf_map_lookup_elem(&walkers, &pid);
+}
+
 /* Sets managed_hash and stack.managed_count, for the stack at stack.registers. */
 __noinline int walk_managed(struct thread *thread)
 {
     if (!thread)
         return 0;
-    __u32 pid = thread->pid;
-    const struct nmt_walker *walker = bpf_map_lookup_elem(&walkers, &pid);
+    const struct nmt_walker *walker = walker_of(thread->pid);
     struct walk *walk = walker ? own_walk(BPF_LOCAL_STORAGE_GET_F_CREATE) : NULL;
 
     if (!walk)
