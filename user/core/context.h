@@ -83,6 +83,12 @@ static inline bool nmt_context_measures(const struct nmt_context *context, enum 
     return context->meter->figures & figure;
 }
 
+/* Level sampled with nobody waiting for it: the tracer leaves its time to the censuses. */
+static inline bool nmt_context_is_frugal(const struct nmt_context *context)
+{
+    return nmt_context_measures(context, NMT_FIGURE_SAMPLES) && !context->options.is_hurried;
+}
+
 /* Blocks that a trace has seen give the groups their sites. */
 static inline struct nmt_census_options
 nmt_context_census_options(const struct nmt_context *context)

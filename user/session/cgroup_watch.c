@@ -17,6 +17,7 @@
 /* A g_atomic_rc_box, so that a thread that is stuck in a look can be left behind. */
 struct nmt_cgroup_watch {
     struct nmt_cgroup_looks *looks; /* the thread's */
+    bool is_frugal;
     GThread *thread;
     GMutex lock; /* for all that follows */
     GCond changed;
@@ -62,7 +63,8 @@ static uint64_t look(struct nmt_cgroup_watch *watch, uint64_t elapsed)
     /* Two looks cannot tell growth from one step, so the first few come sooner. */
     if (watch->finished < 4)
         return MAX(spacing, MIN(cost * EARLY_PAUSE_FACTOR, MAX(2 * NMT_SECOND, cost * 10)));
-    return MAX(spacing, cost * (elapsed < EARLY ? EARLY_PAUSE_FACTOR : PAUSE_FACTOR));
+    return MAX(spacing,
+               cost * (elapsed < EARLY && !watch->is_frugal ? EARLY_PAUSE_FACTOR : PAUSE_FACTOR));
 }
 
 static void *keep_watch(void *data)
@@ -88,10 +90,12 @@ static void *keep_watch(void *data)
     return NULL;
 }
 
-struct nmt_cgroup_watch *nmt_cgroup_watch_start(const GPtrArray *paths, bool finds_holders)
+struct nmt_cgroup_watch *nmt_cgroup_watch_start(const GPtrArray *paths, bool finds_holders,
+                                                bool is_frugal)
 {
     struct nmt_cgroup_watch *watch = g_atomic_rc_box_new0(struct nmt_cgroup_watch);
 
+    watch->is_frugal = is_frugal;
     g_mutex_init(&watch->lock);
     g_cond_init(&watch->changed);
     watch->looks = nmt_cgroup_looks_new(MOUNT, paths, finds_holders);

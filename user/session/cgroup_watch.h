@@ -7,9 +7,11 @@ struct nmt_cgroup_watch;
 
 /*
  * It covers the cgroups of the processes that it is given, and `paths`, which may be NULL, even if
- * they are empty or missing. Without `finds_holders` it reads no descriptors.
+ * they are empty or missing. Without `finds_holders` it reads no descriptors. A frugal one
+ * slows down after its first few looks, and any other after a minute.
  */
-struct nmt_cgroup_watch *nmt_cgroup_watch_start(const GPtrArray *paths, bool finds_holders);
+struct nmt_cgroup_watch *nmt_cgroup_watch_start(const GPtrArray *paths, bool finds_holders,
+                                                bool is_frugal);
 void nmt_cgroup_watch_free(struct nmt_cgroup_watch *watch);
 
 /* A GArray of pid_t, which is copied. Looks begin with the first call. */

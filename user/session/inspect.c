@@ -171,7 +171,7 @@ static struct nmt_snapshot *finish(struct inspection *inspection, const struct n
 static struct nmt_cgroup_watch *watch_cgroups(const struct inspection *inspection,
                                               const struct nmt_trace_options *options)
 {
-    struct nmt_cgroup_watch *watch = nmt_cgroup_watch_start(options->filter.cgroups, true);
+    struct nmt_cgroup_watch *watch = nmt_cgroup_watch_start(options->filter.cgroups, true, false);
     g_autoptr(GArray) pids = g_array_new(FALSE, FALSE, sizeof(pid_t));
 
     for (guint i = 0; i < inspection->processes->len; i++)

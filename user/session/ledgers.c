@@ -28,7 +28,8 @@ static void name_processes(struct nmt_tracer *tracer)
 void nmt_ledgers_start(struct nmt_tracer *tracer)
 {
     tracer->cgroup_watch =
-        nmt_cgroup_watch_start(tracer->context.options.filter.cgroups, !is_of_whole_host(tracer));
+        nmt_cgroup_watch_start(tracer->context.options.filter.cgroups, !is_of_whole_host(tracer),
+                               nmt_context_is_frugal(&tracer->context));
     name_processes(tracer);
 }
 

@@ -12,9 +12,10 @@
 /* While RSS has moved away from the last reading, by one part in this many, they come sooner. */
 #define NOTABLE_CHANGE 50
 #define HURRIED_PAUSE_FACTOR 10
-/* An idle process's share of shared pages changes as others come and go. */
-/* Level sampled leaves the time to its censuses. */
 #define FRUGAL_PAUSE_FACTOR 400
+/* At that pace, each process's RSS is looked at no more often than this. */
+#define FRUGAL_CHECK_INTERVAL (100 * NMT_MILLISECOND)
+/* An idle process's share of shared pages changes as others come and go. */
 #define MAX_IDLE_READING_AGE (600 * NMT_SECOND)
 #define ALARM_INTERVAL (50 * NMT_MILLISECOND)
 #define EXIT_EVENT_PATIENCE (200 * NMT_MILLISECOND)
@@ -122,9 +123,7 @@ static void apply_readings(struct nmt_tracer *tracer)
         nmt_pump_drain(tracer);
         uint64_t now = nmt_clock_now();
         struct nmt_target *target = nmt_targets_find(&tracer->targets, answer->pid);
-
-        bool is_frugal = nmt_context_measures(&tracer->context, NMT_FIGURE_SAMPLES) &&
-                         !tracer->context.options.is_hurried;
+        bool is_frugal = nmt_context_is_frugal(&tracer->context);
 
         tracer->next_reading =
             now + answer->cost * (is_frugal ? FRUGAL_PAUSE_FACTOR : READING_PAUSE_FACTOR);
@@ -219,8 +218,11 @@ void nmt_refresh_tend(struct nmt_tracer *tracer, uint64_t now)
 {
     const GPtrArray *live = tracer->targets.live;
 
-    if (live->len)
+    if (live->len && now >= tracer->next_check) {
+        if (nmt_context_is_frugal(&tracer->context))
+            tracer->next_check = now + FRUGAL_CHECK_INTERVAL / live->len;
         check_on(tracer, live->pdata[tracer->check_turn++ % live->len], now);
+    }
     check_alarms(tracer, now);
     if (tracer->targets.may_need_reading && !is_reading(tracer) && now >= tracer->next_reading)
         request_next_reading(tracer, now);

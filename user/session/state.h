@@ -39,6 +39,7 @@ struct nmt_tracer {
     uint64_t next_hurried_reading;
     guint reading_turn; /* these two go round the live processes */
     guint check_turn;
+    uint64_t next_check;
     uint64_t next_alarm_check;
     uint64_t next_scan;
     struct nmt_cgroup_watch *cgroup_watch;
