@@ -1,9 +1,9 @@
 """What Python's frames add to a pair at detail, and what level sampled costs a Python service."""
 
-from rig import SCRATCH, Program, Trace, interleave, prompted, ratios, show, timer, untraced
-from sampled import ROUNDS, sampling, share_of_core, steady_timer
+from rig import SCRATCH, prompted, show
+from twins import ROUNDS, cost_of_sampled, traced_costs
 
-PAIRS = 100000
+PAIRS = 5000
 ALLOCATE = f"""
 def descend(depth):
     if depth > 2:
@@ -16,14 +16,17 @@ while input() == '':
     print('done')
 """
 SERVE = """
-import json
+import itertools, json
 sessions = {}
 def handle(n):
     request = json.loads(json.dumps({'id': n, 'tags': [str(tag) for tag in range(20)]}))
     sessions[n % 100000] = {'user': f'u{n}', 'cart': [n, n + 1.5], 'tag': request['tags'][3]}
+requests = itertools.count()
+for n in itertools.islice(requests, 100000):
+    handle(n)
 print('ready')
 while input() == '':
-    for n in range(400000):
+    for n in itertools.islice(requests, 1500):
         handle(n)
     print('done')
 """
@@ -39,27 +42,17 @@ def unrecognised_python() -> str:
 
 
 def frame_costs() -> None:
-    pythons = {"with": "/usr/bin/python3", "without": unrecognised_python()}
+    other = unrecognised_python()
     for depth in (4, 10, 30):
-        seconds = interleave(
-            {
-                name: timer(prompted([python, "-uc", ALLOCATE, depth]), Trace)
-                for name, python in pythons.items()
-            },
-            rounds=9,
+        named, unnamed = (
+            prompted([python, "-uc", ALLOCATE, depth]) for python in ("/usr/bin/python3", other)
         )
+        rounds = [traced_costs((named, unnamed)) for _ in range(ROUNDS)]
         label = f"Python, {depth} frames:"
-        show(f"{label} a pair at detail", [value / PAIRS * 1e6 for value in seconds["with"]], " µs")
-        show(f"{label} ÷ without them", ratios(*seconds.values()), "×", at_most=1.5)
+        show(f"{label} a pair at detail", [own / PAIRS * 1e6 for own, _ in rounds], " µs")
+        show(f"{label} ÷ without them", [own / plain for own, plain in rounds], "×", at_most=1.5)
 
 
 def python_service() -> None:
     frame_costs()
-    program: Program = prompted(["/usr/bin/python3", "-uc", SERVE])
-    seconds = interleave(
-        {"with": steady_timer(program, sampling), "without": steady_timer(program, untraced)},
-        ROUNDS,
-    )
-    percents = [100 * (ratio - 1) for ratio in ratios(*seconds.values())]
-    show("Python service: slowdown at sampled", percents, "%", at_most=2)
-    show("Python service: the tracer's share of a core", [share_of_core(program)], "%", at_most=5)
+    cost_of_sampled("Python", prompted(["/usr/bin/python3", "-uc", SERVE]))

@@ -4,11 +4,14 @@ const crypto = require("crypto");
 const http = require("http");
 const readline = require("readline");
 
-const BATCH = 12000;
+const BATCH = 200;
+const PAGES = 1500;
+const WARMING_BATCHES = 60;
 const CLIENTS = 8;
 const host = "127.0.0.1";
 const agent = new http.Agent({ keepAlive: true });
 const pages = new Map();
+let requests = 0;
 
 function render(id) {
   const items = Array.from({ length: 40 }, (_, index) => ({ id, index, name: `item ${index}` }));
@@ -26,7 +29,9 @@ async function client() {
   const { port } = server.address();
   for (let i = 0; i < BATCH / CLIENTS; i++)
     await new Promise((resolve) =>
-      http.get({ host, port, agent, path: `/${i}` }, (reply) => reply.resume().on("end", resolve)),
+      http.get({ host, port, agent, path: `/${requests++ % PAGES}` }, (reply) =>
+        reply.resume().on("end", resolve),
+      ),
     );
 }
 
@@ -35,7 +40,7 @@ function batch() {
 }
 
 server.listen(0, host, async () => {
-  await batch();
+  for (let i = 0; i < WARMING_BATCHES; i++) await batch();
   console.log("ready");
   for await (const _ of readline.createInterface({ input: process.stdin })) {
     await batch();
