@@ -8,7 +8,7 @@ from pathlib import Path
 
 from harness import PATIENCE, SOURCES
 
-HOME = Path(os.environ.get("JAVA_HOME", "/usr/lib/jvm/java-17-openjdk-amd64"))
+HOME = Path(os.environ.get("JAVA_HOME", "/usr/lib/jvm/default-java"))
 LIBJVM = HOME / "lib/server/libjvm.so"
 
 

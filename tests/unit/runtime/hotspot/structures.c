@@ -42,7 +42,7 @@ static const char *in_jdk(const char *path)
 {
     const char *home = g_getenv("JAVA_HOME");
 
-    return formatted("%s/%s", home ? home : "/usr/lib/jvm/java-17-openjdk-amd64", path);
+    return formatted("%s/%s", home ? home : "/usr/lib/jvm/default-java", path);
 }
 
 /* Compiling its own source leaves it with a full code cache. */
