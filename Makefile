@@ -7,7 +7,9 @@ BPF_FRAME_LIMIT := 48
 
 PACKAGES := glib-2.0 libbpf libelf libdw zlib liblzma libzstd capstone jansson libevent libevent_pthreads ncursesw libprotobuf-c
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes
-SOURCE_FLAGS := -std=gnu11 -D_GNU_SOURCE -Iuser -Iinclude -Iinclude/arch/$(ARCH) -isystem $(BUILD)/generated \
+# Debian 12's, so that a later GLib neither offers more nor warns of what it has deprecated since.
+GLIB_API := -DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_74 -DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_74
+SOURCE_FLAGS := -std=gnu11 -D_GNU_SOURCE $(GLIB_API) -Iuser -Iinclude -Iinclude/arch/$(ARCH) -isystem $(BUILD)/generated \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
 BPF_FLAGS := -target bpf -mcpu=v3 -D__TARGET_ARCH_x86 -Iinclude -Iinclude/arch/$(ARCH) -Ibpf/arch/$(ARCH) -Ivmlinux/$(ARCH) \
 	-Wall -Wextra -Werror -Wno-unused-parameter

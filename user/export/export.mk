@@ -2,7 +2,7 @@ PPROF_CODE := $(BUILD)/generated/pprof.pb-c
 
 $(PPROF_CODE).c $(PPROF_CODE).h &: user/export/pprof.proto
 	@mkdir -p $(@D)
-	protoc-c --proto_path=$(<D) --c_out=$(@D) $<
+	protoc --proto_path=$(<D) --c_out=$(@D) $<
 
 $(foreach source,$(wildcard user/export/pprof*.c),$(call objects_of,$(source:.c=)) \
 	$(BUILD)/tidy/$(source).passed): $(PPROF_CODE).h
