@@ -12,7 +12,7 @@ GLIB_API := -DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_74 -DGLIB_VERSION_MAX_ALL
 SOURCE_FLAGS := -std=gnu11 -D_GNU_SOURCE $(GLIB_API) -Iuser -Iinclude -Iinclude/arch/$(ARCH) -isystem $(BUILD)/generated \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
 BPF_FLAGS := -target bpf -mcpu=v3 -D__TARGET_ARCH_x86 -Iinclude -Iinclude/arch/$(ARCH) -Ibpf/arch/$(ARCH) -Ivmlinux/$(ARCH) \
-	-Wall -Wextra -Werror -Wno-unused-parameter
+	-idirafter $(shell pkg-config --variable=includedir libbpf) -Wall -Wextra -Werror -Wno-unused-parameter
 LIBS := $(shell pkg-config --libs $(PACKAGES)) -liberty -lm -pthread
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 

@@ -68,11 +68,11 @@ __noinline int look_up_mapping(struct code_watch *watch)
     watch->file.inode = watch->file.size = 0;
     if (!find_mapping(&watch->vma, watch->start))
         return 0;
-    const struct vm_area_struct *vma = (const struct vm_area_struct *)watch->vma;
-    const struct file *file = BPF_CORE_READ(vma, vm_file);
+    struct vm_area_struct *vma = (struct vm_area_struct *)watch->vma;
+    struct file *file = BPF_CORE_READ(vma, vm_file);
     if (!file)
         return 0;
-    const struct inode *inode = BPF_CORE_READ(file, f_inode);
+    struct inode *inode = BPF_CORE_READ(file, f_inode);
     watch->file.inode = BPF_CORE_READ(inode, i_ino);
     watch->file.size = BPF_CORE_READ(inode, i_size);
     watch->offset = BPF_CORE_READ(vma, vm_pgoff) * NMT_PAGE_SIZE + watch->start;

@@ -65,7 +65,7 @@ __noinline int cannot_notice_hold(void)
 {
     struct task_struct *task = bpf_get_current_task_btf();
     /* Where BTF marks a pointer as RCU-protected, the verifier refuses to follow it directly. */
-    const struct sighand_struct *handlers = BPF_CORE_READ(task, sighand);
+    struct sighand_struct *handlers = BPF_CORE_READ(task, sighand);
 
     return task->signal->live.counter == 1 && !(task->blocked.sig[0] & 1UL << (SIGCONT - 1)) &&
            !BPF_CORE_READ(handlers, action[SIGCONT - 1].sa.sa_handler);
@@ -75,7 +75,7 @@ __noinline int cannot_notice_hold(void)
 __noinline int cannot_notice_held_child(void)
 {
     struct task_struct *task = bpf_get_current_task_btf();
-    const struct sighand_struct *handlers = BPF_CORE_READ(task, sighand);
+    struct sighand_struct *handlers = BPF_CORE_READ(task, sighand);
     __u64 handler = (__u64)BPF_CORE_READ(handlers, action[SIGCHLD - 1].sa.sa_handler);
 
     return handler == SIG_IGN || (!handler && !(task->blocked.sig[0] & 1UL << (SIGCHLD - 1))) ||

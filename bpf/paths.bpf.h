@@ -58,7 +58,7 @@ __noinline int send_file(struct thread *thread, __u64 address)
 __noinline int send_open_file(struct thread *thread, __u32 fd)
 {
     struct task_struct *task = bpf_get_current_task_btf();
-    const struct fdtable *table = BPF_CORE_READ(task, files, fdt);
+    struct fdtable *table = BPF_CORE_READ(task, files, fdt);
 
     if (!thread || fd >= BPF_CORE_READ(table, max_fds))
         return 0;

@@ -51,9 +51,9 @@ __noinline int count_pages(struct thread *thread, __u32 counter)
                                   counter);
     } else if (bpf_core_field_exists(struct mm_struct, rss_stat)) {
         const struct mm_struct *mm = BPF_CORE_READ(task, mm);
-        const struct percpu_counter *total =
-            (const void *)((const char *)__builtin_preserve_access_index(&mm->rss_stat) +
-                           counter * bpf_core_type_size(struct percpu_counter));
+        struct percpu_counter *total =
+            (void *)((const char *)__builtin_preserve_access_index(&mm->rss_stat) +
+                     counter * bpf_core_type_size(struct percpu_counter));
 
         thread->pages = BPF_CORE_READ(total, count);
         bpf_probe_read_kernel(&cached, sizeof(cached),

@@ -32,7 +32,7 @@ static __always_inline int dispatches_syscalls(const struct task_struct *task)
 
 __noinline int runs_on_signal_stack(__u64 address)
 {
-    const struct k_sigaction *action = (const struct k_sigaction *)address;
+    struct k_sigaction *action = (struct k_sigaction *)address;
 
     return BPF_CORE_READ(action, sa.sa_flags) & SA_ONSTACK &&
            (__u64)BPF_CORE_READ(action, sa.sa_handler) > SIG_IGN;

@@ -25,7 +25,7 @@ SEC("tp_btf/signal_deliver")
 int signal_delivered(__u64 *context)
 {
     __u64 signal_mask = 1ULL << ((context[0] - 1) & (SIGNAL_COUNT - 1));
-    const struct k_sigaction *action;
+    struct k_sigaction *action;
 
     /* Read this way it is a plain number, which a global function can take. */
     bpf_probe_read_kernel(&action, sizeof(action), &context[2]);

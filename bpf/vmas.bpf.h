@@ -58,6 +58,6 @@ __noinline int find_mapping(__u64 *found, __u64 address)
         is_leaf = NODE_TYPE(*found) == bpf_core_enum_value(enum maple_type, maple_leaf_64);
         descend(found, address);
     }
-    const struct vm_area_struct *vma = (const struct vm_area_struct *)*found;
+    struct vm_area_struct *vma = (struct vm_area_struct *)*found;
     return BPF_CORE_READ(vma, vm_start) <= address && address < BPF_CORE_READ(vma, vm_end);
 }
