@@ -87,17 +87,50 @@ static int largest_first(const void *one, const void *other)
                        (*(const struct nmt_cgroup_info *const *)one)->usage);
 }
 
+/* Those that are filling, the soonest first; then by the share of the limit that is left. */
+static int nearest_limit_first(const void *one, const void *other)
+{
+    const struct nmt_cgroup_info *a = *(const void *const *)one;
+    const struct nmt_cgroup_info *b = *(const void *const *)other;
+    double a_seconds = nmt_cgroup_seconds_left(a);
+    double b_seconds = nmt_cgroup_seconds_left(b);
+
+    if ((a_seconds < 0) != (b_seconds < 0))
+        return a_seconds < 0 ? 1 : -1;
+    return a_seconds != b_seconds ? NMT_COMPARE(a_seconds, b_seconds)
+                                  : NMT_COMPARE((double)a->headroom / (double)a->limit,
+                                                (double)b->headroom / (double)b->limit);
+}
+
+/* The largest, and as many again that are near a limit: a small container is killed as surely. */
+static GPtrArray *choose_cgroups(const struct nmt_snapshot *snapshot, guint most)
+{
+    GPtrArray *chosen = g_ptr_array_new();
+    g_autoptr(GPtrArray) limited = g_ptr_array_new();
+
+    for (guint i = 0; i < snapshot->cgroups->len; i++)
+        g_ptr_array_add(chosen, (void *)nmt_cgroup_at(snapshot->cgroups, i));
+    g_ptr_array_sort(chosen, largest_first);
+    while (chosen->len > most) {
+        struct nmt_cgroup_info *cgroup = g_ptr_array_steal_index(chosen, chosen->len - 1);
+
+        if (cgroup->limit)
+            g_ptr_array_add(limited, cgroup);
+    }
+    g_ptr_array_sort(limited, nearest_limit_first);
+    for (guint i = 0; i < MIN(limited->len, most); i++)
+        g_ptr_array_add(chosen, limited->pdata[i]);
+    return chosen;
+}
+
 void nmt_openmetrics_ledgers(FILE *stream, const struct nmt_snapshot *snapshot, guint most)
 {
-    g_autoptr(GPtrArray) cgroups = g_ptr_array_new();
+    g_autoptr(GPtrArray) cgroups = choose_cgroups(snapshot, most);
     g_autoptr(nmt_series_t) totals = nmt_series_new(metrics);
     g_autoptr(nmt_series_t) rows = nmt_series_new(metrics);
     g_autoptr(nmt_series_t) holdings = nmt_series_new(metrics);
 
-    for (guint i = 0; i < snapshot->cgroups->len; i++)
-        g_ptr_array_add(cgroups, (void *)nmt_cgroup_at(snapshot->cgroups, i));
-    g_ptr_array_sort(cgroups, largest_first);
-    for (guint i = 0; i < MIN(cgroups->len, most); i++) {
+    for (guint i = 0; i < cgroups->len; i++) {
         const struct nmt_cgroup_info *cgroup = cgroups->pdata[i];
         g_autofree char *labels = nmt_openmetrics_cgroup_labels(cgroup->path);
         g_autofree char *rest =

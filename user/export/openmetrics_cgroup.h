@@ -11,5 +11,5 @@ char *nmt_openmetrics_container_labels(const char *labels, const char *path);
 /* The same after a label with the path, which may be NULL. */
 char *nmt_openmetrics_cgroup_labels(const char *path);
 
-/* Of the `most` largest cgroups. */
+/* Of the `most` largest cgroups, and up to as many others that have a limit. */
 void nmt_openmetrics_ledgers(FILE *stream, const struct nmt_snapshot *snapshot, guint most);

@@ -152,10 +152,42 @@ static void a_busy_system_has_few_series_that_still_add_up(void)
     }
 }
 
+static struct nmt_cgroup_info *add_cgroup(struct nmt_snapshot *snapshot, const char *path,
+                                          uint64_t usage, uint64_t limit)
+{
+    struct nmt_cgroup_info *cgroup = nmt_schema_append(&nmt_cgroup_schema, snapshot->cgroups);
+
+    cgroup->path = path;
+    cgroup->version = 2;
+    cgroup->usage = usage;
+    cgroup->limit = limit;
+    cgroup->headroom = limit ? limit - usage : 0;
+    return cgroup;
+}
+
+static void small_cgroups_near_their_limits_have_series_among_many_large_ones(void)
+{
+    AUTO_SNAPSHOT *sample = sample_snapshot(NULL);
+    struct nmt_cgroup_info *filling = add_cgroup(sample, "/filling", NMT_MIB, 61 * NMT_MIB);
+
+    filling->is_filling = true;
+    filling->firm_growth = NMT_MIB;
+    add_cgroup(sample, "/full", 9 * NMT_MIB, 10 * NMT_MIB);
+    add_cgroup(sample, "/unlimited", 20 * NMT_MIB, 0);
+    for (unsigned i = 0; i < 150; i++)
+        add_cgroup(sample, formatted("/large/%u", i), NMT_GIB + i, 2 * NMT_GIB);
+    const char *text = checked(sample);
+    assert_contains(text, "\nnmtrace_cgroup_time_to_limit_seconds{cgroup=\"/filling\"} 60\n");
+    assert_contains(text, "\nnmtrace_cgroup_headroom_bytes{cgroup=\"/full\"} 1048576\n");
+    assert_contains(text, "\nnmtrace_cgroup_headroom_bytes{cgroup=\"/large/149\"}");
+    assert_int_equal(family_of(text, "nmtrace_cgroup_reclaimable_bytes").count, 100);
+}
+
 int main(void)
 {
     return RUN_TESTS(a_process_and_its_categories_are_in_bytes, what_was_not_measured_has_no_series,
                      hostile_names_stay_one_label_and_equal_ones_add_up,
                      only_the_latest_holder_of_a_pid_is_shown,
-                     a_busy_system_has_few_series_that_still_add_up);
+                     a_busy_system_has_few_series_that_still_add_up,
+                     small_cgroups_near_their_limits_have_series_among_many_large_ones);
 }
