@@ -72,6 +72,17 @@ static bool try_capture(void)
     return cost.emulated > 0;
 }
 
+/* A container hides by default just what its user has come to see. */
+static void show_namespaces(void)
+{
+    advise("processes", !nmt_features_pid_namespace(), "all of the host's are in view",
+           "only those of this PID namespace are in view; give a container the host's, with "
+           "hostPID or --pid=host");
+    advise("cgroups", !nmt_features_in_cgroup_namespace(), "no namespace hides any",
+           "those outside this cgroup namespace get no ledger, limit or pod; make a pod "
+           "privileged, or give a container --cgroupns=host");
+}
+
 static guint count_breakpoints(const GArray *patches, const struct nmt_vma *vma)
 {
     guint count = 0;
@@ -135,6 +146,7 @@ int nmt_command_doctor(int argc, char **argv)
            "which is slower");
     advise("PAGEMAP_SCAN", nmt_pagemap_can_scan(), "sparse mappings read quickly",
            "absent (Linux 6.7); huge sparse mappings read slowly");
+    show_namespaces();
     if (proc)
         show_breakpoints(proc);
     nmt_proc_unref(proc);

@@ -25,6 +25,7 @@
 /* The programs, maps and hooks alone take about 50. */
 #define MIN_OPEN_FILES 64
 #define INITIAL_PID_NAMESPACE 0xeffffffcU
+#define INITIAL_CGROUP_NAMESPACE 0xeffffffbU
 #define SYS_URETPROBE 335
 #define FILTERED_ERRNO EDOM
 
@@ -130,6 +131,14 @@ uint32_t nmt_features_pid_namespace(void)
     return stat("/proc/self/ns/pid", &namespace) == 0 && namespace.st_ino != INITIAL_PID_NAMESPACE
                ? (uint32_t) namespace.st_ino
                : 0;
+}
+
+bool nmt_features_in_cgroup_namespace(void)
+{
+    struct stat namespace;
+
+    return stat("/proc/self/ns/cgroup", &namespace) == 0 &&
+           namespace.st_ino != INITIAL_CGROUP_NAMESPACE;
 }
 
 bool nmt_features_fexit_can_deadlock(void)

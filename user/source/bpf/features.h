@@ -16,6 +16,9 @@ bool nmt_features_may_signal_any_process(void);
 /* The inode of ours, or 0 for the initial one. */
 uint32_t nmt_features_pid_namespace(void);
 
+/* Whether ours is another than the initial one. */
+bool nmt_features_in_cgroup_namespace(void);
+
 /*
  * Whether the kernel hangs if our PID namespace ends while we have fentry or fexit hooks. Removing
  * them waits for the namespace's first process to finish exiting, and that waits for us.
