@@ -16,7 +16,7 @@ BPF_FLAGS := -target bpf -mcpu=v3 -D__TARGET_ARCH_x86 -Iinclude -Iinclude/arch/$
 LIBS := $(shell pkg-config --libs $(PACKAGES)) -liberty -lm -pthread
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
-SOURCES := $(wildcard user/*/*.c user/arch/$(ARCH)/*.c) $(filter-out user/arch/%,$(wildcard user/*/*/*.c))
+SOURCES := $(wildcard user/*/*.c user/arch/$(ARCH)/*.c) $(filter-out user/arch/% user/base/static/%,$(wildcard user/*/*/*.c))
 CLI_SOURCES := $(filter user/cli/%,$(SOURCES))
 # Only the unit tests have a use for the scripted source.
 LIBRARY_SOURCES := $(filter-out user/cli/% user/source/scripted/%,$(SOURCES))

@@ -112,7 +112,7 @@ $(WORKLOADS)/write-proto: tests/tools/write_proto.c $(BUILD)/user/snapshot/field
 	$(CC) $(SOURCE_FLAGS) $(WARNINGS) $(CFLAGS) -o $@ $(filter-out %.h,$^) $(LIBS)
 
 # clang-tidy, a file at a time, so that only what changed is checked again.
-TIDIED := $(SOURCES) $(UNIT_SOURCES) $(wildcard bpf/*.c tests/*/*.c tests/*/*.cpp)
+TIDIED := $(SOURCES) $(UNIT_SOURCES) $(wildcard user/base/static/*.c bpf/*.c tests/*/*.c tests/*/*.cpp)
 # How far the analyser follows each function. Its own 225000 takes four times as long.
 TIDY_NODES ?= 40000
 TIDY_FLAGS = $(SOURCE_FLAGS) $(TEST_FLAGS) -Itests/workloads -DPLUGIN_FUNCTION=plugin_keeps

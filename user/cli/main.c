@@ -1,6 +1,8 @@
+#include <errno.h>
 #include <malloc.h>
 #include <stdio.h>
 
+#include "base/linkage.h"
 #include "cli/commands.h"
 #include "cli/messages.h"
 
@@ -33,6 +35,21 @@ static void print_usage(FILE *stream)
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
         fprintf(stream, "  %-15s %s\n", commands[i].usage, commands[i].job);
     fputs("\n'nmtrace COMMAND --help' lists a command's options.\n", stream);
+    if (nmt_linkage.is_static)
+        fputs("'nmtrace --licenses' prints the notices of the libraries in this file.\n", stream);
+}
+
+static int print_notices(void)
+{
+    if (!nmt_linkage.is_static) {
+        nmt_say("only the file of 'make static' carries its libraries' notices");
+        return NMT_EXIT_FAILED;
+    }
+    if (fputs(nmt_linkage.notices, stdout) == EOF || fflush(stdout) == EOF) {
+        nmt_say("cannot write the notices: %s", g_strerror(errno));
+        return NMT_EXIT_FAILED;
+    }
+    return 0;
 }
 
 int main(int argc, char **argv)
@@ -55,6 +72,8 @@ int main(int argc, char **argv)
         print_usage(stdout);
     } else if (g_strv_contains((const char *const[]){"--version", "-V", NULL}, argv[1])) {
         puts("nmtrace " NMT_VERSION);
+    } else if (g_strv_contains((const char *const[]){"--licenses", "--licences", NULL}, argv[1])) {
+        return print_notices();
     } else {
         nmt_say("'%s' is not a command; 'nmtrace --help' lists them", argv[1]);
         return NMT_EXIT_USAGE;

@@ -6,6 +6,7 @@
 
 #include "base/units.h"
 #include "proc/charges.h"
+#include "proc/launch.h"
 #include "proc/proc.h"
 
 #define COMM_LENGTH 15
@@ -59,7 +60,7 @@ static bool add_user(struct nmt_filter *filter, const char *value, GError **erro
     const struct passwd *user = is_number ? NULL : getpwnam(value);
 
     if (!is_number && !user)
-        return nmt_fail(error, EINVAL, "there is no user '%s'", value);
+        return nmt_fail_account(error, "user", value);
     uid_t uid = user ? user->pw_uid : (uid_t)number;
     if (!filter->uids)
         filter->uids = g_array_new(FALSE, FALSE, sizeof(uid_t));

@@ -10,12 +10,21 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/linkage.h"
 
 #define CHILD_FAILED 125
 
 static bool parse_id(const char *text, guint64 *id)
 {
     return g_ascii_string_to_unsigned(text, 10, 0, UINT32_MAX - 1, id, NULL);
+}
+
+bool nmt_fail_account(GError **error, const char *kind, const char *name)
+{
+    return nmt_fail(error, EINVAL, "there is no %s '%s'%s", kind, name,
+                    nmt_linkage.is_static
+                        ? " in /etc, and the static file asks no other source; give its number"
+                        : "");
 }
 
 bool nmt_user_parse(const char *text, struct nmt_user *user, GError **error)
@@ -27,14 +36,14 @@ bool nmt_user_parse(const char *text, struct nmt_user *user, GError **error)
     const struct passwd *account = numeric ? getpwuid((uid_t)uid) : getpwnam(parts[0]);
 
     if (!account && !numeric)
-        return nmt_fail(error, EINVAL, "there is no user '%s'", parts[0]);
+        return nmt_fail_account(error, "user", parts[0]);
     if (!parts[1]) {
         gid = account ? account->pw_gid : uid;
     } else if (!parse_id(g_strstrip(parts[1]), &gid)) {
         const struct group *group = getgrnam(parts[1]);
 
         if (!group)
-            return nmt_fail(error, EINVAL, "there is no group '%s'", parts[1]);
+            return nmt_fail_account(error, "group", parts[1]);
         gid = group->gr_gid;
     }
     *user = (struct nmt_user){.uid = account ? account->pw_uid : (uid_t)uid,

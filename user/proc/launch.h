@@ -18,6 +18,9 @@ struct nmt_user {
 bool nmt_user_parse(const char *text, struct nmt_user *user, GError **error);
 void nmt_user_clear(struct nmt_user *user);
 
+/* As nmt_fail, for a name that was not found. `kind` is "user" or "group". */
+bool nmt_fail_account(GError **error, const char *kind, const char *name);
+
 /* The command gets the signal mask and file limit given here, not those the tracer runs with. */
 struct nmt_launch_settings {
     char *const *argv;

@@ -2,6 +2,7 @@
 
 #include <curses.h>
 #include <errno.h>
+#include <langinfo.h>
 #include <locale.h>
 #include <poll.h>
 #include <signal.h>
@@ -12,11 +13,28 @@
 
 #include "base/arithmetic.h"
 #include "base/clock.h"
+#include "base/linkage.h"
 #include "cli/top/keys.h"
 
 #define ESCAPE_MILLISECONDS 50
 /* Events wait while the tracer answers, so a slow refresh is followed by a long pause. */
 #define PAUSE_FACTOR 5
+
+static void do_without_host_files(const char *terminal)
+{
+    /* GLib cannot word a system error in a character set that it has no converter for. */
+    if (!g_str_equal(nl_langinfo(CODESET), "UTF-8"))
+        setlocale(LC_CTYPE, "C");
+
+    g_autofree char *key = g_strdup_printf("\n%s ", terminal);
+    const char *line = strstr(nmt_linkage.terminals, key);
+    if (line) {
+        const char *start = line + strlen(key);
+        g_autofree char *description = g_strndup(start, strcspn(start, "\n"));
+
+        g_setenv("TERMINFO_DIRS", description, FALSE);
+    }
+}
 
 bool nmt_top_terminal_check(GError **error)
 {
@@ -28,6 +46,8 @@ bool nmt_top_terminal_check(GError **error)
             error, ENOTTY,
             "top needs a terminal; 'nmtrace attach' and 'nmtrace system' print reports");
     setlocale(LC_CTYPE, "");
+    if (nmt_linkage.is_static)
+        do_without_host_files(name ? name : "");
     bool usable = setupterm(NULL, STDOUT_FILENO, &status) == OK && cursor_address;
     del_curterm(cur_term);
     return usable ||

@@ -1,0 +1,3 @@
+#include "base/linkage.h"
+
+const struct nmt_linkage nmt_linkage = {.is_static = false};
