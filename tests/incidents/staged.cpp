@@ -1,5 +1,6 @@
 // Services in trouble, and some that only look it. Each says "running" once its trouble is old, and
 // then goes on for ever. A comment names each line that a test looks for.
+#include <cstdint>
 #include <malloc.h>
 #include <map>
 #include <string>

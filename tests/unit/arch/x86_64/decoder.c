@@ -23,7 +23,7 @@ static void instructions_are_described_and_known_to_be_emulated_or_not(void)
         {SNIPPET("je . + 1000"), NMT_INSN_BRANCH, true},
         {SNIPPET("jrcxz . + 2"), NMT_INSN_BRANCH, false},
         {SNIPPET("jmp . + 1000"), NMT_INSN_JUMP, true},
-        {SNIPPET("bnd jmp . + 1000"), NMT_INSN_JUMP, false},
+        {SNIPPET(".byte 0xf2; jmp . + 1000"), NMT_INSN_JUMP, false}, /* bnd */
         {SNIPPET("jmp [rip + 8]"), NMT_INSN_JUMP_VIA_SLOT, false},
         {SNIPPET("notrack jmp rax"), NMT_INSN_JUMP_COMPUTED, false},
         {SNIPPET("call . + 1000"), NMT_INSN_CALL, true},
