@@ -9,6 +9,8 @@ from twins import cost_of_sampled
 
 GO = os.environ.get("NMT_BENCH_GO", "go")
 REQUESTS = 4000
+# One collection more or less is 5% of eight seconds.
+WATCHED_SECONDS = 30
 
 
 def go_service() -> None:
@@ -18,4 +20,4 @@ def go_service() -> None:
         env=os.environ | {"GOCACHE": str(BUILD / "go-cache")},
         check=True,
     )
-    cost_of_sampled("Go", prompted(["env", "GOMAXPROCS=1", program, REQUESTS]))
+    cost_of_sampled("Go", prompted(["env", "GOMAXPROCS=1", program, REQUESTS]), WATCHED_SECONDS)

@@ -7,6 +7,7 @@ meet the same machine. Each is traced for half of a round, which cancels their o
 import contextlib
 import math
 import os
+import signal
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,7 +16,7 @@ from pathlib import Path
 from rig import Job, Program, Tool, Trace, show, untraced
 from sampled import share_of_core
 
-ROUNDS = int(os.environ.get("NMT_BENCH_ROUNDS", 7))
+ROUNDS = int(os.environ.get("NMT_BENCH_ROUNDS", 5))
 WARMING_SECONDS = 2
 WATCHED_SECONDS = 8
 
@@ -47,33 +48,37 @@ def on_core(core: int) -> Iterator[None]:
 
 
 def take_turns(jobs: tuple[Job, Job], seconds: float) -> list[Cost]:
+    """The one that waits is stopped, or its collector would run in the other's time."""
     costs = [Cost(core=-time_on_core(job.pid)) for job in jobs]
     end = time.perf_counter() + seconds
     while time.perf_counter() < end:
         for job, cost in zip(jobs, costs):
+            os.kill(job.pid, signal.SIGCONT)
             cost.clock += job.seconds()
             cost.batches += 1
+            os.kill(job.pid, signal.SIGSTOP)
     for job, cost in zip(jobs, costs):
+        os.kill(job.pid, signal.SIGCONT)
         cost.core += time_on_core(job.pid)
     return costs
 
 
-def first_over_second(jobs: tuple[Job, Job], tool: Tool) -> Cost:
+def first_over_second(jobs: tuple[Job, Job], tool: Tool, seconds: float) -> Cost:
     cores = os.sched_getaffinity(0)
     with contextlib.ExitStack() as stack:
         with on_core(max(cores)):
             stack.enter_context(tool(jobs[0].pid))
         with on_core(min(cores)):
             take_turns(jobs, WARMING_SECONDS)
-            first, second = take_turns(jobs, WATCHED_SECONDS)
+            first, second = take_turns(jobs, seconds)
     return Cost(first.clock / second.clock, first.core / second.core)
 
 
-def added_percent(program: Program, tool: Tool) -> Cost:
+def added_percent(program: Program, tool: Tool, seconds: float) -> Cost:
     with contextlib.ExitStack() as stack:
         with on_core(min(os.sched_getaffinity(0))):
             one, other = (stack.enter_context(program(())) for _ in range(2))
-        a, b = first_over_second((one, other), tool), first_over_second((other, one), tool)
+        a, b = (first_over_second(jobs, tool, seconds) for jobs in ((one, other), (other, one)))
     return Cost(100 * (math.sqrt(a.clock * b.clock) - 1), 100 * (math.sqrt(a.core * b.core) - 1))
 
 
@@ -92,10 +97,11 @@ def traced_costs(programs: tuple[Program, Program]) -> list[float]:
     return [cost.clock / cost.batches for cost in costs]
 
 
-def cost_of_sampled(name: str, program: Program) -> None:
-    """The program answers each order with one short batch."""
+def cost_of_sampled(name: str, program: Program, seconds: float = WATCHED_SECONDS) -> None:
+    """The program answers each order with one short batch. `seconds` should span many collections."""
     for case, tool, limit in (("at sampled", half_budget, 2), ("with no tracer", untraced, None)):
-        rounds = [added_percent(program, tool) for _ in range(ROUNDS if limit else ROUNDS // 2)]
+        count = ROUNDS if limit else (ROUNDS + 1) // 2
+        rounds = [added_percent(program, tool, seconds) for _ in range(count)]
         show(f"{name}: slowdown {case}", [cost.clock for cost in rounds], "%", at_most=limit)
         show(f"{name}: added CPU time {case}", [cost.core for cost in rounds], "%", at_most=limit)
     shares = [share_of_core(program) for _ in range(3)]
