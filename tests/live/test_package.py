@@ -156,7 +156,7 @@ def test_man_page_has_every_command_and_option_and_no_other():
     section = page[page.index("\nCOMMANDS") : page.index("\nOPTIONS")]
     assert set(re.findall(r"^ {7}([a-z]+)\b", section, re.M)) == commands()
     described = set(re.findall(r"^ {7}(?:-., )?(--[a-z-]+)", page, re.M))
-    assert described == {"--version"}.union(*map(options_of, commands()))
+    assert described == {"--version", "--licenses"}.union(*map(options_of, commands()))
 
 
 def completions(*words, cwd="/"):
