@@ -26,7 +26,7 @@ $(BUILD)/user/base/static/linkage.o: private SOURCE_FLAGS += -Wa,-I$(STATIC)
 
 $(STATIC)/nmtrace: $(PROGRAM_OBJECTS:%/base/linkage.o=%/base/static/linkage.o)
 	scripts/link-static $(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(STATIC_LIBS) \
-		-Wl,--strip-debug,--gc-sections,-z,now,--wrap=__libc_dlopen_mode
+		-Wl,--strip-debug,-z,now,--wrap=__libc_dlopen_mode
 
 $(STATIC)/nmtrace-image.tar: $(STATIC)/nmtrace scripts/make-image
 	VERSION='$(VERSION)' scripts/make-image $(STATIC) $@
