@@ -38,7 +38,8 @@ def built(tmp_path_factory):
     top = tmp_path_factory.mktemp("package")
     clone, prefix, staged = top / "clone", top / "prefix", top / "staged here"
     output("git", "clone", "--quiet", "--depth=1", ROOT.as_uri(), clone)
-    make = ["make", "-s", f"-j{os.cpu_count()}", "-C", clone]
+    # Optimising would take most of the time, and every other test has the optimised build.
+    make = ["make", "-s", f"-j{os.cpu_count()}", "-C", clone, "CFLAGS=-O0"]
     output(*make, "install", f"PREFIX={prefix}")
     output(*make, "install", "deb", f"DESTDIR={staged}")
     staged_files = files_under(staged)
