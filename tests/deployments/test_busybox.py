@@ -11,7 +11,8 @@ INIT = """#!/busybox sh
 echo doctor status $?
 /staged-static many_callers </dev/null >/said &
 until /busybox grep -q running /said; do /busybox sleep 1; done
-/nmtrace explain $! | /busybox cat
+# Under emulation one burst can use up the default budget.
+/nmtrace explain --max-overhead 50 $! 2>&1 | /busybox cat
 /busybox poweroff -f
 """
 

@@ -114,7 +114,8 @@ def test_the_image_passes_doctor_and_explains_a_process_outside_it(tmp_path):
     assert re.search("ok +processes .*\nok +cgroups ", doctor.stdout)
     target = Target(workload("staged", "many_callers"))
     target.advance("running")
-    result = bundle.run("explain", target.pid, namespaces=["network"])
+    # Under emulation one burst can use up the default budget.
+    result = bundle.run("explain", target.pid, "--max-overhead=50", namespaces=["network"])
     print(result.stdout, result.stderr)
     assert result.stdout.startswith(f"Leak: log_event (staged.cpp:{leaking_line()}) has lost ")
 
