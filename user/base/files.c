@@ -49,6 +49,18 @@ int nmt_file_open_in_root(int root, const char *path)
     return reopen_if_regular(handle);
 }
 
+bool nmt_file_read_at(int fd, uint64_t offset, void *buffer, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t count = pread(fd, (char *)buffer + done, size - done, (off_t)(offset + done));
+
+        if (count <= 0)
+            return false;
+        done += (size_t)count;
+    }
+    return true;
+}
+
 /* Reads until the end, or until there is more than `limit`. Leaves errno set on failure. */
 static bool read_up_to(int fd, size_t expected, size_t limit, char **contents, size_t *length)
 {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stddef.h>
+#include <stdint.h>
 
 #include "base/error.h"
 
@@ -15,6 +16,9 @@ void nmt_fd_close(int *fd);
  */
 int nmt_file_open_regular(int directory, const char *path);
 int nmt_file_open_in_root(int root, const char *path);
+
+/* Exactly `size` bytes, or false. */
+bool nmt_file_read_at(int fd, uint64_t offset, void *buffer, size_t size);
 
 /* All of a file or pipe, followed by a NUL. Fails with EFBIG past `limit` bytes. */
 char *nmt_file_read(int directory, const char *path, size_t limit, size_t *length, GError **error);

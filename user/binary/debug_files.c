@@ -1,15 +1,16 @@
 #include "binary/debug_files.h"
 
 #include <elfutils/libdwelf.h>
-#include <fcntl.h>
+#include <errno.h>
+#include <limits.h>
 #include <lzma.h>
+#include <string.h>
 #include <unistd.h>
 #include <zlib.h>
 
 #include "base/arithmetic.h"
-#include "base/files.h"
+#include "base/units.h"
 
-#define DEBUG_DIRECTORY "/usr/lib/debug"
 #define MAX_MINI_BYTES (256 * NMT_MIB)
 #define MAX_CHECKSUMMED_BYTES (4 * NMT_GIB)
 
@@ -17,6 +18,7 @@
 struct identity {
     const char *build_id;
     uint32_t checksum;
+    ino_t own_inode; /* the binary's, which has the right build id too */
 };
 
 static bool has_identity(const struct nmt_elf_file *file, const struct identity *identity)
@@ -34,67 +36,102 @@ static bool has_identity(const struct nmt_elf_file *file, const struct identity 
     return checksum == identity->checksum;
 }
 
-static struct nmt_elf_file *open_matching(const char *path, const struct identity *identity,
-                                          int root)
+/* A link often repeats the binary's own name, and so finds it, or its like in another root. */
+static bool is_stripped_binary(const struct nmt_elf_file *file)
 {
-    for (int attempt = root < 0; attempt < 2; attempt++) {
-        int fd =
-            attempt ? nmt_file_open_regular(AT_FDCWD, path) : nmt_file_open_in_root(root, path);
-        struct nmt_elf_file *file = fd < 0 ? NULL : nmt_elf_file_open(fd, NULL);
+    return nmt_elf_file_section(file, ".text") && !nmt_elf_file_section(file, ".symtab") &&
+           !nmt_elf_file_section(file, ".debug_info") &&
+           !nmt_elf_file_section(file, ".zdebug_info");
+}
 
-        if (file && has_identity(file, identity))
+/* Takes over `fd`. Returns NULL without an error for what was never meant as a debug file. */
+static struct nmt_elf_file *open_matching(int fd, const struct identity *identity, GError **error)
+{
+    struct nmt_elf_file *file = nmt_elf_file_open(fd, error);
+
+    if (!file)
+        return NULL;
+    if (file->status.st_ino != identity->own_inode && !is_stripped_binary(file)) {
+        if (!elf_nextscn(file->elf, NULL))
+            nmt_fail(error, EINVAL, "it is truncated");
+        else if (!has_identity(file, identity))
+            nmt_fail(error, EINVAL, "it is from another build");
+        else
             return file;
-        nmt_elf_file_free(file);
     }
+    nmt_elf_file_free(file);
     return NULL;
 }
 
-static struct nmt_elf_file *open_by_build_id(const struct identity *identity, int root)
+/* The error, if any, is of the first file that was refused. */
+static struct nmt_elf_file *open_first(const struct nmt_debug_search *search, const GArray *places,
+                                       const struct identity *identity, guint *index,
+                                       GError **error)
 {
-    if (!identity->build_id)
-        return NULL;
-    g_autofree char *path = g_strdup_printf(DEBUG_DIRECTORY "/.build-id/%.2s/%s.debug",
-                                            identity->build_id, identity->build_id + 2);
-    return open_matching(path, identity, root);
+    g_autoptr(GError) refusal = NULL;
+
+    for (*index = 0; *index < places->len; ++*index) {
+        const struct nmt_debug_place *place =
+            &g_array_index(places, struct nmt_debug_place, *index);
+        int fd = nmt_debug_search_open(search, place);
+        bool is_first = !refusal;
+        struct nmt_elf_file *file =
+            fd < 0 ? NULL : open_matching(fd, identity, is_first ? &refusal : NULL);
+
+        if (file)
+            return file;
+        if (is_first)
+            g_prefix_error(&refusal, "%s: ", place->path);
+    }
+    if (refusal)
+        g_propagate_error(error, g_steal_pointer(&refusal));
+    return NULL;
 }
 
-struct nmt_elf_file *nmt_debug_file_find(const struct nmt_elf_file *binary, const char *path,
-                                         int root)
+struct nmt_elf_file *nmt_debug_file_find(const struct nmt_elf_file *binary,
+                                         struct nmt_debug_search *search, GError **error)
 {
-    static const char *const places[][2] = {{"/", "."}, {"/", ".debug"}, {DEBUG_DIRECTORY, "."}};
-    struct identity identity = {.build_id = binary->build_id};
-    struct nmt_elf_file *file = open_by_build_id(&identity, root);
-    const char *link = dwelf_elf_gnu_debuglink(binary->elf, &identity.checksum);
-    g_autofree char *directory = g_path_get_dirname(path);
+    struct identity identity = {.build_id = binary->build_id, .own_inode = binary->status.st_ino};
+    g_autoptr(GArray) places =
+        nmt_debug_search_separate(search, dwelf_elf_gnu_debuglink(binary->elf, &identity.checksum));
+    guint index;
+    struct nmt_elf_file *file = open_first(search, places, &identity, &index, error);
 
-    for (size_t i = 0; !file && link && i < G_N_ELEMENTS(places); i++) {
-        g_autofree char *candidate =
-            g_build_filename(places[i][0], directory, places[i][1], link, NULL);
-
-        file = open_matching(candidate, &identity, root);
-        /* The link often repeats the binary's own name, and the binary has the right build id. */
-        if (file && file->status.st_ino == binary->status.st_ino)
-            g_clear_pointer(&file, nmt_elf_file_free);
+    if (file) {
+        search->debug_file = g_array_index(places, struct nmt_debug_place, index);
+        search->debug_file.path = g_strdup(search->debug_file.path);
     }
     return file;
 }
 
-struct nmt_elf_file *nmt_debug_file_find_shared(Dwarf *dwarf, int root, bool *needed)
+struct nmt_elf_file *nmt_debug_file_find_shared(GBytes *link, const struct nmt_debug_search *search,
+                                                GError **error)
 {
-    const char *path;
-    const void *id;
-    ssize_t length = dwelf_dwarf_gnu_debugaltlink(dwarf, &path, &id);
-
-    *needed = length != 0;
-    if (length <= 0)
+    gsize size;
+    const char *path = g_bytes_get_data(link, &size);
+    size_t path_size = strnlen(path, MIN(size, PATH_MAX)) + 1;
+    g_autofree char *build_id =
+        path_size < MIN(size, PATH_MAX)
+            ? nmt_build_id_text(path + path_size, (ssize_t)(size - path_size))
+            : NULL;
+    if (!build_id) {
+        nmt_fail(error, EINVAL, "section .gnu_debugaltlink is damaged");
         return NULL;
-    g_autofree char *hex = nmt_build_id_text(id, length);
-    struct identity identity = {.build_id = hex};
-    struct nmt_elf_file *file = open_by_build_id(&identity, root);
-    return file || !hex ? file : open_matching(path, &identity, root);
+    }
+
+    g_autoptr(GArray) places = nmt_debug_search_shared(search, build_id, path);
+    g_autoptr(GError) refusal = NULL;
+    guint index;
+    struct nmt_elf_file *file =
+        open_first(search, places, &(struct identity){.build_id = build_id}, &index, &refusal);
+    if (refusal)
+        g_propagate_error(error, g_steal_pointer(&refusal));
+    else if (!file)
+        nmt_fail(error, ENOENT, "%s, which dwz made for it, is missing", path);
+    return file;
 }
 
-GBytes *nmt_debug_file_unpack_mini(const struct nmt_elf_file *binary)
+GBytes *nmt_debug_file_unpack_mini(const struct nmt_elf_file *binary, GError **error)
 {
     Elf_Scn *section = nmt_elf_file_section(binary, ".gnu_debugdata");
     const Elf_Data *packed = section ? elf_rawdata(section, NULL) : NULL;
@@ -108,7 +145,10 @@ GBytes *nmt_debug_file_unpack_mini(const struct nmt_elf_file *binary)
     g_autofree uint8_t *unpacked = g_try_malloc(MAX_MINI_BYTES);
     if (!unpacked ||
         lzma_stream_buffer_decode(&memory_limit, 0, NULL, packed->d_buf, &consumed, packed->d_size,
-                                  unpacked, &produced, MAX_MINI_BYTES) != LZMA_OK)
+                                  unpacked, &produced, MAX_MINI_BYTES) != LZMA_OK) {
+        nmt_fail(error, EINVAL, "section .gnu_debugdata is corrupt, or unpacks to more than %s",
+                 nmt_size_label(MAX_MINI_BYTES).text);
         return NULL;
+    }
     return g_bytes_new(unpacked, produced);
 }

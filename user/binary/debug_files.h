@@ -1,18 +1,19 @@
 /* Finding the debug information that was split off a binary. Nothing is fetched from a network. */
 #pragma once
 
-#include <elfutils/libdw.h>
-
+#include "binary/debug_search.h"
 #include "binary/elf_file.h"
 
-/* `root` is the target's root directory, or -1; the tracer's own is searched after it. */
+/*
+ * By build id, then by .gnu_debuglink. The id or checksum must match. Notes in `search` where it
+ * was. If there is none, *error is set only if a file had to be refused.
+ */
+struct nmt_elf_file *nmt_debug_file_find(const struct nmt_elf_file *binary,
+                                         struct nmt_debug_search *search, GError **error);
 
-/* By build id, then by .gnu_debuglink beside `path`. The id or checksum must match. */
-struct nmt_elf_file *nmt_debug_file_find(const struct nmt_elf_file *binary, const char *path,
-                                         int root);
+/* The shared file that dwz left, given the contents of .gnu_debugaltlink. */
+struct nmt_elf_file *nmt_debug_file_find_shared(GBytes *link, const struct nmt_debug_search *search,
+                                                GError **error);
 
-/* The shared file that dwz left for `dwarf`. Sets *needed to whether it refers to one. */
-struct nmt_elf_file *nmt_debug_file_find_shared(Dwarf *dwarf, int root, bool *needed);
-
-/* The ELF file inside .gnu_debugdata (MiniDebugInfo), or NULL. */
-GBytes *nmt_debug_file_unpack_mini(const struct nmt_elf_file *binary);
+/* The ELF file inside .gnu_debugdata (MiniDebugInfo). NULL without an error if there is none. */
+GBytes *nmt_debug_file_unpack_mini(const struct nmt_elf_file *binary, GError **error);

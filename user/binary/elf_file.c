@@ -9,8 +9,10 @@
 
 #include "base/arithmetic.h"
 #include "base/files.h"
+#include "base/units.h"
 
 #define MAX_SECTION_BYTES (2 * NMT_GIB)
+#define MAX_MEMBER_BYTES (4 * NMT_GIB)
 #define MAX_SEARCHED_BYTES (64 * NMT_MIB)
 #define MAX_BUILD_ID_BYTES 64
 #define MAX_SEGMENTS 256
@@ -25,17 +27,28 @@ char *nmt_build_id_text(const void *bytes, ssize_t length)
     return g_string_free(hex, FALSE);
 }
 
-struct nmt_elf_file *nmt_elf_file_open(int fd, GError **error)
+bool nmt_elf_name_is_of_dwarf(const char *section_name)
+{
+    return g_str_has_prefix(section_name, ".debug_") || g_str_has_prefix(section_name, ".zdebug_");
+}
+
+static struct nmt_elf_file *new_file(int fd)
 {
     struct nmt_elf_file *file = g_new0(struct nmt_elf_file, 1);
-    GElf_Ehdr header;
-    GElf_Phdr segment;
 
     elf_version(EV_CURRENT);
     file->fd = fd;
     file->segments = g_array_new(FALSE, FALSE, sizeof(GElf_Phdr));
-    file->elf = elf_begin(fd, ELF_C_READ, NULL);
-    if (fstat(fd, &file->status) != 0 || !file->elf || !gelf_getehdr(file->elf, &header)) {
+    return file;
+}
+
+/* Frees the file if it fails. */
+static struct nmt_elf_file *read_headers(struct nmt_elf_file *file, GError **error)
+{
+    GElf_Ehdr header;
+    GElf_Phdr segment;
+
+    if (fstat(file->fd, &file->status) != 0 || !file->elf || !gelf_getehdr(file->elf, &header)) {
         nmt_fail(error, ENOEXEC, "it is not a readable ELF file");
     } else if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != NMT_ELF_MACHINE) {
         nmt_fail(error, ENOTSUP, "it is not " NMT_MACHINE_NAME " code");
@@ -43,15 +56,85 @@ struct nmt_elf_file *nmt_elf_file_open(int fd, GError **error)
         const void *id = NULL;
         ssize_t id_length = dwelf_elf_gnu_build_id(file->elf, &id);
 
+        file->size = file->member ? file->size : (uint64_t)file->status.st_size;
         file->entry = header.e_entry;
         file->build_id = nmt_build_id_text(id, id_length);
-        for (int i = 0; i < MAX_SEGMENTS && gelf_getphdr(file->elf, i, &segment); i++)
+        for (int i = 0; i < MAX_SEGMENTS && gelf_getphdr(file->elf, i, &segment); i++) {
+            segment.p_offset += file->start;
             if (segment.p_type == PT_LOAD)
                 g_array_append_val(file->segments, segment);
+        }
         return file;
     }
     nmt_elf_file_free(file);
     return NULL;
+}
+
+struct nmt_elf_file *nmt_elf_file_open(int fd, GError **error)
+{
+    struct nmt_elf_file *file = new_file(fd);
+
+    file->elf = elf_begin(fd, ELF_C_READ, NULL);
+    return read_headers(file, error);
+}
+
+/* Sections may overlap, so *allowance bounds the sum. */
+static void copy_part(const struct nmt_elf_file *file, uint64_t offset, uint64_t size,
+                      uint64_t *allowance)
+{
+    size = MIN(MIN(size, nmt_excess(file->size, offset)), *allowance);
+    *allowance -= size;
+    if (size)
+        nmt_file_read_at(file->fd, file->start + offset, (char *)file->copy + offset, size);
+}
+
+/* Pages that nothing is copied to cost nothing. */
+static Elf *copy_for_libelf(const struct nmt_elf_file *file)
+{
+    uint64_t allowance = 2 * file->size;
+    const Elf64_Ehdr *header = file->copy;
+    size_t names = 0;
+    GElf_Shdr section;
+
+    copy_part(file, 0, sizeof(*header), &allowance);
+    /* libelf's copies of misaligned headers would not see what is read later. */
+    if (header->e_shoff % sizeof(uint64_t) || header->e_phoff % sizeof(uint64_t))
+        return NULL;
+    if (!header->e_shnum)
+        copy_part(file, 0, file->size, &allowance);
+    copy_part(file, header->e_phoff, header->e_phnum * sizeof(Elf64_Phdr), &allowance);
+    copy_part(file, header->e_shoff, header->e_shnum * sizeof(Elf64_Shdr), &allowance);
+
+    Elf *elf = elf_memory(file->copy, file->size);
+    if (elf_getshdrstrndx(elf, &names) == 0 && gelf_getshdr(elf_getscn(elf, names), &section))
+        copy_part(file, section.sh_offset, section.sh_size, &allowance);
+    for (Elf_Scn *next = NULL; (next = elf_nextscn(elf, next)) && gelf_getshdr(next, &section);) {
+        const char *name = elf_strptr(elf, names, section.sh_name);
+
+        if (section.sh_type != SHT_NOBITS && !(section.sh_flags & SHF_EXECINSTR) && name &&
+            !nmt_elf_name_is_of_dwarf(name) && !g_str_equal(name, ".rodata"))
+            copy_part(file, section.sh_offset, section.sh_size, &allowance);
+    }
+    return elf;
+}
+
+struct nmt_elf_file *nmt_elf_file_open_member(int fd, const struct nmt_zip_member *member,
+                                              GError **error)
+{
+    struct nmt_elf_file *file = new_file(fd);
+
+    file->member = g_strdup(member->name);
+    file->start = member->start;
+    file->size = member->size;
+    if (member->size > MAX_MEMBER_BYTES ||
+        !(file->copy = g_try_malloc0(MAX(member->size, sizeof(Elf64_Ehdr))))) {
+        nmt_fail(error, EFBIG, "it is larger than the limit of %s, or than there is memory for",
+                 nmt_size_label(MAX_MEMBER_BYTES).text);
+        nmt_elf_file_free(file);
+        return NULL;
+    }
+    file->elf = copy_for_libelf(file);
+    return read_headers(file, error);
 }
 
 void nmt_elf_file_free(struct nmt_elf_file *file)
@@ -62,7 +145,25 @@ void nmt_elf_file_free(struct nmt_elf_file *file)
     nmt_fd_close(&file->fd);
     g_array_unref(file->segments);
     g_free(file->build_id);
+    g_free(file->member);
+    g_free(file->copy);
     g_free(file);
+}
+
+bool nmt_elf_file_holds(const struct nmt_elf_file *file, uint64_t offset)
+{
+    for (guint i = 0; offset >= file->start && i < file->segments->len; i++) {
+        const GElf_Phdr *segment = &g_array_index(file->segments, GElf_Phdr, i);
+
+        if (offset < segment->p_offset + segment->p_filesz)
+            return offset - file->start < file->size;
+    }
+    return false;
+}
+
+char *nmt_elf_file_full_path(const struct nmt_elf_file *file, const char *path)
+{
+    return file->member ? g_strconcat(path, "!/", file->member, NULL) : g_strdup(path);
 }
 
 bool nmt_elf_file_is_whole(const struct nmt_elf_file *file)
@@ -72,7 +173,7 @@ bool nmt_elf_file_is_whole(const struct nmt_elf_file *file)
     for (guint i = 0; i < file->segments->len; i++) {
         const GElf_Phdr *segment = &g_array_index(file->segments, GElf_Phdr, i);
 
-        if (segment->p_offset + segment->p_filesz > (uint64_t)file->status.st_size)
+        if (segment->p_offset + segment->p_filesz > file->start + file->size)
             return false;
     }
     return elf_getshdrstrndx(file->elf, &names) == 0 && elf_strptr(file->elf, names, 0);
@@ -138,7 +239,7 @@ bool nmt_elf_file_code_offset(const struct nmt_elf_file *file, uint64_t address,
 
     if (segment)
         *offset = address - segment->p_vaddr + segment->p_offset;
-    return segment && *offset < (uint64_t)file->status.st_size;
+    return segment && *offset - file->start < file->size;
 }
 
 static size_t read_segment(const struct nmt_elf_file *file, const GElf_Phdr *segment,
@@ -239,7 +340,7 @@ int nmt_elf_file_find_text(const struct nmt_elf_file *file, const char *const *t
         return -1;
     for (uint64_t done = 0; done < MIN(header.sh_size, MAX_SEARCHED_BYTES); done += CHUNK) {
         ssize_t count = pread(file->fd, buffer, MIN(CHUNK + OVERLAP, header.sh_size - done),
-                              (off_t)(header.sh_offset + done));
+                              (off_t)(file->start + header.sh_offset + done));
 
         for (int i = 0; count > 0 && texts[i]; i++)
             if (memmem(buffer, (size_t)count, texts[i], strlen(texts[i])))

@@ -9,20 +9,32 @@
 #include <stdint.h>
 #include <sys/stat.h>
 
-#include "base/error.h"
+#include "binary/zip.h"
 
 struct nmt_elf_file {
     int fd;
     Elf *elf;
     struct stat status; /* when it was opened */
+    char *member;       /* its name in the zip archive that `fd` is, or NULL */
+    uint64_t start;     /* of its bytes in `fd` */
+    uint64_t size;
+    void *copy; /* of a member, less its code and DWARF: libelf cannot read at an offset */
     uint64_t entry;
-    GArray *segments; /* GElf_Phdr, the loadable ones */
+    GArray *segments; /* GElf_Phdr, the loadable ones, with their offsets in `fd` */
     char *build_id;   /* hex, or NULL */
 };
 
 /* Takes over `fd`, also on failure. */
 struct nmt_elf_file *nmt_elf_file_open(int fd, GError **error);
+struct nmt_elf_file *nmt_elf_file_open_member(int fd, const struct nmt_zip_member *member,
+                                              GError **error);
 void nmt_elf_file_free(struct nmt_elf_file *file);
+
+/* Whether its loadable segments reach as far as that offset in `fd`. */
+bool nmt_elf_file_holds(const struct nmt_elf_file *file, uint64_t offset);
+
+/* A new string: `path`, or for a member "`path`!/MEMBER". */
+char *nmt_elf_file_full_path(const struct nmt_elf_file *file, const char *path);
 
 /* False if it ends before its segments or section headers do, or has no sections. */
 bool nmt_elf_file_is_whole(const struct nmt_elf_file *file);
@@ -66,6 +78,8 @@ const char *nmt_elf_file_slot_symbol(const struct nmt_elf_file *file, uint64_t s
 
 /* Whether a section is small enough, also once decompressed, to be read into memory. */
 bool nmt_elf_section_is_sane(Elf_Scn *section);
+
+bool nmt_elf_name_is_of_dwarf(const char *section_name);
 
 /* A build id in hex, or NULL if its length is not plausible. */
 char *nmt_build_id_text(const void *bytes, ssize_t length);

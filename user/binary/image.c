@@ -18,7 +18,6 @@ struct nmt_image_parts {
     GBytes *mini_bytes;
     Elf *mini_elf;
     Dwarf_CFI *eh_frame;
-    bool has_debug_frame;
     struct nmt_debug_info *debug_info;
     struct nmt_decoder *decoder;
     const Elf_Data *function_table; /* .eh_frame_hdr, which outlives stripping */
@@ -38,13 +37,15 @@ static char *module_name(const struct nmt_elf_file *file, const char *path)
 static void read_symbols(struct nmt_image *image)
 {
     struct nmt_image_parts *parts = image->parts;
+    g_autoptr(GError) error = NULL;
 
     image->symbols = nmt_symbols_new();
     nmt_symbols_add(image->symbols, image->file->elf);
     if (parts->debug_file)
         nmt_symbols_add(image->symbols, parts->debug_file->elf);
     else
-        parts->mini_bytes = nmt_debug_file_unpack_mini(image->file);
+        parts->mini_bytes = nmt_debug_file_unpack_mini(image->file, &error);
+    nmt_debug_info_note(parts->debug_info, error);
     if (parts->mini_bytes) {
         gsize size;
         char *bytes = (char *)g_bytes_get_data(parts->mini_bytes, &size);
@@ -74,8 +75,7 @@ GArray *nmt_image_objects(const struct nmt_image *image)
  */
 static Dwarf_CFI *open_eh_frame(const struct nmt_elf_file *file)
 {
-    bool by_segments =
-        !elf_nextscn(file->elf, NULL) && (uint64_t)file->status.st_size <= MAX_LOADED_BYTES;
+    bool by_segments = !elf_nextscn(file->elf, NULL) && file->size <= MAX_LOADED_BYTES;
 
     return by_segments || nmt_elf_file_section(file, ".eh_frame") ? dwarf_getcfi_elf(file->elf)
                                                                   : NULL;
@@ -92,23 +92,54 @@ char *nmt_image_identity(const struct stat *status)
                            status->st_mtim.tv_sec, status->st_mtim.tv_nsec);
 }
 
+/* A member's debug files are looked for as if it lay beside its archive. */
+static char *search_path(const struct nmt_elf_file *file, const char *path)
+{
+    if (!file->member)
+        return g_strdup(path);
+    g_autofree char *directory = g_path_get_dirname(path);
+    g_autofree char *name = g_path_get_basename(file->member);
+
+    return g_build_filename(directory, name, NULL);
+}
+
+static void find_debug_info(struct nmt_image *image, const char *path, int root,
+                            const char *const *directories)
+{
+    struct nmt_image_parts *parts = image->parts;
+    g_autofree char *searched = search_path(image->file, path);
+    struct nmt_debug_search *search =
+        nmt_debug_search_new(searched, image->file->build_id, root, directories);
+    g_autoptr(GError) refusal = NULL;
+
+    parts->debug_file = nmt_debug_file_find(image->file, search, &refusal);
+    parts->debug_info = nmt_debug_info_new(dwarf_file(image), image->path, search);
+    if (!nmt_debug_info_bytes(parts->debug_info))
+        nmt_debug_info_note(parts->debug_info, refusal);
+}
+
 struct nmt_image *nmt_image_open(int fd, const char *path, int root, GError **error)
 {
-    struct nmt_elf_file *file = nmt_elf_file_open(fd, error);
+    return nmt_image_open_with(fd, path, root, &(struct nmt_image_options){0}, error);
+}
+
+struct nmt_image *nmt_image_open_with(int fd, const char *path, int root,
+                                      const struct nmt_image_options *options, GError **error)
+{
+    struct nmt_elf_file *file = options->member
+                                    ? nmt_elf_file_open_member(fd, options->member, error)
+                                    : nmt_elf_file_open(fd, error);
     if (!file)
         return NULL;
 
     struct nmt_image *image = g_new0(struct nmt_image, 1);
-    image->path = g_strdup(path);
-    image->name = module_name(file, path);
+    image->path = nmt_elf_file_full_path(file, path);
+    image->name = module_name(file, image->path);
     image->file = file;
     image->parts = g_new0(struct nmt_image_parts, 1);
     image->parts->references = 1;
     g_rec_mutex_init(&image->parts->lock);
-    image->parts->debug_file = nmt_debug_file_find(file, path, root);
-    image->parts->debug_info = nmt_debug_info_new(dwarf_file(image), root);
-    image->parts->has_debug_frame = nmt_elf_file_section(dwarf_file(image), ".debug_frame") ||
-                                    nmt_elf_file_section(dwarf_file(image), ".zdebug_frame");
+    find_debug_info(image, path, root, options->debug_directories);
     image->parts->eh_frame = open_eh_frame(file);
     read_symbols(image);
     image->is_whole = nmt_elf_file_is_whole(file);
@@ -185,7 +216,8 @@ const void *nmt_image_derive(struct nmt_image *image, const char *key,
 bool nmt_image_is_same_file(const struct nmt_image *one, const struct nmt_image *other)
 {
     return one && one->file->status.st_dev == other->file->status.st_dev &&
-           one->file->status.st_ino == other->file->status.st_ino;
+           one->file->status.st_ino == other->file->status.st_ino &&
+           one->file->start == other->file->start;
 }
 
 static struct nmt_unwind_rule find_rule(struct nmt_image *image, uint64_t address, bool after_call)
@@ -196,8 +228,7 @@ static struct nmt_unwind_rule find_rule(struct nmt_image *image, uint64_t addres
 
     if ((image->code_table && image->code_table->unwind_rule(image->code_table, within, &rule)) ||
         nmt_cfi_rule(image->parts->eh_frame, within, &rule) ||
-        (image->parts->has_debug_frame &&
-         nmt_debug_info_rule(image->parts->debug_info, within, &rule)))
+        nmt_debug_info_rule(image->parts->debug_info, within, &rule))
         return rule;
     if (image->file->entry && within - image->file->entry < ENTRY_STUB_BYTES)
         rule.kind = NMT_RULE_OUTERMOST;
@@ -230,7 +261,7 @@ void nmt_image_load_unwind_rules(struct nmt_image *image)
 {
     struct nmt_unwind_rule unused;
 
-    if (image->parts->has_debug_frame && !image->code_table)
+    if (!image->code_table)
         nmt_debug_info_rule(image->parts->debug_info, image->file->entry, &unused);
 }
 
@@ -253,6 +284,11 @@ unsigned nmt_image_source_at(struct nmt_image *image, uint64_t address,
     return count ? count : nmt_debug_info_source_at(image->parts->debug_info, address, positions);
 }
 
+const char *nmt_image_debug_warning(const struct nmt_image *image)
+{
+    return nmt_debug_info_warning(image->parts->debug_info);
+}
+
 Dwarf *nmt_image_lock_dwarf(const struct nmt_image *image)
 {
     return nmt_debug_info_lock(image->parts->debug_info);
@@ -263,18 +299,19 @@ void nmt_image_unlock_dwarf(const struct nmt_image *image)
     nmt_debug_info_unlock(image->parts->debug_info);
 }
 
-/* Its other sections together are about as large as this one. */
+Dwarf *nmt_image_split_dwarf(const struct nmt_image *image, Dwarf_Die *skeleton)
+{
+    return nmt_debug_info_split(image->parts->debug_info, skeleton);
+}
+
 uint64_t nmt_image_dwarf_bytes(const struct nmt_image *image)
 {
-    GElf_Shdr header = {0};
-    GElf_Chdr compression = {0};
+    return nmt_debug_info_bytes(image->parts->debug_info);
+}
 
-    nmt_image_lock(image);
-    Elf_Scn *section = nmt_elf_file_section(dwarf_file(image), ".debug_info");
-    if (gelf_getshdr(section, &header) && header.sh_flags & SHF_COMPRESSED)
-        gelf_getchdr(section, &compression);
-    nmt_image_unlock(image);
-    return 2 * MAX(header.sh_size, compression.ch_size);
+uint64_t nmt_image_split_dwarf_bytes(const struct nmt_image *image)
+{
+    return nmt_debug_info_split_bytes(image->parts->debug_info);
 }
 
 static size_t read_code(const void *image, uint64_t address, void *buffer, size_t size)

@@ -23,7 +23,7 @@ struct nmt_code_table {
 };
 
 struct nmt_image {
-    char *path;
+    char *path; /* as nmt_elf_file_full_path */
     char *name; /* the file's name, cut back to its soname: libz.so.1 for libz.so.1.2.13 */
     struct nmt_elf_file *file;
     GArray *symbols;
@@ -41,6 +41,16 @@ struct nmt_image {
 
 /* Takes over `fd`. `root` is the target's root directory, or -1, and stays the caller's. */
 struct nmt_image *nmt_image_open(int fd, const char *path, int root, GError **error);
+
+struct nmt_image_options {
+    const char *const *debug_directories; /* NULL-terminated: also looked in, on the host */
+    const struct nmt_zip_member *member;  /* if `fd` and `path` are the archive's */
+};
+
+/* The same. Any of the options may be NULL, and all are copied. */
+struct nmt_image *nmt_image_open_with(int fd, const char *path, int root,
+                                      const struct nmt_image_options *options, GError **error);
+
 struct nmt_image *nmt_image_ref(struct nmt_image *image);
 /* For a cache that holds no reference. Fails if the image is being freed. */
 bool nmt_image_try_ref(struct nmt_image *image);
@@ -83,11 +93,22 @@ void nmt_image_load_lines(struct nmt_image *image);
 unsigned nmt_image_source_at(struct nmt_image *image, uint64_t address,
                              struct nmt_source_position positions[NMT_MAX_INLINE_DEPTH]);
 
+/*
+ * A sentence for the user if debug information exists that could not be read, else NULL. It is read
+ * on first use, so ask afterwards. Never waits. It lasts as long as the image.
+ */
+const char *nmt_image_debug_warning(const struct nmt_image *image);
+/* One cause can hit a hundred libraries, whose warnings would crowd out all others. */
+#define NMT_MAX_DEBUG_WARNINGS 5
+
 /* Loads the DWARF if need be, or returns NULL. Its entries may be used only until it is unlocked.
  */
 Dwarf *nmt_image_lock_dwarf(const struct nmt_image *image);
 void nmt_image_unlock_dwarf(const struct nmt_image *image);
-/* About what loading it would take. */
+/* While it is locked: the DWARF that a skeleton unit stands for, or NULL. */
+Dwarf *nmt_image_split_dwarf(const struct nmt_image *image, Dwarf_Die *skeleton);
+/* About what loading it would take; and, which loads it, what all its split units would. */
 uint64_t nmt_image_dwarf_bytes(const struct nmt_image *image);
+uint64_t nmt_image_split_dwarf_bytes(const struct nmt_image *image);
 
 struct nmt_decoder *nmt_image_decoder(struct nmt_image *image);

@@ -11,8 +11,9 @@
 
 struct nmt_types {
     struct nmt_image *image;
-    GHashTable *variables; /* Dwarf_Die, by address */
-    GHashTable *named;     /* the same, by qualified name */
+    GHashTable *variables;    /* Dwarf_Die, by address */
+    GHashTable *named;        /* the same, by qualified name */
+    GHashTable *by_signature; /* the same, for type units: a package has each in only one unit */
 };
 
 static bool is_record(int tag)
@@ -20,11 +21,35 @@ static bool is_record(int tag)
     return tag == DW_TAG_structure_type || tag == DW_TAG_class_type;
 }
 
-static bool type_of(Dwarf_Die *die, Dwarf_Die *type)
+static bool is_alias(int tag)
+{
+    return tag == DW_TAG_typedef || tag == DW_TAG_const_type || tag == DW_TAG_volatile_type ||
+           tag == DW_TAG_restrict_type || tag == DW_TAG_atomic_type;
+}
+
+static bool follow(const struct nmt_types *types, Dwarf_Attribute *reference, Dwarf_Die *type)
+{
+    uint64_t signature;
+
+    if (dwarf_whatform(reference) != DW_FORM_ref_sig8)
+        return dwarf_formref_die(reference, type);
+    /* libdw has no call that gives it. Sections are padded, so it is there to read. */
+    memcpy(&signature, reference->valp, sizeof(signature));
+    const Dwarf_Die *found = g_hash_table_lookup(types->by_signature, GSIZE_TO_POINTER(signature));
+    if (found)
+        *type = *found;
+    return found;
+}
+
+static bool type_of(const struct nmt_types *types, Dwarf_Die *die, Dwarf_Die *type)
 {
     Dwarf_Attribute attribute;
 
-    return dwarf_formref_die(dwarf_attr_integrate(die, DW_AT_type, &attribute), type);
+    if (!follow(types, dwarf_attr_integrate(die, DW_AT_type, &attribute), type))
+        return false;
+    /* With -fdebug-types-section, this may only be a declaration that names a type unit. */
+    follow(types, dwarf_attr(type, DW_AT_signature, &attribute), type);
+    return true;
 }
 
 static void index_variable(const struct nmt_types *types, Dwarf_Die *variable)
@@ -41,10 +66,10 @@ static void index_variable(const struct nmt_types *types, Dwarf_Die *variable)
         return;
     if (operations->atom == DW_OP_addr)
         address = operations->number;
-    else if (operations->atom == DW_OP_addrx &&
+    else if ((operations->atom == DW_OP_addrx || operations->atom == DW_OP_GNU_addr_index) &&
              dwarf_getlocation_attr(&attribute, operations, &attribute) == 0)
         dwarf_formaddr(&attribute, &address);
-    if (address && type_of(variable, &type))
+    if (address && type_of(types, variable, &type))
         g_hash_table_insert(types->variables, GSIZE_TO_POINTER(address),
                             g_memdup2(&type, sizeof(type)));
 }
@@ -80,19 +105,49 @@ static void index_scope(const struct nmt_types *types, Dwarf_Die *scope, GString
     }
 }
 
+static void index_type_unit(const struct nmt_types *types, Dwarf_CU *unit)
+{
+    uint64_t signature;
+    Dwarf_Die type;
+
+    if (g_hash_table_size(types->by_signature) < MAX_ENTRIES &&
+        dwarf_cu_info(unit, NULL, NULL, NULL, &type, &signature, NULL, NULL) == 0 && type.addr)
+        g_hash_table_insert(types->by_signature, GSIZE_TO_POINTER(signature),
+                            g_memdup2(&type, sizeof(type)));
+}
+
+/* Adds the Dwarf_Die of each unit to `roots`, with split units in their skeletons' places. */
+static void list_units(const struct nmt_types *types, Dwarf *dwarf, bool is_split, GArray *roots)
+{
+    Dwarf_Die root;
+    uint8_t kind;
+
+    for (Dwarf_CU *unit = NULL;
+         dwarf_get_units(dwarf, unit, &unit, NULL, &kind, &root, NULL) == 0;) {
+        if (kind == DW_UT_type || kind == DW_UT_split_type)
+            index_type_unit(types, unit);
+        if (root.addr && !is_split && nmt_unit_is_skeleton(&root))
+            list_units(types, nmt_image_split_dwarf(types->image, &root), true, roots);
+        else if (root.addr)
+            g_array_append_val(roots, root);
+    }
+}
+
 struct nmt_types *nmt_types_new(struct nmt_image *image)
 {
     Dwarf *dwarf = nmt_image_lock_dwarf(image);
     struct nmt_types *types = dwarf ? g_new(struct nmt_types, 1) : NULL;
+    g_autoptr(GArray) roots = g_array_new(FALSE, FALSE, sizeof(Dwarf_Die));
     g_autoptr(GString) name = g_string_new(NULL);
-    Dwarf_Die root;
 
-    if (types)
+    if (types) {
         *types = (struct nmt_types){image, g_hash_table_new_full(NULL, NULL, NULL, g_free),
-                                    g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
-    for (Dwarf_CU *unit = NULL;
-         types && dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &root, NULL) == 0;)
-        index_scope(types, &root, g_string_truncate(name, 0), 0);
+                                    g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+                                    g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+        list_units(types, dwarf, false, roots);
+        for (guint i = 0; i < roots->len; i++)
+            index_scope(types, &g_array_index(roots, Dwarf_Die, i), g_string_truncate(name, 0), 0);
+    }
     nmt_image_unlock_dwarf(image);
     return types;
 }
@@ -103,6 +158,7 @@ void nmt_types_free(struct nmt_types *types)
         return;
     g_hash_table_unref(types->variables);
     g_hash_table_unref(types->named);
+    g_hash_table_unref(types->by_signature);
     g_free(types);
 }
 
@@ -125,8 +181,12 @@ struct nmt_type nmt_types_named(const struct nmt_types *types, const char *name)
  */
 static bool peel(const struct nmt_types *types, Dwarf_Die *type)
 {
-    if (!type->addr || dwarf_peel_type(type, type) != 0)
+    if (!type->addr)
         return false;
+    /* Not dwarf_peel_type, which cannot follow a signature into another unit of a package. */
+    for (int depth = 0; is_alias(dwarf_tag(type)); depth++)
+        if (depth > MAX_DEPTH || !type_of(types, type, type))
+            return false;
     const char *name = dwarf_hasattr(type, DW_AT_declaration) ? dwarf_diename(type) : NULL;
     const Dwarf_Die *definition = name ? g_hash_table_lookup(types->named, name) : NULL;
 
@@ -151,7 +211,8 @@ static bool offset_of(Dwarf_Die *member, uint64_t *offset)
            dwarf_formudata(dwarf_attr(member, DW_AT_data_member_location, &attribute), offset) == 0;
 }
 
-static bool is_container(Dwarf_Die *record, struct nmt_pointee *pointee)
+static bool is_container(const struct nmt_types *types, Dwarf_Die *record,
+                         struct nmt_pointee *pointee)
 {
     static const struct {
         const char *name;
@@ -170,7 +231,7 @@ static bool is_container(Dwarf_Die *record, struct nmt_pointee *pointee)
         for (int ended = dwarf_child(record, &child); !ended;
              ended = dwarf_siblingof(&child, &child))
             if (dwarf_tag(&child) == DW_TAG_template_type_parameter && !skipped--)
-                type_of(&child, &pointee->type.die);
+                type_of(types, &child, &pointee->type.die);
         return true;
     }
     return false;
@@ -195,7 +256,8 @@ static bool descend_record(struct descent *descent, Dwarf_Die *record, uint64_t 
 
     for (int ended = dwarf_child(record, &member); !ended && ++descent->steps < MAX_STEPS;
          ended = dwarf_siblingof(&member, &member)) {
-        if (!offset_of(&member, &start) || start > offset || !type_of(&member, &type))
+        if (!offset_of(&member, &start) || start > offset ||
+            !type_of(descent->types, &member, &type))
             continue;
         uint64_t size = size_of(descent->types, type);
         const char *name = dwarf_diename(&member);
@@ -220,9 +282,9 @@ static bool descend(struct descent *descent, Dwarf_Die type, uint64_t offset, in
         return false;
     int tag = dwarf_tag(&type);
     if (is_record(tag))
-        return is_container(&type, &descent->pointee) ||
+        return is_container(descent->types, &type, &descent->pointee) ||
                descend_record(descent, &type, offset, depth);
-    if (!type_of(&type, &inner))
+    if (!type_of(descent->types, &type, &inner))
         return false;
     uint64_t element = tag == DW_TAG_array_type ? size_of(descent->types, inner) : 0;
     if (element) {
@@ -246,7 +308,7 @@ struct nmt_pointee nmt_types_follow(const struct nmt_types *types, struct nmt_ty
     return descent.pointee;
 }
 
-static char *name_of(Dwarf_Die type, int depth)
+static char *name_of(const struct nmt_types *types, Dwarf_Die type, int depth)
 {
     const char *name = dwarf_diename(&type);
     int tag = dwarf_tag(&type);
@@ -256,7 +318,7 @@ static char *name_of(Dwarf_Die type, int depth)
         return g_strndup(name, MAX_NAME_BYTES);
     if (depth > MAX_DEPTH || tag == DW_TAG_subroutine_type)
         return NULL;
-    char *inner_name = type_of(&type, &inner) ? name_of(inner, depth + 1) : NULL;
+    char *inner_name = type_of(types, &type, &inner) ? name_of(types, inner, depth + 1) : NULL;
     if (tag != DW_TAG_pointer_type)
         return inner_name;
     name = g_strconcat(inner_name ? inner_name : "void", "*", NULL);
@@ -275,7 +337,7 @@ static bool has_open_end(const struct nmt_types *types, Dwarf_Die record)
     for (int ended = dwarf_child(&record, &member); !ended;
          ended = dwarf_siblingof(&member, &member))
         if (offset_of(&member, &offset))
-            type_of(&member, &last);
+            type_of(types, &member, &last);
     return peel(types, &last) && dwarf_tag(&last) == DW_TAG_array_type &&
            size_of(types, last) <= sizeof(uint64_t);
 }
@@ -288,7 +350,7 @@ struct nmt_type_facts nmt_types_describe(const struct nmt_types *types, struct n
         return facts;
     nmt_image_lock_dwarf(types->image);
     facts.size = size_of(types, type.die);
-    facts.name = facts.size == 1 ? NULL : name_of(type.die, 0);
+    facts.name = facts.size == 1 ? NULL : name_of(types, type.die, 0);
     facts.has_open_end = has_open_end(types, type.die);
     nmt_image_unlock_dwarf(types->image);
     return facts;

@@ -41,6 +41,21 @@ static void warn_of_cap(const struct taking *taking, const char *what)
          nmt_size_label(taking->max_bytes).text);
 }
 
+static void warn_of_unread_types(const struct taking *taking)
+{
+    unsigned warned = 0;
+
+    for (guint i = 0; i < taking->modules->all->len; i++) {
+        const struct nmt_census_module *module =
+            &g_array_index(taking->modules->all, struct nmt_census_module, i);
+        const char *warning =
+            module->has_tried_types ? nmt_image_debug_warning(module->image) : NULL;
+
+        if (warning && warned++ < NMT_MAX_DEBUG_WARNINGS)
+            warn(taking, "%s", warning);
+    }
+}
+
 static void drop_spans(GArray *heaps)
 {
     for (guint i = 0; i < heaps->len; i++) {
@@ -125,6 +140,7 @@ static void explain(struct taking *taking, const struct nmt_census_view *view, G
     nmt_graph_drop_pointers(graph);
     if (taking->modules->lacks_types)
         warn_of_cap(taking, "the names of members in a large debug file");
+    warn_of_unread_types(taking);
     info->has_registers = view->threads->len;
     find_lost(taking, &(struct nmt_pass){&view->memory, graph->blocks, roots, true});
 }

@@ -93,6 +93,8 @@ const struct nmt_types *nmt_census_module_types(struct nmt_census_modules *modul
     module->has_tried_types = true;
 
     uint64_t cost = DWARF_COST * nmt_image_dwarf_bytes(module->image);
+    if (cost && cost <= modules->bytes_for_types)
+        cost += DWARF_COST * nmt_image_split_dwarf_bytes(module->image);
     if (cost > modules->bytes_for_types) {
         modules->lacks_types = true;
     } else if (cost) {

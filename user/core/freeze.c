@@ -336,7 +336,10 @@ struct nmt_unnamed nmt_freeze_interval(struct nmt_process *process, uint64_t now
     if (process->exited_at)
         nmt_caveats_add(process, info);
     nmt_freeze_journal(process->journal, &symboliser, true);
-    return nmt_symboliser_end(&symboliser);
+
+    struct nmt_unnamed interval = nmt_symboliser_end(&symboliser);
+    interval.omits_warnings = !process->exited_at;
+    return interval;
 }
 
 struct nmt_unnamed nmt_freeze_tables(struct nmt_process *process, struct nmt_ledger *ledger,

@@ -72,6 +72,37 @@ static void add_native(struct nmt_process_info *info, const struct nmt_unnamed_f
     }
 }
 
+static const char *debug_warning(const struct nmt_unnamed_frame *unnamed)
+{
+    if (unnamed->frame.saved)
+        return unnamed->frame.saved->warning;
+    return unnamed->image ? nmt_image_debug_warning(unnamed->image) : NULL;
+}
+
+/* The census may have said the same. */
+static bool has_warning(const struct nmt_process_info *info, const char *text)
+{
+    for (guint i = 0; i < info->warnings->len; i++)
+        if (g_str_equal(g_array_index(info->warnings, const char *, i), text))
+            return true;
+    return false;
+}
+
+static void warn_of_unread_debug_info(struct nmt_process_info *info, const GArray *unnamed)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+
+    for (guint i = 0; i < unnamed->len; i++) {
+        const char *text = debug_warning(&g_array_index(unnamed, struct nmt_unnamed_frame, i));
+
+        if (text && g_hash_table_add(seen, (char *)text) &&
+            g_hash_table_size(seen) <= NMT_MAX_DEBUG_WARNINGS && !has_warning(info, text))
+            nmt_process_info_warn(info, "%s", text);
+    }
+    if (g_hash_table_size(seen) > NMT_MAX_DEBUG_WARNINGS)
+        nmt_process_info_warn(info, "further binaries have debug information that cannot be read");
+}
+
 static void mark_wrappers(struct nmt_process_info *info, const struct nmt_rule_list *rules)
 {
     for (guint i = 0; rules->rules && rules->rules->len && i < info->frames->len; i++) {
@@ -107,6 +138,8 @@ struct nmt_process_info *nmt_naming_finish(struct nmt_unnamed process)
         (next->frame.managed ? add_managed : add_native)(info, next);
         firsts[i + 1] = info->frames->len;
     }
+    if (!process.omits_warnings)
+        warn_of_unread_debug_info(info, unnamed);
     if (process.rulebook)
         mark_wrappers(info, &process.rulebook->sets[NMT_USER_RULES]);
     info->stack_frames = g_array_sized_new(FALSE, TRUE, sizeof(uint32_t), stacks->len);

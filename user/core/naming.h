@@ -26,6 +26,7 @@ struct nmt_unnamed {
     struct nmt_process_info *info;
     GArray *frames;
     const struct nmt_rulebook *rulebook; /* optional: for the user's wrappers */
+    bool omits_warnings;                 /* as a living process's intervals do */
 };
 
 /* Returns its info, and frees the rest. */

@@ -21,9 +21,10 @@ struct nmt_symboliser nmt_symboliser_begin(struct nmt_resolver *resolver,
 struct nmt_unnamed nmt_symboliser_end(struct nmt_symboliser *symboliser)
 {
     g_clear_pointer(&symboliser->copied, g_array_unref);
-    return (struct nmt_unnamed){symboliser->info, symboliser->unnamed,
-                                symboliser->resolver ? symboliser->resolver->context->rulebook
-                                                     : NULL};
+    return (struct nmt_unnamed){
+        .info = symboliser->info,
+        .frames = symboliser->unnamed,
+        .rulebook = symboliser->resolver ? symboliser->resolver->context->rulebook : NULL};
 }
 
 /* Returns its index plus one. */

@@ -6,6 +6,7 @@
 /* What a module's file said of a frame, copied before the file was closed. */
 struct nmt_saved_source {
     struct nmt_symbol symbol;
+    const char *warning; /* as nmt_image_debug_warning */
     unsigned count;
     struct nmt_source_position positions[];
 };

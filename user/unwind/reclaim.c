@@ -57,6 +57,7 @@ static void save_frame(struct nmt_module *module, struct nmt_frame *frame)
             save_text(module, position->function), save_text(module, position->file),
             save_text(module, position->directory), position->line};
     }
+    saved->warning = save_text(module, nmt_image_debug_warning(module->image));
     if (frame->symbol) {
         saved->symbol = *frame->symbol;
         saved->symbol.name = save_text(module, frame->symbol->name);
