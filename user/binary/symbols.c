@@ -7,6 +7,7 @@
 
 #include "base/arithmetic.h"
 #include "binary/elf_file.h"
+#include "binary/parts.h"
 
 /* Back-references let a short mangled name expand without bound. */
 #define MAX_NAME_BYTES 4096
@@ -16,21 +17,37 @@ GArray *nmt_symbols_new(void)
     return g_array_new(FALSE, FALSE, sizeof(struct nmt_symbol));
 }
 
+/* Clang gives parts no type. Other untyped symbols are mere labels. */
+static bool is_wanted(const GElf_Sym *entry, const char *name, int type)
+{
+    return name && *name &&
+           (GELF_ST_TYPE(entry->st_info) == type ||
+            (type == STT_FUNC && entry->st_size && nmt_parts_function_length(name)));
+}
+
 static void add_table(GArray *symbols, Elf *elf, Elf_Data *table, size_t names, int type)
 {
+    g_autoptr(GArray) file_starts = g_array_new(FALSE, FALSE, sizeof(guint));
     GElf_Sym entry;
 
+    g_array_append_val(file_starts, symbols->len);
     for (int i = 0; gelf_getsym(table, i, &entry); i++) {
-        if (GELF_ST_TYPE(entry.st_info) != type || entry.st_shndx == SHN_UNDEF)
+        int found = GELF_ST_TYPE(entry.st_info);
+
+        if (found == STT_FILE)
+            g_array_append_val(file_starts, symbols->len);
+        if ((found != type && found != STT_NOTYPE) || entry.st_shndx == SHN_UNDEF)
             continue;
         struct nmt_symbol symbol = {.address = entry.st_value,
                                     .name = elf_strptr(elf, names, entry.st_name),
                                     .size = (uint32_t)MIN(entry.st_size, UINT32_MAX),
                                     .global = GELF_ST_BIND(entry.st_info) != STB_LOCAL,
                                     .hidden = GELF_ST_VISIBILITY(entry.st_other) == STV_HIDDEN};
-        if (symbol.name && *symbol.name)
+        if (is_wanted(&entry, symbol.name, type))
             g_array_append_val(symbols, symbol);
     }
+    if (type == STT_FUNC)
+        nmt_parts_link(symbols, file_starts);
 }
 
 static void add_tables(GArray *symbols, Elf *elf, int type)
@@ -102,6 +119,16 @@ const struct nmt_symbol *nmt_symbols_at(const GArray *symbols, uint64_t address)
     return low && address - all[low - 1].address < all[low - 1].size ? &all[low - 1] : NULL;
 }
 
+const struct nmt_symbol *nmt_symbols_function_at(const GArray *symbols, uint64_t address)
+{
+    const struct nmt_symbol *symbol = nmt_symbols_at(symbols, address);
+    uint64_t entry = symbol ? symbol->address + (uint64_t)symbol->to_function : 0;
+    const struct nmt_symbol *whole =
+        symbol && symbol->to_function ? nmt_symbols_at(symbols, entry) : NULL;
+
+    return whole && whole->address == entry ? whole : symbol;
+}
+
 const struct nmt_symbol *nmt_symbols_named(const GArray *symbols, const char *name)
 {
     const struct nmt_symbol *found = NULL;
@@ -160,8 +187,8 @@ char *nmt_symbol_demangle(const char *name, bool with_parameters)
 
 void nmt_symbol_cut_clone_mark(char *name)
 {
-    static const char *const marks[] = {".part.",      ".cold",      ".isra.",
-                                        ".constprop.", ".lto_priv.", ".llvm."};
+    static const char *const marks[] = {".part.",     ".cold",  ".isra.",   ".constprop.",
+                                        ".lto_priv.", ".llvm.", ".__part.", ".__uniq."};
 
     for (size_t i = 0; i < G_N_ELEMENTS(marks); i++) {
         char *mark = strstr(name, marks[i]);

@@ -3,16 +3,8 @@
 
 #include <gelf.h>
 #include <glib.h>
-#include <stdbool.h>
-#include <stdint.h>
 
-struct nmt_symbol {
-    uint64_t address;
-    const char *name; /* owned by the Elf that it came from */
-    uint32_t size;
-    bool global;
-    bool hidden; /* global, perhaps, but not for other binaries to call */
-};
+#include "binary/symbol.h"
 
 /* A GArray of struct nmt_symbol. Add every table, then seal it before any lookup by address. */
 GArray *nmt_symbols_new(void);
@@ -23,6 +15,9 @@ void nmt_symbols_seal(GArray *symbols);
 
 /* The function that covers `address`, under its most public name. Never just the nearest one. */
 const struct nmt_symbol *nmt_symbols_at(const GArray *symbols, uint64_t address);
+
+/* The same, but f for an address in f.cold or f.__part.1, which may lie before f. */
+const struct nmt_symbol *nmt_symbols_function_at(const GArray *symbols, uint64_t address);
 
 /* A linear search, for the few names asked of each binary. */
 const struct nmt_symbol *nmt_symbols_named(const GArray *symbols, const char *name);

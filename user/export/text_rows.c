@@ -198,6 +198,8 @@ static void put_frame(const struct nmt_text *text, const struct nmt_process_info
         nmt_text_untrusted(text, frame->function);
         if (frame->inlined)
             fputs(" (inlined)", text->stream);
+        else if ((int64_t)frame->offset < 0) /* a cold part lies before its function */
+            fprintf(text->stream, "-0x%" PRIx64, -frame->offset);
         else
             fprintf(text->stream, "+0x%" PRIx64, frame->offset);
     }

@@ -260,7 +260,8 @@ const struct nmt_frame *nmt_frames_frame(struct nmt_frames *frames, const struct
     frame = g_new(struct nmt_frame, 1);
     *frame = (struct nmt_frame){.address = address, .module = module, .after_call = after_call};
     if (module && module->image)
-        frame->symbol = nmt_symbols_at(module->image->symbols, nmt_frame_link_address(frame));
+        frame->symbol =
+            nmt_symbols_function_at(module->image->symbols, nmt_frame_link_address(frame));
     frame->is_main = frame->symbol && g_str_equal(frame->symbol->name, "main");
     frame->rule = find_rule(frames, frame);
     frame->returns_from_signal =

@@ -42,9 +42,9 @@ static void a_name_that_doubles_with_each_parameter_is_cut(void)
 static void an_address_is_named_only_by_the_function_that_covers_it(void)
 {
     static const struct nmt_symbol table[] = {
-        {0x200, "local_alias", 16, false, false}, {0x200, "free", 16, true, false},
-        {0x200, "__libc_free", 16, true, false},  {0x200, "cfree", 16, true, false},
-        {0x100, "first", 16, false, false},       {0x300, "free", 16, false, false}};
+        {0x200, "local_alias", 16, false, false, 0}, {0x200, "free", 16, true, false, 0},
+        {0x200, "__libc_free", 16, true, false, 0},  {0x200, "cfree", 16, true, false, 0},
+        {0x100, "first", 16, false, false, 0},       {0x300, "free", 16, false, false, 0}};
     static const struct {
         uint64_t address;
         const char *name;

@@ -27,8 +27,9 @@ static void plan_bursts(struct nmt_go_binary *binary, struct nmt_image *image)
     struct nmt_control_flow flow =
         nmt_control_flow_trace(nmt_image_decoder(image), allocator->address, allocator->size);
     for (guint i = 0; !flow.undecodable && i < MIN(flow.returns->len, MAX_EXITS); i++) {
-        struct nmt_symbol place = {g_array_index(flow.returns, uint64_t, i), allocator->name, 1,
-                                   false, false};
+        struct nmt_symbol place = {.address = g_array_index(flow.returns, uint64_t, i),
+                                   .name = allocator->name,
+                                   .size = 1};
 
         if (nmt_go_table_at(binary->table, place.address) == allocator)
             g_array_append_val(binary->burst_symbols, place);
