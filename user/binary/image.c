@@ -220,6 +220,11 @@ bool nmt_image_is_same_file(const struct nmt_image *one, const struct nmt_image 
            one->file->start == other->file->start;
 }
 
+bool nmt_image_is_mapped_by(const struct nmt_image *image, const struct nmt_vma *mapping)
+{
+    return !image->file->member || mapping->offset - image->file->start < image->file->size;
+}
+
 static struct nmt_unwind_rule find_rule(struct nmt_image *image, uint64_t address, bool after_call)
 {
     /* A call can be a function's last instruction, so its return address may lie in the next. */

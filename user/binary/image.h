@@ -7,6 +7,7 @@
 #pragma once
 
 #include "arch/decoder.h"
+#include "base/vmas.h"
 #include "binary/cfi.h"
 #include "binary/elf_file.h"
 #include "binary/lines.h"
@@ -67,6 +68,9 @@ const void *nmt_image_derive(struct nmt_image *image, const char *key,
 
 /* `one` may be NULL. */
 bool nmt_image_is_same_file(const struct nmt_image *one, const struct nmt_image *other);
+
+/* For a mapping of its file: false if that is a zip archive, and the mapping is of another part. */
+bool nmt_image_is_mapped_by(const struct nmt_image *image, const struct nmt_vma *mapping);
 
 /* A new string that is the same for one version of one file. */
 char *nmt_image_identity(const struct stat *status);

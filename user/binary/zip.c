@@ -57,7 +57,8 @@ static bool find_directory(int fd, uint64_t file_size, struct directory *directo
     for (uint64_t comment = 0; is_read && comment + END_BYTES <= reader.size; comment++) {
         uint64_t end = reader.size - END_BYTES - comment;
 
-        if (nmt_fields_at(&reader, end, 4) != END_SIGNATURE ||
+        if (tail[end] != (uint8_t)END_SIGNATURE ||
+            nmt_fields_at(&reader, end, 4) != END_SIGNATURE ||
             nmt_fields_at(&reader, end + 20, 2) != comment)
             continue;
         bool is_wide =

@@ -2,6 +2,10 @@
 
 #include <errno.h>
 
+/* In one file. A compiler at run time makes thousands of shared mappings of one. */
+#define MAX_OFFSETS 4096
+#define MAX_SHARED_OFFSETS 16
+
 static void clear_file(void *data)
 {
     struct nmt_mapped_file *file = data;
@@ -19,23 +23,42 @@ GArray *nmt_mapped_files_new(void)
     return files;
 }
 
+static bool is_same_file(const struct nmt_vma *one, const struct nmt_vma *other)
+{
+    return one->inode == other->inode && g_str_equal(one->path, other->path);
+}
+
+/* Each mapping of a zip archive may be of another library. */
 static const struct nmt_mapped_file *find(const GArray *files, const struct nmt_vma *mapping)
 {
+    const struct nmt_mapped_file *found = NULL;
+
     for (guint i = 0; files && i < files->len; i++) {
         const struct nmt_mapped_file *file = &g_array_index(files, struct nmt_mapped_file, i);
 
-        if (file->mapping.inode == mapping->inode && g_str_equal(file->mapping.path, mapping->path))
+        if (!is_same_file(&file->mapping, mapping))
+            continue;
+        if (file->mapping.offset == mapping->offset)
             return file;
+        if (!found && (!file->image || nmt_image_is_mapped_by(file->image, mapping)))
+            found = file;
     }
-    return NULL;
+    return found;
 }
 
 void nmt_mapped_files_add(GArray *files, const struct nmt_vma *mapping)
 {
     struct nmt_mapped_file file = {.mapping = *mapping};
+    unsigned offsets = 0;
 
-    if (find(files, mapping))
-        return;
+    for (guint i = 0; i < files->len; i++) {
+        const struct nmt_vma *known = &g_array_index(files, struct nmt_mapped_file, i).mapping;
+
+        if (is_same_file(known, mapping) &&
+            (known->offset == mapping->offset ||
+             ++offsets >= (mapping->shared ? MAX_SHARED_OFFSETS : MAX_OFFSETS)))
+            return;
+    }
     file.mapping.path = g_strdup(mapping->path);
     g_array_append_val(files, file);
 }

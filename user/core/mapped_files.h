@@ -11,7 +11,7 @@ struct nmt_mapped_file {
 
 /* A GArray of struct nmt_mapped_file. */
 GArray *nmt_mapped_files_new(void);
-/* Copies the mapping, unless its file is there already. */
+/* Copies the mapping, unless that place in its file is there already. */
 void nmt_mapped_files_add(GArray *files, const struct nmt_vma *mapping);
 
 /* This is the slow part. */

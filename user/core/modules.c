@@ -52,7 +52,7 @@ static struct nmt_image *image_of(struct nmt_process *process, const struct nmt_
         nmt_process_warn(process,
                          "%s is truncated or has no section headers, so names and unwinding in it "
                          "may be missing",
-                         mapping->path);
+                         image->file->member ? image->path : mapping->path);
     return image;
 }
 
@@ -145,8 +145,10 @@ static bool is_known_at(const struct nmt_process *process, const struct nmt_vma 
     const struct nmt_module *module = range->module;
     if (range->is_copy)
         return nmt_moved_text_can_be_in(mapping);
+    if (module->image && !nmt_image_is_mapped_by(module->image, mapping))
+        return false;
     return (module->image && module->image->file->status.st_ino == mapping->inode) ||
-           g_str_equal(module->path, module_path(mapping));
+           g_str_equal(module->mapped_path, module_path(mapping));
 }
 
 static bool is_missing(const struct nmt_process *process, const struct nmt_vma *mapping)

@@ -53,7 +53,7 @@ static bool is_still_loaded(const struct nmt_process *process, const struct nmt_
     }
     for (const struct nmt_region *region = nmt_regions_from(regions, extent.start);
          region && region->start < extent.end; region = nmt_regions_from(regions, region->end))
-        if (region->kind == NMT_MAPPING_ELF && g_strcmp0(region->path, module->path) == 0)
+        if (region->kind == NMT_MAPPING_ELF && g_strcmp0(region->path, module->mapped_path) == 0)
             return true;
     return false;
 }
@@ -67,7 +67,7 @@ const struct nmt_module *nmt_moved_text_recall(const struct nmt_process *process
         const struct nmt_module *module = modules->pdata[i];
 
         if (nmt_moved_text_span(module, mapping).end &&
-            g_strcmp0(module->path, mapping->path) != 0 && is_still_loaded(process, module))
+            g_strcmp0(module->mapped_path, mapping->path) != 0 && is_still_loaded(process, module))
             return module;
     }
     return NULL;

@@ -14,7 +14,8 @@
 struct nmt_module {
     struct nmt_image *image; /* NULL if the file could not be read, or the module is closed */
     uint64_t bias;
-    char *path;
+    char *path;        /* as nmt_elf_file_full_path */
+    char *mapped_path; /* the same, but for a zip archive's member the archive's */
     char *name;
     char *build_id;  /* or NULL */
     uint32_t index;  /* changes when another module is removed */

@@ -51,6 +51,7 @@ static void free_module(void *data)
 
     nmt_image_unref(module->image);
     g_free(module->path);
+    g_free(module->mapped_path);
     g_free(module->name);
     g_free(module->build_id);
     g_free(module->identity);
@@ -96,17 +97,19 @@ const struct nmt_module *nmt_frames_module(struct nmt_frames *frames, struct nmt
 {
     const char *build_id = image ? image->file->build_id : NULL;
     g_autofree char *file = image ? nmt_image_identity(&image->file->status) : g_strdup("");
+    g_autofree char *full_path = image ? nmt_elf_file_full_path(image->file, path) : g_strdup(path);
     g_autofree char *identity =
-        g_strdup_printf("%" PRIx64 "/%s/%s/%s", bias, file, build_id ? build_id : "", path);
+        g_strdup_printf("%" PRIx64 "/%s/%s/%s", bias, file, build_id ? build_id : "", full_path);
     struct nmt_module *module = g_hash_table_lookup(frames->modules_by_identity, identity);
 
     if (!module) {
         module = g_new(struct nmt_module, 1);
         *module = (struct nmt_module){.bias = bias,
-                                      .path = g_strdup(path),
-                                      .name = image && g_str_equal(image->path, path)
+                                      .path = g_strdup(full_path),
+                                      .mapped_path = g_strdup(path),
+                                      .name = image && g_str_equal(image->path, full_path)
                                                   ? g_strdup(image->name)
-                                                  : g_path_get_basename(path),
+                                                  : g_path_get_basename(full_path),
                                       .build_id = g_strdup(build_id),
                                       .index = frames->modules->len,
                                       .identity = g_steal_pointer(&identity),

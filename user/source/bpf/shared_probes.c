@@ -13,8 +13,9 @@ struct nmt_shared_probes *nmt_shared_probes_acquire(GHashTable *by_file,
                                                     const GArray *probes, unsigned revision,
                                                     GError **error)
 {
-    g_autofree char *file = g_strdup_printf("%lx %lx %u", image->file->status.st_dev,
-                                            image->file->status.st_ino, revision);
+    g_autofree char *file =
+        g_strdup_printf("%lx %lx %lx %u", image->file->status.st_dev, image->file->status.st_ino,
+                        image->file->start, revision);
     struct nmt_shared_probes *shared = g_hash_table_lookup(by_file, file);
 
     if (!shared) {

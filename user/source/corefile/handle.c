@@ -14,11 +14,13 @@
 #include "source/corefile/core_file.h"
 
 #define MAX_IMAGES 10000
+#define MAX_MEMBERS 4096
 
 struct core_handle {
     struct nmt_handle handle;
     struct nmt_core_file *core;
     GHashTable *images; /* by path; NULL for a file that is missing, or is another by now */
+    GPtrArray *members; /* images of those that were mapped from inside zip archives */
     GArray *stacks;
     struct nmt_census_view view;
 };
@@ -44,6 +46,13 @@ static bool is_same_file(struct nmt_core_file *core, const struct nmt_vma *mappi
            (pread(fd, now, sizeof(now), 0) > 0 && memcmp(then, now, sizeof(now)) == 0);
 }
 
+static struct nmt_image *prepared(struct nmt_image *image)
+{
+    if (image)
+        nmt_runtimes_prepare(image);
+    return image;
+}
+
 static void open_file(const struct core_handle *handle, const struct nmt_vma *mapping)
 {
     NMT_AUTOCLOSE int fd = nmt_file_open_regular(AT_FDCWD, mapping->path);
@@ -51,9 +60,38 @@ static void open_file(const struct core_handle *handle, const struct nmt_vma *ma
                                   ? nmt_image_open(g_steal_fd(&fd), mapping->path, -1, NULL)
                                   : NULL;
 
+    g_hash_table_insert(handle->images, mapping->path, prepared(image));
+}
+
+static struct nmt_image *image_of(const struct core_handle *handle, const struct nmt_vma *mapping)
+{
+    for (guint i = 0; i < handle->members->len; i++) {
+        struct nmt_image *image = handle->members->pdata[i];
+
+        if (nmt_image_is_mapped_by(image, mapping) &&
+            g_str_has_prefix(image->path, mapping->path) &&
+            image->path[strlen(mapping->path)] == '!')
+            return image;
+    }
+    return g_hash_table_lookup(handle->images, mapping->path);
+}
+
+/* A library's first mapping begins with its ELF header. Only then is the archive's list read. */
+static void open_member(const struct core_handle *handle, const struct nmt_vma *mapping)
+{
+    NMT_AUTOCLOSE int fd = nmt_file_open_regular(AT_FDCWD, mapping->path);
+    struct nmt_zip_member member;
+    char magic[SELFMAG];
+
+    if (!nmt_file_read_at(fd, mapping->offset, magic, sizeof(magic)) ||
+        memcmp(magic, ELFMAG, sizeof(magic)) != 0 ||
+        !nmt_zip_find(fd, mapping->offset, &member, NULL))
+        return;
+    struct nmt_image *image = prepared(nmt_image_open_with(
+        g_steal_fd(&fd), mapping->path, -1, &(struct nmt_image_options){.member = &member}, NULL));
     if (image)
-        nmt_runtimes_prepare(image);
-    g_hash_table_insert(handle->images, mapping->path, image);
+        g_ptr_array_add(handle->members, image);
+    g_free(member.name);
 }
 
 /* The access of a mapping that the core leaves out follows from the file. */
@@ -67,7 +105,12 @@ static void open_files(const struct core_handle *handle)
         if (!g_hash_table_contains(handle->images, vma->path) &&
             g_hash_table_size(handle->images) < MAX_IMAGES)
             open_file(handle, vma);
-        const struct nmt_image *image = g_hash_table_lookup(handle->images, vma->path);
+        const struct nmt_image *image = image_of(handle, vma);
+        if (vma->offset && (!image || !nmt_elf_file_holds(image->file, vma->offset)) &&
+            handle->members->len < MAX_MEMBERS) {
+            open_member(handle, vma);
+            image = image_of(handle, vma);
+        }
         for (guint k = 0; image && !vma->prot && k < image->file->segments->len; k++) {
             const GElf_Phdr *segment = &g_array_index(image->file->segments, GElf_Phdr, k);
 
@@ -130,7 +173,7 @@ static struct nmt_reading *take_reading(const struct nmt_handle *handle, unsigne
 static struct nmt_image *open_image(const struct nmt_handle *handle, const struct nmt_vma *mapping,
                                     GError **error)
 {
-    struct nmt_image *image = g_hash_table_lookup(own(handle)->images, mapping->path);
+    struct nmt_image *image = image_of(own(handle), mapping);
 
     if (!image)
         nmt_fail(error, ENOENT, "the file is missing, or is not the one that was mapped");
@@ -181,6 +224,7 @@ static void clear(struct nmt_handle *handle)
 {
     g_array_unref(own(handle)->stacks);
     g_hash_table_unref(own(handle)->images);
+    g_ptr_array_unref(own(handle)->members);
     nmt_core_file_free(own(handle)->core);
 }
 
@@ -194,8 +238,7 @@ static void add_warnings(const struct core_handle *handle, GPtrArray *warnings)
         const struct nmt_vma *vma = &g_array_index(core->vmas, struct nmt_vma, i);
 
         absent += vma->prot & PROT_WRITE && nmt_vma_is_file(vma) &&
-                  g_strcmp0(vma[-1].path, vma->path) == 0 &&
-                  !g_hash_table_lookup(handle->images, vma->path);
+                  g_strcmp0(vma[-1].path, vma->path) == 0 && !image_of(handle, vma);
     }
     g_ptr_array_add(warnings, g_strdup("this is a core file, so resident figures are estimates: "
                                        "they count the pages in it that are not all zeros"));
@@ -206,6 +249,10 @@ static void add_warnings(const struct core_handle *handle, GPtrArray *warnings)
     if (!core->has_files)
         g_ptr_array_add(warnings, g_strdup("the core file lacks its list of mapped files, without "
                                            "which most heaps cannot be found"));
+    if (handle->members->len)
+        g_ptr_array_add(warnings,
+                        g_strdup("a core file has no build id of a library in a zip "
+                                 "archive, so its names are right only if that is unchanged"));
     if (absent)
         g_ptr_array_add(warnings,
                         g_strdup_printf("%u of its binaries are missing here, or have changed, so "
@@ -229,11 +276,13 @@ struct nmt_handle *nmt_core_handle_open(const char *path, GPtrArray *warnings, i
         return NULL;
 
     struct core_handle *handle = g_atomic_rc_box_new(struct core_handle);
-    *handle = (struct core_handle){.handle = {&type, core->pid, false},
-                                   .core = core,
-                                   .images = g_hash_table_new_full(g_str_hash, g_str_equal, NULL,
-                                                                   (GDestroyNotify)nmt_image_unref),
-                                   .stacks = find_stacks(core)};
+    *handle = (struct core_handle){
+        .handle = {&type, core->pid, false},
+        .core = core,
+        .images =
+            g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)nmt_image_unref),
+        .members = g_ptr_array_new_with_free_func((GDestroyNotify)nmt_image_unref),
+        .stacks = find_stacks(core)};
     handle->view = (struct nmt_census_view){
         {nmt_core_file_read, core, core->vmas, core->stored, core->missing},
         handle->stacks,

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <sys/resource.h>
 
 #include "base/files.h"
@@ -194,11 +195,23 @@ bool nmt_images_make_room(struct nmt_images *images, GError **error)
     return has_spare_descriptors(error);
 }
 
+/* A file that is mapped, and has been opened. */
+struct request {
+    int fd;
+    struct stat status;
+    const struct nmt_vma *mapping;
+    int root;
+    const GError *shortage; /* of descriptors, or NULL */
+};
+
 /* Two threads may load one file at once, and then both get the image that was ready first. */
-static struct nmt_image *load(struct nmt_images *images, int fd, const char *identity,
-                              const char *path, int root, GError **error)
+static struct nmt_image *load(struct nmt_images *images, const struct request *request,
+                              const struct nmt_zip_member *member, const char *identity,
+                              GError **error)
 {
-    struct nmt_image *fresh = nmt_image_open(fcntl(fd, F_DUPFD_CLOEXEC, 0), path, root, error);
+    struct nmt_image *fresh =
+        nmt_image_open_with(fcntl(request->fd, F_DUPFD_CLOEXEC, 0), request->mapping->path,
+                            request->root, &(struct nmt_image_options){.member = member}, error);
     if (!fresh)
         return NULL;
 
@@ -209,34 +222,19 @@ static struct nmt_image *load(struct nmt_images *images, int fd, const char *ide
     return image;
 }
 
-struct nmt_image *nmt_images_open(struct nmt_images *images, const struct nmt_proc *proc, int root,
-                                  const struct nmt_vma *mapping, GError **error)
+/* `member` is NULL for the file itself. */
+static struct nmt_image *find_or_load(struct nmt_images *images, const struct request *request,
+                                      const struct nmt_zip_member *member, GError **error)
 {
-    g_autoptr(GError) shortage = NULL;
-    bool has_room = nmt_images_make_room(images, &shortage);
-    NMT_AUTOCLOSE int fd = open_through_process(proc, mapping);
-    struct stat status;
-
-    if (fd < 0)
-        fd = keep_if_same(nmt_file_open_in_root(root, mapping->path), mapping);
-    if (fd < 0)
-        fd = keep_if_same(nmt_file_open_regular(AT_FDCWD, mapping->path), mapping);
-
-    g_autofree char *identity =
-        fd >= 0 && fstat(fd, &status) == 0 ? nmt_image_identity(&status) : NULL;
-    struct nmt_image *image = identity ? find_or_add(images->index, identity, NULL) : NULL;
+    g_autofree char *file = nmt_image_identity(&request->status);
+    g_autofree char *identity = g_strdup_printf("%s %" PRIx64, file, member ? member->start : 0);
+    struct nmt_image *image = find_or_add(images->index, identity, NULL);
     bool is_new = !image;
-    if (is_new && !has_room) {
-        g_propagate_error(error, g_steal_pointer(&shortage));
-        return NULL;
-    }
-    if (!identity) {
-        nmt_fail(error, ENOENT, "it could not be opened, or was replaced before it could");
-        return NULL;
-    }
 
-    if (is_new)
-        image = load(images, fd, identity, mapping->path, root, error);
+    if (is_new && request->shortage)
+        g_propagate_error(error, g_error_copy(request->shortage));
+    else if (is_new)
+        image = load(images, request, member, identity, error);
     if (!image)
         return NULL;
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&images->lock);
@@ -244,4 +242,48 @@ struct nmt_image *nmt_images_open(struct nmt_images *images, const struct nmt_pr
         drop_deleted(images);
     note_recent(images, image);
     return image;
+}
+
+/* A zip archive may follow a launcher, which is an ELF file too. */
+static struct nmt_image *open_file_or_member(struct nmt_images *images,
+                                             const struct request *request, GError **error)
+{
+    g_autoptr(GError) as_file = NULL;
+    g_autoptr(GError) as_archive = NULL;
+    struct nmt_image *image = find_or_load(images, request, NULL, &as_file);
+    struct nmt_zip_member member;
+
+    if (image && nmt_elf_file_holds(image->file, request->mapping->offset))
+        return image;
+    if (nmt_zip_find(request->fd, request->mapping->offset, &member, &as_archive)) {
+        nmt_image_unref(image);
+        image = find_or_load(images, request, &member, error);
+        g_prefix_error(error, "its member %s: ", member.name);
+        g_free(member.name);
+    } else if (!image) {
+        g_propagate_error(error, g_error_copy(as_archive->code == ENOEXEC ? as_file : as_archive));
+    }
+    return image;
+}
+
+struct nmt_image *nmt_images_open(struct nmt_images *images, const struct nmt_proc *proc, int root,
+                                  const struct nmt_vma *mapping, GError **error)
+{
+    g_autoptr(GError) shortage = NULL;
+    bool has_room = nmt_images_make_room(images, &shortage);
+    NMT_AUTOCLOSE int fd = open_through_process(proc, mapping);
+
+    if (fd < 0)
+        fd = keep_if_same(nmt_file_open_in_root(root, mapping->path), mapping);
+    if (fd < 0)
+        fd = keep_if_same(nmt_file_open_regular(AT_FDCWD, mapping->path), mapping);
+
+    struct request request = {.fd = fd, .mapping = mapping, .root = root, .shortage = shortage};
+    if (fd >= 0 && fstat(fd, &request.status) == 0)
+        return open_file_or_member(images, &request, error);
+    if (has_room)
+        nmt_fail(error, ENOENT, "it could not be opened, or was replaced before it could");
+    else
+        g_propagate_error(error, g_steal_pointer(&shortage));
+    return NULL;
 }

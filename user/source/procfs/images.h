@@ -22,7 +22,8 @@ bool nmt_images_make_room(struct nmt_images *images, GError **error);
 
 /*
  * Returns a new reference. `proc` may be NULL or dead, and `root` -1; a file is then found by its
- * path, and taken only if it is still the same inode. Fails as nmt_images_make_room does.
+ * path, and taken only if it is still the same inode. In a zip archive, it is the member at the
+ * mapping's offset. Fails as nmt_images_make_room does.
  */
 struct nmt_image *nmt_images_open(struct nmt_images *images, const struct nmt_proc *proc, int root,
                                   const struct nmt_vma *mapping, GError **error);
