@@ -215,5 +215,5 @@ Dwarf *nmt_debug_info_split(struct nmt_debug_info *info, Dwarf_Die *skeleton)
     const struct nmt_split_unit *unit = nmt_split_units_find(info->split, skeleton, &error);
 
     nmt_debug_info_note(info, error);
-    return unit ? unit->view.dwarf : NULL;
+    return unit ? unit->dwarf : NULL;
 }

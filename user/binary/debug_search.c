@@ -8,6 +8,17 @@
 #define SYSTEM_DIRECTORY "/usr/lib/debug"
 #define MAX_TRAILING_NAMES 16
 
+/* After a plain chroot, the kernel gives the target's paths as the tracer sees them. */
+static const char *within_root(const char *path, int root)
+{
+    g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", root);
+    g_autofree char *prefix = g_file_read_link(link, NULL);
+
+    return prefix && g_str_has_prefix(path, prefix) && path[strlen(prefix)] == '/'
+               ? path + strlen(prefix)
+               : path;
+}
+
 struct nmt_debug_search *nmt_debug_search_new(const char *path, const char *build_id, int root,
                                               const char *const *directories)
 {
@@ -15,7 +26,7 @@ struct nmt_debug_search *nmt_debug_search_new(const char *path, const char *buil
 
     *search = (struct nmt_debug_search){.root = root < 0 ? -1 : fcntl(root, F_DUPFD_CLOEXEC, 0),
                                         .has_root = root >= 0,
-                                        .path = g_strdup(path),
+                                        .path = g_strdup(root < 0 ? path : within_root(path, root)),
                                         .build_id = g_strdup(build_id),
                                         .directories = g_strdupv((char **)directories)};
     return search;

@@ -1,6 +1,7 @@
 #include "binary/package.h"
 
 #include <errno.h>
+#include <string.h>
 
 #include "base/arithmetic.h"
 #include "binary/fields.h"
@@ -8,7 +9,6 @@
 #define HEADER_BYTES 16
 #define MAX_COLUMNS 16
 #define MAX_UNITS (UINT64_C(1) << 24)
-#define PADDING_BYTES 16
 
 /* One unit's parts of the sections. */
 struct row {
@@ -133,42 +133,37 @@ static GBytes *read_part(struct nmt_package *package, const struct row *row,
                                   row->offsets[section], row->sizes[section], error);
 }
 
-static bool append_part(struct nmt_package *package, const struct row *row,
-                        enum nmt_dwarf_section section, GString *joined, GError **error)
-{
-    if (joined->len + row->sizes[section] >
-        MIN(nmt_sections_size(package->sections, nmt_split_section_name(section).text), INT32_MAX))
-        return nmt_fail(error, EINVAL, "its index of units is damaged");
-
-    g_autoptr(GBytes) part = read_part(package, row, section, error);
-    if (part && row->sizes[section])
-        g_string_append_len(joined, g_bytes_get_data(part, NULL), row->sizes[section]);
-    return part;
-}
-
 /* Type units that came from the unit's .dwo share its abbreviations and string offsets. */
 static GBytes *read_with_type_units(struct nmt_package *package, const struct row *unit,
                                     enum nmt_dwarf_section section, GError **error)
 {
-    static const char padding[PADDING_BYTES];
     const struct row *types = (const void *)package->type_units->data;
-    g_autoptr(GString) joined = g_string_new(NULL);
+    uint64_t size = unit->sizes[section];
     guint first;
 
     if (!g_array_binary_search(package->type_units, unit, by_abbreviations, &first))
         return read_part(package, unit, section, error);
     while (first && by_abbreviations(&types[first - 1], unit) == 0)
         first--;
-    if (!append_part(package, unit, section, joined, error))
+    guint end = first;
+    while (end < package->type_units->len && by_abbreviations(&types[end], unit) == 0)
+        size += types[end++].sizes[section];
+    if (!nmt_sections_charge(package->sections, nmt_split_section_name(section).text,
+                             size + (end - first) * sizeof(struct row), error))
         return NULL;
-    for (guint i = first; i < package->type_units->len && !by_abbreviations(&types[i], unit); i++)
-        if (!append_part(package, &types[i], section, joined, error))
-            return NULL;
 
-    size_t size = joined->len;
-    g_string_append_len(joined, padding, sizeof(padding));
-    return g_bytes_new_take(
-        g_realloc(g_string_free(g_steal_pointer(&joined), FALSE), size + sizeof(padding)), size);
+    g_autofree uint8_t *joined = g_malloc0(size + NMT_SECTION_PADDING);
+    for (uint64_t i = first, done = 0; done < size; i++) {
+        const struct row *row = i == first ? unit : &types[i - 1];
+        g_autoptr(GBytes) part = read_part(package, row, section, error);
+
+        if (!part)
+            return NULL;
+        if (row->sizes[section])
+            memcpy(joined + done, g_bytes_get_data(part, NULL), row->sizes[section]);
+        done += row->sizes[section];
+    }
+    return g_bytes_new_take(g_steal_pointer(&joined), size);
 }
 
 bool nmt_package_read_unit(struct nmt_package *package, uint64_t id, struct nmt_dwarf_view *view,

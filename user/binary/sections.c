@@ -12,7 +12,6 @@
 #define MAX_SECTION_BYTES (2 * NMT_GIB)
 /* Real sections shrink to no less than about a hundredth. */
 #define MAX_EXPANSION 2000
-#define PADDING_BYTES 16
 
 /* ch_type, where Debian 12's elf.h lacks zstd's, and two values that it cannot have. */
 #define PACKED_BY_ZLIB 1
@@ -157,21 +156,28 @@ static bool is_plausible(const char *name, const struct piece *piece, GError **e
     return true;
 }
 
+bool nmt_sections_charge(struct nmt_sections *sections, const char *name, uint64_t size,
+                         GError **error)
+{
+    if (size > MAX_SECTION_BYTES)
+        return nmt_fail(error, EFBIG, "section %s is larger than the limit of %s", name,
+                        nmt_size_label(MAX_SECTION_BYTES).text);
+    if (size > *sections->allowance)
+        return nmt_fail(error, EFBIG, "section %s passes the limit of %s for one binary's DWARF",
+                        name, nmt_size_label(NMT_MAX_DWARF_BYTES).text);
+    *sections->allowance -= size;
+    return true;
+}
+
 static uint8_t *allocate(struct nmt_sections *sections, const char *name, uint64_t size,
                          GError **error)
 {
-    uint8_t *bytes = NULL;
+    if (!nmt_sections_charge(sections, name, size, error))
+        return NULL;
 
-    if (size > MAX_SECTION_BYTES)
-        nmt_fail(error, EFBIG, "section %s is larger than the limit of %s", name,
-                 nmt_size_label(MAX_SECTION_BYTES).text);
-    else if (size > *sections->allowance)
-        nmt_fail(error, EFBIG, "section %s passes the limit of %s for one binary's DWARF", name,
-                 nmt_size_label(NMT_MAX_DWARF_BYTES).text);
-    else if (!(bytes = g_try_malloc0(size + PADDING_BYTES)))
+    uint8_t *bytes = g_try_malloc0(size + NMT_SECTION_PADDING);
+    if (!bytes)
         nmt_fail(error, ENOMEM, "there is no memory for section %s", name);
-    else
-        *sections->allowance -= size;
     return bytes;
 }
 

@@ -23,8 +23,13 @@ uint64_t nmt_sections_size(const struct nmt_sections *sections, const char *name
  * All sections of that name, joined as a linker would; empty if there is none. A few zeros follow
  * the bytes, since libdw does not check that a string ends.
  */
+#define NMT_SECTION_PADDING 16
 GBytes *nmt_sections_read(struct nmt_sections *sections, const char *name, GError **error);
 
-/* The same for a part. The rest is read only if it is compressed, and is then kept. */
+/* For a copy that the caller makes of some of it. */
+bool nmt_sections_charge(struct nmt_sections *sections, const char *name, uint64_t size,
+                         GError **error);
+
+/* As nmt_sections_read, for a part. The rest is read only if it is compressed, and is then kept. */
 GBytes *nmt_sections_read_part(struct nmt_sections *sections, const char *name, uint64_t offset,
                                uint64_t size, GError **error);

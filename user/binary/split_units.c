@@ -2,8 +2,8 @@
 
 #include <dwarf.h>
 #include <errno.h>
+#include <inttypes.h>
 #include <limits.h>
-#include <string.h>
 
 #include "base/arithmetic.h"
 #include "base/files.h"
@@ -23,6 +23,13 @@ struct package_file {
     GError *error;
 };
 
+/* A .dwo, or a unit's share of a package. */
+struct split_file {
+    struct nmt_dwarf_view view;
+    GHashTable *roots; /* Dwarf_Die, by the unit's id */
+    GError *error;     /* why it lacks a unit, or all */
+};
+
 /* A search is made once, whether or not it succeeds. */
 struct outcome {
     struct nmt_split_unit unit;
@@ -34,14 +41,24 @@ struct nmt_split_units {
     const struct nmt_debug_search *search;
     uint64_t *allowance;
     GArray *packages;     /* struct package_file; NULL until they have been looked for */
+    GHashTable *files;    /* struct split_file, by identity: one .dwo can serve many skeletons */
     GHashTable *outcomes; /* by the skeleton's place in memory */
 };
+
+static void free_file(void *data)
+{
+    struct split_file *file = data;
+
+    nmt_dwarf_view_clear(&file->view);
+    g_hash_table_unref(file->roots);
+    g_clear_error(&file->error);
+    g_free(file);
+}
 
 static void free_outcome(void *data)
 {
     struct outcome *outcome = data;
 
-    nmt_dwarf_view_clear(&outcome->unit.view);
     g_clear_error(&outcome->error);
     g_free(outcome);
 }
@@ -52,8 +69,13 @@ struct nmt_split_units *nmt_split_units_new(const struct nmt_dwarf_view *binary,
 {
     struct nmt_split_units *units = g_new(struct nmt_split_units, 1);
 
-    *units = (struct nmt_split_units){binary, search, allowance, NULL,
-                                      g_hash_table_new_full(NULL, NULL, NULL, free_outcome)};
+    *units =
+        (struct nmt_split_units){binary,
+                                 search,
+                                 allowance,
+                                 NULL,
+                                 g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_file),
+                                 g_hash_table_new_full(NULL, NULL, NULL, free_outcome)};
     return units;
 }
 
@@ -62,6 +84,7 @@ void nmt_split_units_free(struct nmt_split_units *units)
     if (!units)
         return;
     g_hash_table_unref(units->outcomes);
+    g_hash_table_unref(units->files);
     g_clear_pointer(&units->packages, g_array_unref);
     g_free(units);
 }
@@ -146,94 +169,145 @@ static void open_packages(struct nmt_split_units *units)
     }
 }
 
-/* The binary's section from where the unit's share of it begins, which may be nowhere. */
-static GBytes *share_of(GBytes *section, Dwarf_Attribute *base)
-{
-    size_t size = g_bytes_get_size(section);
-    Dwarf_Word start = 0;
+/* Where a unit's shares of the binary's sections begin. Past the end if that cannot be read. */
+struct bases {
+    uint64_t addresses;
+    uint64_t ranges;
+};
 
-    if ((base && dwarf_formudata(base, &start) != 0) || start >= size)
-        return g_bytes_new(NULL, 0);
-    return g_bytes_new_from_bytes(section, start, size - start);
+static uint64_t base_in(Dwarf_Attribute *attribute)
+{
+    Dwarf_Word base = 0;
+
+    return attribute && dwarf_formudata(attribute, &base) != 0 ? UINT64_MAX : base;
 }
 
-/* Its own sections have been read. */
-static bool join(const struct nmt_split_units *units, Dwarf_Die *skeleton,
-                 struct nmt_split_unit *unit, GError **error)
+static struct bases bases_of(Dwarf_Die *skeleton)
+{
+    Dwarf_Attribute attribute;
+    struct bases bases;
+
+    bases.addresses = base_in(either(skeleton, DW_AT_addr_base, DW_AT_GNU_addr_base, &attribute));
+    bases.ranges = base_in(dwarf_attr(skeleton, DW_AT_GNU_ranges_base, &attribute));
+    return bases;
+}
+
+static GBytes *share_of(GBytes *section, uint64_t start)
+{
+    size_t size = g_bytes_get_size(section);
+
+    return start < size ? g_bytes_new_from_bytes(section, start, size - start)
+                        : g_bytes_new(NULL, 0);
+}
+
+/* Takes over `identity`. */
+static struct split_file *add_file(struct nmt_split_units *units, char *identity)
+{
+    struct split_file *file = g_new0(struct split_file, 1);
+
+    file->roots = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    g_hash_table_insert(units->files, identity, file);
+    return file;
+}
+
+/* Its own sections have been read, unless it has an error. */
+static void list_roots(const struct nmt_split_units *units, struct bases bases,
+                       struct split_file *file)
 {
     GBytes *const *shared = units->binary->sections;
-    Dwarf_Attribute base;
-    Dwarf_CU *next = NULL;
+    Dwarf_CU *unit = NULL;
+    Dwarf_Die root;
     uint8_t type;
     int status;
 
-    unit->view.sections[NMT_DWARF_ADDR] = share_of(
-        shared[NMT_DWARF_ADDR], either(skeleton, DW_AT_addr_base, DW_AT_GNU_addr_base, &base));
-    unit->view.sections[NMT_DWARF_RANGES] =
-        share_of(shared[NMT_DWARF_RANGES], dwarf_attr(skeleton, DW_AT_GNU_ranges_base, &base));
-    unit->ranges = (struct nmt_split_ranges){.view = &unit->view};
-    dwarf_lowpc(skeleton, &unit->ranges.base_address);
-    if (!g_bytes_get_size(unit->view.sections[NMT_DWARF_INFO]))
-        return nmt_fail(error, EINVAL, "it has no split DWARF, or is truncated");
-    if (!nmt_dwarf_view_open(&unit->view, error))
-        return false;
-    while (
-        !(status = dwarf_get_units(unit->view.dwarf, next, &next, NULL, &type, &unit->root, NULL)))
-        if (type != DW_UT_split_type && type != DW_UT_type && unit->root.addr &&
-            id_of(&unit->root) == id_of(skeleton))
-            return true;
-    return nmt_fail(error, EINVAL, status < 0 ? "it is damaged" : "it is from another build");
+    file->view.sections[NMT_DWARF_ADDR] = share_of(shared[NMT_DWARF_ADDR], bases.addresses);
+    file->view.sections[NMT_DWARF_RANGES] = share_of(shared[NMT_DWARF_RANGES], bases.ranges);
+    if (!file->error && !g_bytes_get_size(file->view.sections[NMT_DWARF_INFO]))
+        nmt_fail(&file->error, EINVAL, "it has no split DWARF, or is truncated");
+    if (file->error || !nmt_dwarf_view_open(&file->view, &file->error)) {
+        nmt_dwarf_view_clear(&file->view);
+        return;
+    }
+    while (!(status = dwarf_get_units(file->view.dwarf, unit, &unit, NULL, &type, &root, NULL)))
+        if (type != DW_UT_split_type && type != DW_UT_type && root.addr)
+            g_hash_table_insert(file->roots, GSIZE_TO_POINTER(id_of(&root)),
+                                g_memdup2(&root, sizeof(root)));
+    nmt_fail(&file->error, EINVAL, status < 0 ? "it is damaged" : "it is from another build");
 }
 
-static bool read_packaged(const struct package_file *package, Dwarf_Die *skeleton,
-                          struct nmt_dwarf_view *view, GError **error)
+static const struct split_file *read_packaged(struct nmt_split_units *units,
+                                              const struct package_file *package,
+                                              Dwarf_Die *skeleton)
 {
+    struct split_file *file =
+        add_file(units, g_strdup_printf("%p in %p", skeleton->addr, (const void *)package));
+
     if (package->package)
-        return nmt_package_read_unit(package->package, id_of(skeleton), view, error);
-    g_propagate_error(error, g_error_copy(package->error));
-    return false;
+        nmt_package_read_unit(package->package, id_of(skeleton), &file->view, &file->error);
+    else
+        file->error = g_error_copy(package->error);
+    list_roots(units, bases_of(skeleton), file);
+    return file;
+}
+
+static char *identity_of(int fd, struct bases bases)
+{
+    struct stat status = {0};
+
+    fstat(fd, &status);
+    return g_strdup_printf("%lx %lx %" PRIx64 " %" PRIx64, status.st_dev, status.st_ino,
+                           bases.addresses, bases.ranges);
 }
 
 /* Takes over `fd`, and closes it, as a program can have thousands. */
-static bool read_loose(struct nmt_split_units *units, int fd, struct nmt_dwarf_view *view,
-                       GError **error)
+static const struct split_file *read_loose(struct nmt_split_units *units, int fd,
+                                           Dwarf_Die *skeleton)
 {
-    struct nmt_elf_file *file = nmt_elf_file_open(fd, error);
-    struct nmt_sections *sections = file ? nmt_sections_new(file, units->allowance) : NULL;
-    bool is_read = file;
+    g_autofree char *identity = identity_of(fd, bases_of(skeleton));
+    struct split_file *file = g_hash_table_lookup(units->files, identity);
 
-    for (unsigned i = 0; is_read && i < NMT_DWARF_SPLIT_COUNT; i++) {
-        view->sections[i] = nmt_sections_read(sections, nmt_split_section_name(i).text, error);
-        is_read = view->sections[i];
+    if (file) {
+        nmt_fd_close(&fd);
+        return file;
     }
+    file = add_file(units, g_steal_pointer(&identity));
+
+    struct nmt_elf_file *elf = nmt_elf_file_open(fd, &file->error);
+    struct nmt_sections *sections = elf ? nmt_sections_new(elf, units->allowance) : NULL;
+    for (unsigned i = 0; !file->error && i < NMT_DWARF_SPLIT_COUNT; i++)
+        file->view.sections[i] =
+            nmt_sections_read(sections, nmt_split_section_name(i).text, &file->error);
     nmt_sections_free(sections);
-    nmt_elf_file_free(file);
-    return is_read;
+    nmt_elf_file_free(elf);
+    list_roots(units, bases_of(skeleton), file);
+    return file;
 }
 
-/* Keeps the first reason, for when no other file serves. */
-static void refuse(struct outcome *outcome, const char *path, GError **reason)
+/* If the file lacks the unit, the first such reason is kept, for when no other file has it. */
+static bool take_unit(const struct split_file *file, const char *path, Dwarf_Die *skeleton,
+                      struct outcome *outcome)
 {
-    nmt_dwarf_view_clear(&outcome->unit.view);
-    if (!outcome->error)
-        nmt_fail(&outcome->error, (*reason)->code, "%s: %s", path, (*reason)->message);
-    g_clear_error(reason);
+    const Dwarf_Die *root = g_hash_table_lookup(file->roots, GSIZE_TO_POINTER(id_of(skeleton)));
+
+    if (root) {
+        outcome->unit = (struct nmt_split_unit){file->view.dwarf, *root, {.view = &file->view}};
+        dwarf_lowpc(skeleton, &outcome->unit.ranges.base_address);
+        g_clear_error(&outcome->error);
+    } else if (!outcome->error) {
+        nmt_fail(&outcome->error, file->error->code, "%s: %s", path, file->error->message);
+    }
+    return root;
 }
 
-static bool seek(struct nmt_split_units *units, Dwarf_Die *skeleton, struct outcome *outcome)
+static void seek(struct nmt_split_units *units, Dwarf_Die *skeleton, struct outcome *outcome)
 {
-    struct nmt_split_unit *unit = &outcome->unit;
-    GError *reason = NULL;
-
     open_packages(units);
     for (guint i = 0; i < units->packages->len; i++) {
         const struct package_file *package =
             &g_array_index(units->packages, struct package_file, i);
 
-        if (read_packaged(package, skeleton, &unit->view, &reason) &&
-            join(units, skeleton, unit, &reason))
-            return true;
-        refuse(outcome, package->path, &reason);
+        if (take_unit(read_packaged(units, package, skeleton), package->path, skeleton, outcome))
+            return;
     }
 
     g_autofree char *path = path_of(skeleton);
@@ -242,16 +316,12 @@ static bool seek(struct nmt_split_units *units, Dwarf_Die *skeleton, struct outc
         const struct nmt_debug_place *place = &g_array_index(places, struct nmt_debug_place, i);
         int fd = nmt_debug_search_open(units->search, place);
 
-        if (fd < 0)
-            continue;
-        if (read_loose(units, fd, &unit->view, &reason) && join(units, skeleton, unit, &reason))
-            return true;
-        refuse(outcome, place->path, &reason);
+        if (fd >= 0 && take_unit(read_loose(units, fd, skeleton), place->path, skeleton, outcome))
+            return;
     }
     if (!outcome->error)
         nmt_fail(&outcome->error, ENOENT, "%s is missing, and there is no %s.dwp", path,
                  units->search->path);
-    return false;
 }
 
 const struct nmt_split_unit *nmt_split_units_find(struct nmt_split_units *units,
@@ -268,8 +338,7 @@ const struct nmt_split_unit *nmt_split_units_find(struct nmt_split_units *units,
         *units->allowance -= BYTES_PER_UNIT;
         outcome = g_new0(struct outcome, 1);
         g_hash_table_insert(units->outcomes, skeleton->addr, outcome);
-        if (seek(units, skeleton, outcome))
-            g_clear_error(&outcome->error);
+        seek(units, skeleton, outcome);
     }
     if (!outcome->error)
         return &outcome->unit;
@@ -286,9 +355,8 @@ static uint64_t bytes_in(const struct nmt_sections *sections)
     return MIN(bytes, NMT_MAX_DWARF_BYTES);
 }
 
-static uint64_t loose_bytes(const struct nmt_split_units *units, Dwarf_Die *skeleton)
+static uint64_t loose_bytes(const struct nmt_split_units *units, const char *path)
 {
-    g_autofree char *path = path_of(skeleton);
     g_autoptr(GArray) places = nmt_debug_search_split(units->search, path);
     int fd = -1;
 
@@ -307,6 +375,7 @@ static uint64_t loose_bytes(const struct nmt_split_units *units, Dwarf_Die *skel
 
 uint64_t nmt_split_units_bytes(struct nmt_split_units *units)
 {
+    g_autoptr(GHashTable) paths = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     uint64_t packaged = 0;
     uint64_t bytes = 0;
     Dwarf_Die root;
@@ -328,7 +397,10 @@ uint64_t nmt_split_units_bytes(struct nmt_split_units *units)
                 is_packaged = true;
             }
         }
-        bytes += BYTES_PER_UNIT + (is_packaged ? 0 : loose_bytes(units, &root));
+        g_autofree char *path = is_packaged ? NULL : path_of(&root);
+        bytes += BYTES_PER_UNIT;
+        if (path && g_hash_table_add(paths, g_strdup(path)))
+            bytes += loose_bytes(units, path);
     }
     return bytes + packaged;
 }

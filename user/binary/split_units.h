@@ -9,7 +9,7 @@
 #include "binary/debug_search.h"
 
 struct nmt_split_unit {
-    struct nmt_dwarf_view view; /* also has the unit's type units */
+    Dwarf *dwarf; /* also has its type units, and after link-time optimisation other units */
     Dwarf_Die root;
     struct nmt_split_ranges ranges;
 };

@@ -116,8 +116,10 @@ static void index_type_unit(const struct nmt_types *types, Dwarf_CU *unit)
                             g_memdup2(&type, sizeof(type)));
 }
 
-/* Adds the Dwarf_Die of each unit to `roots`, with split units in their skeletons' places. */
-static void list_units(const struct nmt_types *types, Dwarf *dwarf, bool is_split, GArray *roots)
+/* Adds the Dwarf_Die of each unit to `roots`, or that of a skeleton to `skeletons` if it is given.
+ */
+static void list_units(const struct nmt_types *types, Dwarf *dwarf, GArray *roots,
+                       GArray *skeletons)
 {
     Dwarf_Die root;
     uint8_t kind;
@@ -126,10 +128,22 @@ static void list_units(const struct nmt_types *types, Dwarf *dwarf, bool is_spli
          dwarf_get_units(dwarf, unit, &unit, NULL, &kind, &root, NULL) == 0;) {
         if (kind == DW_UT_type || kind == DW_UT_split_type)
             index_type_unit(types, unit);
-        if (root.addr && !is_split && nmt_unit_is_skeleton(&root))
-            list_units(types, nmt_image_split_dwarf(types->image, &root), true, roots);
-        else if (root.addr)
-            g_array_append_val(roots, root);
+        if (root.addr)
+            g_array_append_val(skeletons && nmt_unit_is_skeleton(&root) ? skeletons : roots, root);
+    }
+}
+
+static void list_all_units(const struct nmt_types *types, Dwarf *dwarf, GArray *roots)
+{
+    g_autoptr(GArray) skeletons = g_array_new(FALSE, FALSE, sizeof(Dwarf_Die));
+    g_autoptr(GHashTable) listed = g_hash_table_new(NULL, NULL);
+
+    list_units(types, dwarf, roots, skeletons);
+    for (guint i = 0; i < skeletons->len; i++) {
+        Dwarf *split = nmt_image_split_dwarf(types->image, &g_array_index(skeletons, Dwarf_Die, i));
+
+        if (split && g_hash_table_add(listed, split))
+            list_units(types, split, roots, NULL);
     }
 }
 
@@ -144,7 +158,7 @@ struct nmt_types *nmt_types_new(struct nmt_image *image)
         *types = (struct nmt_types){image, g_hash_table_new_full(NULL, NULL, NULL, g_free),
                                     g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
                                     g_hash_table_new_full(NULL, NULL, NULL, g_free)};
-        list_units(types, dwarf, false, roots);
+        list_all_units(types, dwarf, roots);
         for (guint i = 0; i < roots->len; i++)
             index_scope(types, &g_array_index(roots, Dwarf_Die, i), g_string_truncate(name, 0), 0);
     }
