@@ -1,0 +1,1 @@
+WORKLOAD_PROGRAMS += $(WORKLOADS)/zip_loader
