@@ -11,7 +11,9 @@ void nmt_review_add(const struct nmt_review *review, const char *format, ...)
 
 struct nmt_label nmt_review_amount(const struct nmt_review *review, uint64_t bytes)
 {
-    struct nmt_label label = nmt_scaled_label(bytes, review->scale);
+    struct nmt_label label = review->scale == NMT_OWN_UNITS
+                                 ? nmt_size_label(bytes)
+                                 : nmt_scaled_label(bytes, review->scale);
 
     if (review->scale == 1)
         g_strlcat(label.text, " bytes", sizeof(label.text));

@@ -5,6 +5,8 @@
 #include "diagnose/own_code.h"
 
 #define NMT_MIN_NOTABLE_BYTES (UINT64_C(4) << 20)
+/* As a scale, it gives each size the unit that suits it, as the causes do. */
+#define NMT_OWN_UNITS 0
 
 struct nmt_review {
     const struct nmt_snapshot *snapshot;
