@@ -1,4 +1,4 @@
-"""Headless Chromium, worked with a pointer and a keyboard."""
+"""Headless Chromium, worked with a pointer, a finger and a keyboard."""
 
 import os
 import shutil
@@ -10,8 +10,14 @@ from selenium.webdriver.common.keys import Keys
 from selenium.webdriver.support.select import Select
 
 FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
-    --disable-component-update --disable-sync --window-size=1280,1000""".split()
+    --disable-component-update --disable-sync --disable-smooth-scrolling
+    --window-size=1280,1000""".split()
 FLAME_ROW = 19
+PHONE = {"width": 390, "height": 800, "deviceScaleFactor": 1, "mobile": True}
+REACH = """const [selector, text] = arguments;
+    const found = [...document.querySelectorAll(selector)].find(node => node.innerText.startsWith(text));
+    found?.scrollIntoView({block: 'center', inline: 'center'});
+    return found;"""
 
 
 class Browser:
@@ -24,15 +30,38 @@ class Browser:
         service = Service(shutil.which("chromedriver"))
         self.driver = webdriver.Chrome(service=service, options=options)
 
+    def run(self, script, *arguments):
+        return self.driver.execute_script(script, *arguments)
+
     def settle(self):
         """Waits until what was asked for has been drawn."""
         self.driver.execute_async_script(
             "requestAnimationFrame(() => requestAnimationFrame(arguments[0]))"
         )
 
-    def open(self, path):
-        self.driver.get(path.as_uri())
+    def open(self, path, fragment=""):
+        """Afresh, as a link that someone sent is."""
+        if self.driver.current_url.startswith(path.as_uri()):
+            self.driver.get("about:blank")
+        self.driver.get(path.as_uri() + fragment)
+        # A full history drops steps from its middle.
+        self.driver.execute_cdp_cmd("Page.resetNavigationHistory", {})
         self.settle()
+
+    def fragment(self):
+        return self.run("return location.hash")
+
+    def back(self):
+        self.driver.execute_async_script(
+            "addEventListener('popstate', () => arguments[0](), {once: true}); history.back()"
+        )
+
+    def be_phone(self, is_phone):
+        self.driver.execute_cdp_cmd("Emulation.setTouchEmulationEnabled", {"enabled": is_phone})
+        if is_phone:
+            self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", PHONE)
+        else:
+            self.driver.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
 
     def complaints(self):
         """Script errors, and anything that the page tried to load, since the last call."""
@@ -42,55 +71,93 @@ class Browser:
     def all(self, selector):
         return self.driver.find_elements(By.CSS_SELECTOR, selector)
 
-    def reach(self, selector, text=None):
-        """Scrolls to the first such element, or to the one with that text."""
-        found = next(e for e in self.all(selector) if text is None or e.text.startswith(text))
-        self.driver.execute_script("arguments[0].scrollIntoView({block: 'center'})", found)
+    def reach(self, selector, text=""):
+        """Scrolls to the first such element whose text starts so."""
+        found = self.run(REACH, selector, text)
+        assert found, f"there is no {selector} {text}"
         return found
 
-    def text(self, selector):
-        return self.all(selector)[0].text
+    def texts(self, selector):
+        return self.run(
+            "return [...document.querySelectorAll(arguments[0])].map("
+            "    node => node.checkVisibility() ? node.innerText.replace(/\\n+/g, '\\n') : '')",
+            selector,
+        )
 
-    def click(self, selector, text=None):
+    def text(self, selector):
+        return self.texts(selector)[0]
+
+    def box(self, selector):
+        return self.run("return document.querySelector(arguments[0]).getBoundingClientRect()", selector)
+
+    def click(self, selector, text=""):
         self.reach(selector, text).click()
 
     def choose(self, section, name, option):
         Select(self.reach(f"#{section} select[name='{name}']")).select_by_visible_text(option)
 
     def search(self, section, text):
-        self.reach(f"#{section} input[type=search]").send_keys(
-            Keys.CONTROL, "a", Keys.NULL, Keys.DELETE, text
-        )
+        """As if it were pasted."""
+        self.reach(f"#{section} input[type=search]").send_keys(Keys.CONTROL, "a")
+        self.driver.execute_cdp_cmd("Input.insertText", {"text": text})
         self.settle()
 
-    def rows(self, section):
+    def focus(self, selector, text=""):
+        self.run("arguments[0].focus()", self.reach(selector, text))
+
+    def press(self, *keys):
+        webdriver.ActionChains(self.driver, duration=0).send_keys(*keys).perform()
+
+    def focused(self):
+        """Its section and its text."""
+        return self.run(
+            "const node = document.activeElement;"
+            "return [node.closest('section')?.id, node.innerText || node.ariaLabel]"
+        )
+
+    def rows(self, table, part="tbody"):
         """The table's visible rows, each by its column titles."""
-        titles, *rows = self.driver.execute_script(
+        titles, *rows = self.run(
             "return [...document.querySelectorAll(arguments[0])].map("
             "    row => [...row.cells].map(cell => cell.textContent))",
-            f"#{section} tr:not(.details)",
+            f"#{table}-table :is(thead, {part}) tr:not(.details)",
         )
         return [dict(zip(titles, row)) for row in rows]
 
+    def total(self, table):
+        return self.rows(table, "tfoot")[0]
+
+    def spot(self, selector, across, down):
+        box = self.run("return arguments[0].getBoundingClientRect()", self.reach(selector))
+        return box["x"] + across * box["width"], box["y"] + down
+
     def point(self, section, across, down, click=False):
         """At a share of the picture's width, and pixels from its top. Returns the tooltip."""
-        box = self.driver.execute_script(
-            "return arguments[0].getBoundingClientRect()", self.reach(f"#{section} canvas")
-        )
         actions = webdriver.ActionChains(self.driver, duration=0)
         pointer = actions.w3c_actions.pointer_action
-        pointer.move_to_location(box["x"] + across * box["width"], box["y"] + down)
+        pointer.move_to_location(*self.spot(f"#{section} canvas", across, down))
         if click:
             pointer.click()
         actions.perform()
         return self.text("#tooltip")
 
-    def frame(self, across, depth, click=False):
-        return self.point("flame", across, (depth + 0.5) * FLAME_ROW, click)
+    def tap(self, selector, across, down):
+        """Returns the tooltip."""
+        x, y = self.spot(selector, across, down)
+        self.settle()
+        for kind, points in (("touchStart", [{"x": x, "y": y}]), ("touchEnd", [])):
+            self.driver.execute_cdp_cmd(
+                "Input.dispatchTouchEvent", {"type": kind, "touchPoints": points}
+            )
+        self.settle()
+        return self.text("#tooltip")
+
+    def frame(self, across, depth, click=False, section="flame"):
+        return self.point(section, across, (depth + 0.5) * FLAME_ROW, click)
 
     def pixel(self, section, across, down):
         """The red, green, blue and alpha of a picture there."""
-        return self.driver.execute_script(
+        return self.run(
             "const [canvas, across, down] = arguments;"
             "return [...canvas.getContext('2d').getImageData(across * canvas.width, down, 1, 1).data]",
             self.reach(f"#{section} canvas"),

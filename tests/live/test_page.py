@@ -1,65 +1,17 @@
 """The report page of real traces, in a real browser, against the JSON of the same snapshot."""
 
-import json
-import os
-import re
-import shutil
-import subprocess
-
-import java
-import pytest
-from browser import FLAME_ROW, Browser
-from harness import WORKLOADS, Target, Tracer, functions, nmtrace, parse, run, workload
+from browser import FLAME_ROW
+from report_page import *
 
 MATCH_COLOUR = [0xF2, 0x66, 0xE0, 0xFF]
 
 
-@pytest.fixture(scope="module")
-def chromium():
-    browser = Browser()
-    yield browser
-    browser.driver.quit()
-
-
-@pytest.fixture
-def page(chromium):
-    yield chromium
-    assert chromium.complaints() == []
-
-
-def show(page, command, *arguments):
-    """Opens the page of `report` or `diff`, with sizes in bytes."""
-    path = arguments[0].with_suffix(".html")
-    result = nmtrace(command, *arguments, "--format=html", "--scale=B", "--report-file", path)
-    assert result.returncode == 0, result.stderr
-    page.open(path)
-
-
-def show_trace(page, directory, command, *options):
-    run(command, "-o", directory / "s.nmt", *options)
-    show(page, "report", directory / "s.nmt")
-    return parse(nmtrace("report", directory / "s.nmt", "--format=json").stdout)
-
-
-def number(text):
-    return int(re.search(r"[-+]?[\d,]+", text)[0].replace(",", ""))
-
-
-def numbers(rows, title):
-    return [number(row[title]) for row in rows]
-
-
-def test_totals_and_ledger_agree_with_json(page, tmp_path):
-    (tables,) = show_trace(page, tmp_path, workload("growth", "retention"))
+def test_totals_and_ledger_agree_with_json(page):
+    (tables,) = show_trace(page, workload("growth", "retention"))
     total = tables["total"]
     assert number(page.text("#total-malloc .exact")) == total["malloc"]["bytes"] > 0
     assert number(page.text("#flame [role=status] b")) == total["malloc"]["bytes"]
     assert page.text("h1 .badge") == "exact"
-    causes = json.loads(nmtrace("report", *tmp_path.glob("*.nmt"), "--format=json").stdout)[
-        "causes"
-    ]
-    shown = [f"{cause['text']} {cause['advice']}" for cause in causes]
-    assert [item.text for item in page.all("#findings li")] == shown != []
     for column in ("resident", "committed", "reserved"):
         assert number(page.text(f"#total-{column} .exact")) == total[column]
         page.choose("flame", "Weigh by", column.title())
@@ -67,19 +19,19 @@ def test_totals_and_ledger_agree_with_json(page, tmp_path):
         page.choose("ledger", "Show", column.title())
         expected = {row["name"]: row[column] for row in tables["categories"]}
         shown = {row["Category"]: number(row[column.title()]) for row in page.rows("ledger")}
-        assert shown == {**expected, "Total": total[column]}
-        share = page.all(".bar .part")[0].rect["width"] / page.all(".bar")[0].rect["width"]
+        assert shown == expected and number(page.total("ledger")[column.title()]) == total[column]
+        assert number(page.total("sites")[column.title()]) == total[column]
+        share = page.box("#ledger .part")["width"] / page.box("#ledger .bar")["width"]
         assert share == pytest.approx(max(expected.values()) / total[column], abs=0.002)
-    for grouping in ("module", "thread", "size"):
+    for grouping in ("function", "module", "thread", "size"):
         page.choose("ledger", "By", grouping)
-        *groups, whole = numbers(page.rows("ledger"), "Live malloc")
-        assert sum(groups) == whole
+        assert sum(numbers(page.rows("ledger"), "Live malloc")) == total["malloc"]["bytes"]
     page.click("nav input")
-    assert page.rows("ledger")[-1]["Live malloc"] == f"{total['malloc']['bytes'] / 2**20:.1f} MiB"
+    assert page.total("ledger")["Live malloc"] == f"{total['malloc']['bytes'] / 2**20:.1f} MiB"
 
 
-def test_flame_graph_zooms_and_searches(page, tmp_path):
-    (tables,) = show_trace(page, tmp_path, workload("stacks", "two_callers"))
+def test_flame_graph_zooms_and_searches(page):
+    (tables,) = show_trace(page, workload("stacks", "two_callers"))
     assert tables["total"]["malloc"]["bytes"] == 300
     depth = len(tables.sites("first_caller")[0]["frames"]) - 1
     assert page.frame(0.65, depth).startswith("second_caller\nLive malloc\n200 B")
@@ -102,9 +54,10 @@ def test_flame_graph_zooms_and_searches(page, tmp_path):
     assert page.frame(0.5, 1).startswith("stacks\n")
 
 
-def test_sites_sort_filter_and_open(page, tmp_path):
-    (tables,) = show_trace(page, tmp_path, workload("stacks", "varied"))
-    sites = tables["sites"]
+def test_sites_sort_filter_and_open(page):
+    (tables,) = show_trace(page, workload("stacks", "varied"))
+    sites = [site for site in tables["sites"] if site["kind"] == "malloc"]
+    page.choose("sites", "Kind", "malloc")
     counts = sorted(site["malloc"]["count"] for site in sites)
     page.click("#sites th button", "Live blocks")
     assert numbers(page.rows("sites"), "Live blocks") == counts[::-1][:15]
@@ -116,24 +69,37 @@ def test_sites_sort_filter_and_open(page, tmp_path):
     page.click("#sites th button", "Live malloc")
     page.click("#sites tbody tr")
     largest = max(sites, key=lambda site: site["malloc"]["bytes"])
-    shown = [frame.text for frame in page.all("#sites .stack b")]
+    shown = page.texts("#sites .stack b")
     assert len(shown) == len(largest["frames"])
     assert all(name in (text, None) for text, name in zip(shown, functions(largest)))
 
     page.search("sites", "second_caller")
-    page.choose("sites", "Kind", "malloc")
     assert sum(numbers(page.rows("sites"), "Live malloc")) == tables.live("second_caller")[0]
+    page.search("sites", f"[0x{int(largest['frames'][0]['address'], 16):016x}]")
+    assert numbers(page.rows("sites"), "Live malloc")[0] == largest["malloc"]["bytes"]
     page.search("sites", "no such function")
     assert page.text("#sites .pager") == "No sites match"
 
 
-def test_a_category_leads_to_its_sites_and_the_map_to_its_regions(page, tmp_path):
-    (tables,) = show_trace(page, tmp_path, workload("growth", "fragmented"))
-    page.click("#ledger tbody tr", "Thread")
-    assert {row["Category"] for row in page.rows("sites")} == {"Thread"}
+def test_a_category_narrows_every_section(page):
+    (tables,) = show(page, detail())["processes"]
+    assert {row["Category"] for row in page.rows("events")} > {"Code"}
+    for name in ("Code", "Allocator"):
+        page.click("#ledger tbody tr", name)
+        for table in ("sites", "map", "events"):
+            assert {row["Category"] for row in page.rows(table)} == {name}
+        assert page.text("#timeline .legend") == name
+        resident = tables.category(name, "resident")
+        assert page.frame(0.5, 0).startswith(f"{name}\nResident\n{resident:,} B")
+        assert 'nothing under "Live malloc"' in page.text("#flame")
     page.choose("flame", "Weigh by", "Reserved")
-    assert number(page.text("#flame [role=status] b")) == tables.category("Thread", "reserved")
+    assert number(page.text("#flame [role=status] b")) == tables.category("Allocator", "reserved")
+    page.click("nav .chip")
+    assert number(page.text("#flame [role=status] b")) == tables["total"]["reserved"]
 
+
+def test_the_map_leads_to_its_regions(page):
+    (tables,) = show(page, detail())["processes"]
     regions = tables["regions"]
     largest = sorted((region["resident"] for region in regions), reverse=True)
     assert numbers(page.rows("map"), "Resident") == largest[:15]
@@ -143,12 +109,16 @@ def test_a_category_leads_to_its_sites_and_the_map_to_its_regions(page, tmp_path
     page.point("map", middle, 30, click=True)
     start, end = re.findall(r"0x\w+", page.text("#map .details"))[:2]
     assert (int(start, 16), int(end, 16)) == (int(region["start"], 16), int(region["end"], 16))
-    page.search("map", hex(int(end, 16) - 1))
+    last = int(end, 16) - 1
+    for typed in (hex(last), f"{last:x}", f" {last:X} ", f"[0x{last:016x}] main+0x4", f"#3  {last:#x} in"):
+        page.search("map", typed)
+        assert [row["Address"] for row in page.rows("map")] == [start]
+    page.search("map", f"{int(start, 16):x}-{last + 1:x} rw-p")
     assert [row["Address"] for row in page.rows("map")] == [start]
 
 
-def test_categories_over_time_and_timed_events(page, tmp_path):
-    (tables,) = show_trace(page, tmp_path, workload("growth", "leaky", 1, 0, 8), "--interval=100ms")
+def test_categories_over_time_and_timed_events(page):
+    (tables,) = show_trace(page, workload("growth", "leaky", 1, 0, 8), "--interval=100ms")
     page.choose("timeline", "Show", "Live malloc")
     assert page.text("#timeline .legend").startswith("growth")
     earlier, last = (page.point("timeline", x, 100).splitlines() for x in (0.07, 0.99))
@@ -167,13 +137,13 @@ def test_categories_over_time_and_timed_events(page, tmp_path):
 def test_diff(page, tmp_path):
     run(workload("stacks", "two_callers"), "-o", tmp_path / "old.nmt")
     run(workload("stacks", "paths", 64, 0), "-o", tmp_path / "new.nmt")
-    show(page, "diff", tmp_path / "old.nmt", tmp_path / "new.nmt")
+    page.open(written("diff", tmp_path / "old.nmt", tmp_path / "new.nmt"))
     assert page.text("h1").startswith("Changes in stacks")
     assert page.text("#total-malloc").endswith("+212 B\n300 B → 512 B")
-    assert page.rows("ledger")[-1]["Live blocks"] == "+62"
+    assert page.total("ledger")["Live blocks"] == "+62"
     page.choose("sites", "Kind", "malloc")
-    assert [row["Live malloc"] for row in page.rows("sites")] == ["+512 B", "-100 B", "-200 B"]
-    assert page.rows("sites")[2]["Stack"].startswith("wrapper ← second_caller ← two_callers")
+    assert [row["Live malloc"] for row in page.rows("sites")] == ["+512 B", "-200 B", "-100 B"]
+    assert page.rows("sites")[1]["Stack"].startswith("wrapper ← second_caller ← two_callers")
 
     assert page.text("#flame [role=status] b") == "+212 B"
     page.click("#flame input[name=Inverted]")
@@ -183,12 +153,42 @@ def test_diff(page, tmp_path):
     assert grew[0] > grew[2] and shrank[0] < shrank[2]
 
 
-def test_several_processes(page, tmp_path):
-    processes = show_trace(page, tmp_path, workload("life", "fork_and_exec"), "--follow")
+def test_a_diff_in_which_memory_fell_opens_on_the_falls(page, tmp_path):
+    run(workload("peaks", "suite", 0, 20), "--heap", "-o", tmp_path / "new.nmt")
+    sides = (detail(), tmp_path / "new.nmt")
+    page.open(written("diff", *sides))
+    lost, site, at_peak = page.texts("#changes li")[:3]
+    assert lost == "-2,000,000 B\n1000-byte block, lost"
+    assert site.startswith("-2,000,000 B\nparse_header")
+    assert at_peak.startswith(f"{-60 * MIB:,} B\nsort_batch")
+    assert page.rows("sites")[0]["Stack"].startswith("parse_header")
+    assert page.rows("ledger")[0]["Category"] == "peaks"
+    assert page.rows("heap")[0]["Blocks"] == "-2,000"
+
+    for weight, title in (("peak", "Peak malloc"), ("at-peak", "Live at the peak")):
+        page.open(written("diff", *sides, "--weight", weight))
+        assert page.text("#flame [role=status]").startswith(f"{title}: {-60 * MIB - 2000000:,} B")
+        assert number(page.rows("sites")[0][title]) == -60 * MIB
+    page.open(written("diff", *sides, "--weight=allocated"))
+    assert "--weight allocated cannot be used, since a diff" in page.text("#flame .warning")
+
+
+def test_options_choose_how_it_opens(page):
+    (tables,) = show(page, detail(), "--weight=allocated", "--by=function")["processes"]
+    allocated = sorted((site["malloc"]["allocated_bytes"] for site in tables["sites"]), reverse=True)
+    assert numbers(page.rows("sites"), "Allocated")[:4] == allocated[:4]
+    assert page.text("#flame [role=status]") == f"Allocated: {sum(allocated):,} B"
+    assert page.rows("ledger")[0]["Function"] == "init_table"
+    show(page, pages(), "--weight=malloc")
+    assert "--weight malloc cannot be used, since it was not measured" in page.text("#sites .warning")
+
+
+def test_several_processes(page):
+    processes = show(page, family())["processes"]
     assert len(page.rows("processes")) == len(processes) > 1
     for tables in processes:
         page.click("#processes tbody tr", str(tables["pid"]))
-        assert str(tables["pid"]) in page.text("h1")
+        assert str(tables["pid"]) in page.text("#summary h2")
         assert number(page.text("#total-malloc .exact")) == tables["total"]["malloc"]["bytes"]
 
 
@@ -196,51 +196,59 @@ def test_a_system_with_no_process_and_with_one_that_exited(page, tmp_path):
     program = shutil.copy(WORKLOADS / "heap", tmp_path / f"page{os.getpid()}")
     options = ["--comm", program.name, "-o", tmp_path / "s.nmt"]
     assert nmtrace("system", "-d", "100ms", *options).returncode == 0
-    show(page, "report", tmp_path / "s.nmt")
+    show(page, tmp_path / "s.nmt")
     assert page.text("h1") == "No process was traced"
 
     target = Target([program, "thousand"])
     tracer = Tracer("system", *options)
     target.finish()
     tracer.stop()
-    show(page, "report", tmp_path / "s.nmt")
+    show(page, tmp_path / "s.nmt")
     assert "This process has exited" in page.text("#caveats")
     assert [(row["Process"], row["Exits"]) for row in page.rows("exits")] == [(program.name, "1")]
 
 
-def test_what_nmt_cannot_see(page, tmp_path):
-    (tables,) = show_trace(page, tmp_path, [java.HOME / "bin/java", "-version"])
+def test_what_nmt_cannot_see(page):
+    (tables,) = show(page, jvm())["processes"]
     outside = tables["jvm"]["not_visible_to_nmt"]
     expected = {part["name"]: part["resident"] for part in outside["parts"]}
     shown = {row["Part"]: number(row["Resident"]) for row in page.rows("jvm")}
-    assert shown == {**expected, "Total": outside["resident"]} and len(shown) > 1
+    assert shown == expected and len(shown) > 1
+    assert number(page.total("jvm")["Resident"]) == outside["resident"]
 
 
-def test_what_is_inexact_or_unmeasured_says_so(page, tmp_path):
-    (tables,) = show_trace(page, tmp_path, workload("stacks", "paths", 64, 6), "--max-blocks=10")
+def test_a_search_has_one_sum(page):
+    (tables,) = show(page, jvm(), "--weight=allocated")["processes"]
+    for module in ("libjvm.so", "libjimage.so"):
+        expected = sum(
+            site["malloc"]["allocated_bytes"]
+            for site in tables["sites"]
+            if any(module in (frame["module"] or "") for frame in site["frames"])
+        )
+        page.search("flame", module)
+        assert number(page.text("#flame mark")) == expected > 0
+        assert number(page.total("sites")["Allocated"]) == expected
+    page.frame(0.1, 2, click=True)
+    assert number(page.text("#flame mark")) == expected
+
+
+def test_one_unit_and_distinct_layers(page):
+    show(page, FIXTURES / "version-1-jvm.nmt", scale="KB")
+    assert not re.search(r"\d ?[KMG]B", page.text("main"))
+    assert re.search(r"Not visible to NMT: [\d.]+ MiB resident", page.text("#causes"))
+    page.click("#causes .remarks a", "Show")
+    assert page.focused()[0] == "jvm"
+
+    page.choose("timeline", "Show", "Committed")
+    *layers, rest = page.texts("#timeline .legend .name")
+    assert "Other" in layers and re.fullmatch(r"\(\d+ smaller categories\)", rest)
+
+
+def test_a_limit_that_was_passed_is_a_warning(page):
+    (tables,) = show_trace(page, workload("stacks", "paths", 64, 6), "--max-blocks=10")
     assert tables["warnings"]
     for warning in tables["warnings"]:
         assert warning in page.text("#caveats")
-
-    (tables,) = show_trace(page, tmp_path, workload("growth", "page_sources"), "--level=pages")
-    assert page.text("#caveats .severe").startswith("Not exact: level pages samples")
-    assert page.text("#total-malloc strong") == "not measured"
-    assert number(page.text("#flame [role=status] b")) == tables["total"]["resident"]
-    page.click("#sites tbody tr")
-    assert "Sampling error" in page.text("#sites .details")
-    assert page.text("nav .severe") == "NOT EXACT"
-
-
-def test_without_sites_or_timeline(page, tmp_path):
-    (tables,) = show_trace(page, tmp_path, workload("heap", "thousand"), "--level=summary")
-    assert number(page.text("#flame [role=status] b")) == tables["total"]["malloc"]["bytes"] > 0
-    assert "No call sites were recorded" in page.text("#sites")
-
-    target = Target(workload("heap", "thousand"))
-    assert nmtrace("inspect", target.pid, "-o", tmp_path / "i.nmt").returncode == 0
-    show(page, "report", tmp_path / "i.nmt")
-    assert "Inspected without probes" in page.text("#summary")
-    assert "no timeline" in page.text("#timeline")
 
 
 def test_hostile_names_stay_text(page, tmp_path):
@@ -251,7 +259,7 @@ def test_hostile_names_stay_text(page, tmp_path):
     renamed = f"--redefine-sym=wrapper={closing.replace('=', '')}{name}"
     subprocess.run(["objcopy", "--strip-debug", renamed, program], check=True)
     (tmp_path / "rules").write_text(f"[{closing}]\nfunction = first_caller\n")
-    show_trace(page, tmp_path, [program, "two_callers"], "--rules", tmp_path / "rules")
+    show_trace(page, [program, "two_callers"], "--rules", tmp_path / "rules")
 
     assert page.text("h1").startswith(shown[:15])
     assert {closing, shown} <= {row["Category"] for row in page.rows("ledger")}
@@ -264,11 +272,53 @@ def test_hostile_names_stay_text(page, tmp_path):
     assert not page.all("img, script") and page.driver.title.endswith("nmtrace")
 
 
+MARKUP = "</script><img src onerror>&lt;"
+PYTHON_NAMES = """
+import sys
+name, size = sys.argv[1], 9 << 20
+Hostile = type(name, (), {"__slots__": ["payload"]})
+exec(compile("def fill(it): it.payload = [b'x' * size]", name, "exec"))
+fill.__code__ = fill.__code__.replace(co_name=name, co_qualname=name)
+kept = Hostile()
+print("ready", flush=True)
+input()
+fill(kept)
+print("done", flush=True)
+input()
+"""
+
+
+def test_python_names_stay_text(page, tmp_path):
+    attached(["/usr/bin/python3", "-c", PYTHON_NAMES, MARKUP], "--heap", "-o", tmp_path / "s.nmt")
+    show(page, tmp_path / "s.nmt")
+    assert MARKUP in page.text(".verdict")
+    page.search("heap", "<IMG")
+    assert [row["Type"] for row in page.rows("heap")] == [MARKUP]
+    page.click(".cause a")
+    assert page.text("#sites .own").startswith(MARKUP)
+    assert f" at {MARKUP}:1" in page.text("#sites .own")
+    assert not page.all("img, script")
+
+
+def test_holders_and_addresses_stay_text(page, tmp_path):
+    program = shutil.copy(WORKLOADS / "peaks", tmp_path)
+    renamed = f"--redefine-sym=table={MARKUP}"
+    subprocess.run(["objcopy", "--strip-debug", renamed, program], check=True)
+    show_trace(page, [program, "suite", 0, 1], "--heap")
+    page.click(".cause a", MARKUP)
+    assert page.texts("#heap .crumbs button")[1] == page.rows("heap")[0]["Holder"] == MARKUP
+    assert f"held by {MARKUP}" in page.text("#heap .details")
+    page.open(page.path, f"#?category={MARKUP}")
+    assert "category=</script><img src onerror>" in page.text("#address-notice")
+    assert page.frame(0.5, 1, section="heap").startswith(MARKUP + "\n")
+    assert not page.all("img, script")
+
+
 def test_fifty_thousand_sites(page, tmp_path):
     command = workload("stacks", "paths", 50000, 16)
     traced = nmtrace("run", "-o", tmp_path / "s.nmt", "--ring-size=256M", "--", *command)
     assert traced.returncode == 0, traced.stderr
-    show(page, "report", tmp_path / "s.nmt")
+    show(page, tmp_path / "s.nmt")
     page.choose("sites", "Kind", "malloc")
     assert page.text("#sites .pager").startswith("1–15 of 50,000 sites")
     page.search("flame", "go_right")
@@ -276,4 +326,4 @@ def test_fifty_thousand_sites(page, tmp_path):
     page.click("#flame input[name=Inverted]")
     page.frame(0.9, 1, click=True)
     assert number(page.text("#flame [role=status] b")) == 8 * (50000 - 2**15)
-    assert len(page.all("*")) < 3000
+    assert page.run("return document.querySelectorAll('*').length") < 3000

@@ -15,9 +15,13 @@ __asm__(".pushsection .rodata\n"
         PART("page.css")
         ".byte 0\n"
         "page_script:\n"
-        PART("data.js") PART("words.js") PART("widgets.js") PART("table.js") PART("stack.js")
-        PART("summary.js") PART("processes.js") PART("ledger.js") PART("timeline.js")
-        PART("call_tree.js") PART("flame.js") PART("sites.js") PART("map.js") PART("runtimes.js")
+        PART("data.js") PART("state.js") PART("words.js") PART("widgets.js") PART("controls.js")
+        PART("picture.js") PART("table.js") PART("tree.js") PART("icicle.js") PART("chart.js")
+        PART("stack.js") PART("view.js") PART("summary.js") PART("cause_links.js")
+        PART("causes.js") PART("changes.js") PART("cgroup.js") PART("processes.js")
+        PART("ledger.js") PART("timeline.js") PART("heap.js") PART("heap_tables.js")
+        PART("waste.js") PART("flame.js") PART("sites.js") PART("map.js") PART("events.js")
+        PART("runtimes.js")
         ".byte 0\n"
         "page_main:\n"
         PART("main.js")

@@ -60,6 +60,17 @@ void nmt_html_address(struct nmt_html_table *table, const char *column, uint64_t
     fprintf(begin_cell(table, column, "plain"), "\"0x%" PRIx64 "\"", address);
 }
 
+void nmt_html_numbers(struct nmt_html_table *table, const char *column, const uint64_t *numbers,
+                      size_t count)
+{
+    FILE *stream = begin_cell(table, column, "plain");
+
+    fputc('[', stream);
+    for (size_t i = 0; i < count; i++)
+        fprintf(stream, "%s%" PRIu64, i ? "," : "", numbers[i]);
+    fputc(']', stream);
+}
+
 void nmt_html_indices(struct nmt_html_table *table, const char *column, const GArray *indices,
                       guint first, guint count)
 {
@@ -69,6 +80,21 @@ void nmt_html_indices(struct nmt_html_table *table, const char *column, const GA
     for (guint i = 0; i < count; i++)
         fprintf(stream, "%s%u", i ? "," : "", g_array_index(indices, uint32_t, first + i));
     fputc(']', stream);
+}
+
+void nmt_html_packed(struct nmt_html_table *table, const char *column, const GArray *indices,
+                     guint limit)
+{
+    guint width = limit <= UINT16_MAX ? 2 : 4;
+    g_autoptr(GByteArray) bytes = g_byte_array_sized_new(indices->len * width);
+
+    for (guint i = 0; i < indices->len; i++) {
+        uint32_t index = GUINT32_TO_LE(g_array_index(indices, uint32_t, i));
+
+        g_byte_array_append(bytes, (const uint8_t *)&index, width);
+    }
+    g_autofree char *text = g_base64_encode(bytes->data, bytes->len);
+    fprintf(begin_cell(table, column, "packed"), "[%u,\"%s\"]", width, text);
 }
 
 /* String 0 is null. */
@@ -102,15 +128,22 @@ void nmt_html_texts(struct nmt_html_table *table, const char *column, const char
     fputc(']', stream);
 }
 
-/* Without a '<', nothing can end the script element or open a comment inside it. */
+/*
+ * Without a '<', nothing can end the script element or open a comment inside it. One letter beyond
+ * ASCII would double the size of all the data in a browser.
+ */
 static void write_string(FILE *stream, const char *text)
 {
     g_autofree char *printable = nmt_text_printable(text);
 
     fputc('"', stream);
-    for (const char *next = printable; *next; next++) {
-        if (strchr("<\"\\", *next))
-            fprintf(stream, "\\u%04x", (unsigned)*next);
+    for (const char *next = printable; *next; next = g_utf8_next_char(next)) {
+        gunichar letter = g_utf8_get_char(next);
+
+        if (letter > UINT16_MAX)
+            fprintf(stream, "\\u%04x\\u%04x", 0xd7c0 + (letter >> 10), 0xdc00 + (letter & 0x3ff));
+        else if (letter > INT8_MAX || strchr("<\"\\", *next))
+            fprintf(stream, "\\u%04x", letter);
         else
             fputc(*next, stream);
     }

@@ -37,8 +37,13 @@ void nmt_html_signed(struct nmt_html_table *table, const char *column, int64_t n
 void nmt_html_flag(struct nmt_html_table *table, const char *column, bool flag);
 /* As a hex string, since JavaScript's numbers have 53 bits. */
 void nmt_html_address(struct nmt_html_table *table, const char *column, uint64_t address);
+void nmt_html_numbers(struct nmt_html_table *table, const char *column, const uint64_t *numbers,
+                      size_t count);
 void nmt_html_indices(struct nmt_html_table *table, const char *column, const GArray *indices,
                       guint first, guint count);
+/* For millions of uint32_t, all below `limit`: as base64, which a browser need not parse. */
+void nmt_html_packed(struct nmt_html_table *table, const char *column, const GArray *indices,
+                     guint limit);
 
 /* Any bytes, or NULL. The page gets them as nmt_text_printable shows them. */
 void nmt_html_text(struct nmt_html_table *table, const char *column, const char *text);

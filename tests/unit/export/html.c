@@ -34,6 +34,8 @@ static json_t *data_of(const char *page)
 
     assert_true(g_str_has_prefix(end, "</script>"));
     assert_non_null(data);
+    for (const char *next = start; next < end; next++)
+        assert_in_range((uint8_t)*next, 1, INT8_MAX);
     return data;
 }
 
@@ -57,9 +59,20 @@ static json_t *process_table(const json_t *data, const char *column)
 
 static void any_name_arrives_as_its_printable_text(void)
 {
-    static const char *const pieces[] = {"</script>", "<!--", "<script>", "\"",   "\\",
-                                         "\n",        "\x1b", "\xff",     "&lt;", "\xe2\x80\xa8",
-                                         "\xc3\xa9",  ";",    "a"};
+    static const char *const pieces[] = {"</script>",
+                                         "<!--",
+                                         "<script>",
+                                         "\"",
+                                         "\\",
+                                         "\n",
+                                         "\x1b",
+                                         "\xff",
+                                         "&lt;",
+                                         "\xe2\x80\xa8",
+                                         "\xc3\xa9",
+                                         ";",
+                                         "\xf0\x9f\x90\x8d",
+                                         "a"};
 
     FOR_ROUNDS (100) {
         const char *name = formatted("%s%s%s", RANDOM_ELEMENT(pieces), RANDOM_ELEMENT(pieces),
@@ -114,9 +127,39 @@ static void a_vanished_site_names_the_frames_of_the_old_snapshot(void)
     assert_int_equal(json_integer_value(cell(sides, 3, "malloc:plain")), 0);
 }
 
+static void stacks_arrive_whole_with_few_frames_and_with_many(void)
+{
+    FOR_ROUNDS (6) {
+        AUTO_SNAPSHOT *snapshot = sample_snapshot(NULL);
+        struct nmt_process_info *process = sample_process(snapshot);
+        struct nmt_frame_info frame = {.function = "padding"};
+        guint frames = UINT16_MAX - 1 + (guint)random_below(4);
+        size_t size;
+
+        while (process->frames->len < frames)
+            g_array_append_val(process->frames, frame);
+        g_array_index(process->stack_frames, uint32_t, 0) = frames - 1;
+        g_autoptr(json_t) data = data_of(page_of(NULL, snapshot));
+        const json_t *packed = process_table(data, "stacks:packed");
+        size_t width = (size_t)json_integer_value(json_array_get(packed, 0));
+        g_autofree uint8_t *bytes =
+            g_base64_decode(json_string_value(json_array_get(packed, 1)), &size);
+
+        assert_int_equal(size, width * process->stack_frames->len);
+        for (guint i = 0; i < process->stack_frames->len; i++) {
+            uint32_t index = 0;
+
+            for (size_t k = 0; k < width; k++)
+                index |= (uint32_t)bytes[i * width + k] << (8 * k);
+            assert_int_equal(index, g_array_index(process->stack_frames, uint32_t, i));
+        }
+    }
+}
+
 int main(void)
 {
     return RUN_TESTS(any_name_arrives_as_its_printable_text,
                      a_long_timeline_is_thinned_and_keeps_its_end_and_its_peak,
-                     a_vanished_site_names_the_frames_of_the_old_snapshot);
+                     a_vanished_site_names_the_frames_of_the_old_snapshot,
+                     stacks_arrive_whole_with_few_frames_and_with_many);
 }

@@ -1,27 +1,41 @@
 // Reads what html_data.c wrote. In a diff, each usage column holds the change, and `sides` the
-// old and the new usage.
+// old and the new usage. Every row has an `id`, which counts from 1 as the snapshot's refs do.
 
-const USAGE_COLUMNS = ['malloc', 'count', 'peak', 'at-peak', 'allocations', 'allocated', 'reserved',
-                       'committed', 'resident'];
+const USAGE_COLUMNS = ['malloc', 'count', 'peak', 'allocations', 'allocated', 'reserved', 'committed',
+                       'resident', 'inferred', 'at-peak', 'at-mapped-peak', 'at-death', 'gained'];
 
 // A site's columns are named as in JSON: "age.oldest" is ageOldest here.
 function camelCase(name) {
-    return name.replace(/[._](.)/g, (_, letter) => letter.toUpperCase());
+    return name === 'inferred.bytes' ? 'inferred'
+                                     : name.replace(/[._](.)/g, (_, letter) => letter.toUpperCase());
+}
+
+function unpack([width, base64]) {
+    const text = atob(base64);
+    const bytes = new Uint8Array(text.length);
+
+    for (let i = 0; i < text.length; i++)
+        bytes[i] = text.charCodeAt(i);
+    return new (width === 2 ? Uint16Array : Uint32Array)(bytes.buffer);
 }
 
 function readTable({rows, columns}, strings) {
     const readers = {
-        plain: cell => cell,
         text: cell => strings[cell],
         texts: cell => cell.map(index => strings[index]),
+        packed: unpack,
         table: cell => readTable(cell, strings),
     };
     const fields = columns.map(column => column.split(':'))
         .map(([name, type]) => ({name: camelCase(name), read: readers[type]}));
+    // Copies of a parsed object are compact, where one that gains many members becomes a hash table.
+    const blank = JSON.parse(`{"id": null${fields.map(field => `, "${field.name}": null`).join('')}}`);
 
-    return rows.map(cells => {
-        const row = {};
-        fields.forEach((field, index) => row[field.name] = field.read(cells[index]));
+    return rows.map((cells, index) => {
+        const row = {...blank};
+
+        row.id = index + 1;
+        fields.forEach(({name, read}, column) => row[name] = read ? read(cells[column]) : cells[column]);
         return row;
     });
 }
@@ -30,7 +44,7 @@ function takeChanges(rows, sides) {
     rows.forEach((row, index) => {
         const [old, now] = row.sides = sides.slice(2 * index, 2 * index + 2);
         for (const column of USAGE_COLUMNS)
-            row[column] = now[column] - old[column];
+            row[column] = (now[column] ?? 0) - (old[column] ?? 0);
     });
 }
 
@@ -44,24 +58,48 @@ function nameFrames(frames) {
 function prepareProcess(process, isDiff) {
     process.isDiff = isDiff;
     process.total = isDiff ? {} : process.totals[0];
+    process.census = process.censuses[0];
     if (isDiff) {
         takeChanges([process.total], process.totals);
         takeChanges(process.categories, process.categorySides);
         takeChanges(process.sites, process.siteSides);
         nameFrames(process.oldFrames);
+        process.moments = process.hasPeaks && process.hasMalloc ? [{column: 'at-peak'}] : [];
     }
     nameFrames(process.frames);
-    for (const holder of [...process.sites, ...process.events ?? []])
+    for (const holder of [...process.sites, ...process.events ?? []]) {
+        const stacks = holder.hasOldFrames ? process.oldStacks : process.stacks;
+
         holder.frames = holder.hasOldFrames ? process.oldFrames : process.frames;
+        holder.stack = stacks.subarray(holder.firstFrame, holder.firstFrame + holder.frameCount);
+    }
+    for (const cause of process.causes ?? [])
+        Object.assign(cause, {process, id: `own-${cause.id}`});
+}
+
+// By PID, which an exec or a long trace can give to more than one.
+function nameProcesses(processes) {
+    const uses = new Map();
+
+    for (const process of processes) {
+        uses.set(process.pid, (uses.get(process.pid) ?? 0) + 1);
+        process.id = uses.get(process.pid) > 1 ? `${process.pid}.${uses.get(process.pid)}` : process.pid;
+    }
 }
 
 function readReport() {
     const {root, strings} = JSON.parse(document.getElementById('data').textContent);
     const [report] = readTable(root, strings);
+    const {processes} = report;
 
     report.isDiff = report.snapshots.length === 2;
     report.latest = report.snapshots.at(-1);
-    report.processes.forEach(process => prepareProcess(process, report.isDiff));
+    processes.forEach(process => prepareProcess(process, report.isDiff));
+    nameProcesses(processes);
+    report.causes?.forEach(cause => cause.process = processes[cause.processIndex]);
+    // The one that the verdict speaks of; in a diff, the one that changed most.
+    report.lead = report.isDiff ? heaviest(processes, process => Math.abs(process.total.resident))
+                                : report.causes[0]?.process ?? processes[0];
     return report;
 }
 
@@ -69,17 +107,44 @@ function sum(rows, value) {
     return rows.reduce((total, row) => total + value(row), 0);
 }
 
+// Of several columns, by name. One pass over many rows is much faster than one for each.
+function sums(rows, columns) {
+    const totals = new Float64Array(columns.length);
+
+    for (const row of rows)
+        columns.forEach((column, index) => totals[index] += row[column] ?? 0);
+    return Object.fromEntries(columns.map((column, index) => [column, totals[index]]));
+}
+
 function largest(rows, value) {
     return rows.reduce((most, row) => Math.max(most, value(row)), 0);
+}
+
+// The first of those with the largest value, or undefined if there are no rows.
+function heaviest(rows, value) {
+    return rows.reduce((best, row) => value(row) > value(best) ? row : best, rows[0]);
 }
 
 // False where a figure is zero only because nothing measured it.
 function isMeasured(process, column) {
     if (column === 'resident')
         return process.wasRead;
+    if (column === 'inferred')
+        return process.hasInferred ??= process.sites.some(site => site.inferred);
+    if (column.startsWith('at-') || column === 'gained')
+        return process.moments.some(moment => moment.column === (column === 'gained' ? 'at-death' : column));
     return process.hasMalloc || column === 'reserved' || column === 'committed';
 }
 
 function measuredColumns(process, columns) {
     return columns.filter(column => isMeasured(process, column));
 }
+
+// `row` may be a site, whose kind can make it so.
+function isEstimated(process, column, row) {
+    if (column === 'resident')
+        return process.isResidentEstimated || row?.kind === 'fault' || row?.kind === 'objects';
+    return column === 'inferred' || column === 'at-death' || column === 'gained';
+}
+
+const report = readReport();

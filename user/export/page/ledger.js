@@ -1,88 +1,91 @@
 // The ledger: a bar whose parts add up to the total, and its table.
 
 const LEDGER_COLUMNS = ['resident', 'committed', 'reserved', 'malloc'];
-const MIN_BAR_SHARE = 0.002;
 
-// `usageOf` picks a side of a diff. `scale` is the amount that fills the width.
-function ledgerBar(view, rows, column, usageOf, scale, onChoose) {
-    const amountOf = row => usageOf(row)[column];
-    const total = sum(rows, amountOf);
-    const isWide = row => amountOf(row) > MIN_BAR_SHARE * scale;
-    const narrow = rows.filter(row => amountOf(row) && !isWide(row));
-    const part = (name, amount, text, onclick) => withTooltip(
-        element('div.part',
-                {onclick, style: {width: `${100 * amount / scale}%`,
-                                  background: view.palette.colour(name)}},
-                amount > 0.05 * scale && [element('b', text), element('span', sizeText(amount))]),
-        () => [element('b', text),
-               `${exactSizeText(amount)}, ${shareText(amount, total)} of ${sizeText(total)}`]);
-
-    return element(
-        'div.bar',
-        rows.filter(isWide).map(row => part(row.name, amountOf(row), row.name, () => onChoose?.(row))),
-        narrow.length > 0 && part(null, sum(narrow, amountOf), counted(narrow.length, 'smaller row')));
+function categoryToggle(view, row) {
+    return {category: view.category() === row.name ? null : row.name};
 }
 
-function ledgerBars(view, rows, column, onChoose) {
-    const {total} = view.process;
+function ledgerBars(view, palette, rows, column, byCategory) {
+    const {process} = view;
     const ordered = [...rows].sort((a, b) => (b.sides?.[1] ?? b)[column] - (a.sides?.[1] ?? a)[column]);
+    const partsOf = usageOf => ordered.map(row => ({
+        name: row.name, amount: usageOf(row)[column], colour: palette.colour(row.name),
+        changes: byCategory && categoryToggle(view, row), isEstimate: isEstimated(process, column),
+        isFaded: byCategory && !view.isInCategory({category: row.name}),
+    }));
 
-    if (!total.sides)
-        return ledgerBar(view, ordered, column, row => row, total[column], onChoose);
-    const scale = largest(total.sides, side => side[column]);
+    if (!process.isDiff)
+        return bar(partsOf(row => row), process.total[column]);
+    const scale = largest(process.total.sides, side => side[column]);
     return ['Old', 'New'].map((name, side) => element(
-        'div.side', element('span', name),
-        ledgerBar(view, ordered, column, row => row.sides[side], scale, onChoose)));
+        'div.side', element('span', name), bar(partsOf(row => row.sides[side]), scale)));
 }
 
-function ledgerColumns({process, palette}, grouping, column) {
+function ledgerColumns(process, palette, grouping, column) {
     const byCategory = grouping === 'category';
-    const name = row => row.name ?? 'Total';
+    const isEnd = LEDGER_COLUMNS.includes(column);
     const startOf = row => row.residentAtStart ?? sum(process.categories, startOf);
-    const figures = ['resident', 'committed', 'reserved', 'malloc', 'count'];
+    const figures = isEnd ? ['resident', 'committed', 'reserved', 'malloc', 'count', byCategory && 'peak']
+                          : [column, column === 'at-death' && 'gained'];
+    // Rows of sites, unlike categories, have only what samples gave them.
+    const isSampled = row => !byCategory && row !== process.total && report.latest.hasTouches;
+    const usage = name => name !== 'resident' ? usageColumn(process, name) : numberColumn(
+        COLUMN_TITLES[name], row => row[name],
+        (_, row) => usageCell(name, row, isEstimated(process, name) || isSampled(row)));
 
-    if (byCategory && !process.isDiff)
-        figures.push('peak');
     return [
-        textColumn(grouping[0].toUpperCase() + grouping.slice(1), name,
+        textColumn(capitalised(grouping), row => row.name,
                    row => row === process.total ? 'Total' : palette.label(row.name)),
         !process.isDiff && numberColumn('Share', row => row[column],
                                         amount => shareText(amount, process.total[column])),
-        byCategory && process.hasStart &&
+        isEnd && byCategory && process.hasStart &&
             numberColumn('Resident since start', row => row.resident - startOf(row),
                          change => changeCell(change, sizeText(change))),
-        ...measuredColumns(process, figures).map(usageColumn),
-    ].filter(Boolean);
+        ...measuredColumns(process, figures.filter(Boolean)).map(usage),
+        !isEnd && process.hasMalloc && column === 'at-peak' &&
+            {...usageColumn(process, 'malloc'), title: 'Live at the end'},
+    ];
+}
+
+function momentNote({column, time}) {
+    const when = `${MOMENT_TITLES[column]}${time === undefined ? '' : `, ${momentText(time)} into the trace`}`;
+
+    return note(column === 'at-death'
+        ? `Estimates of what was resident at ${when}. They cover blocks, own mappings and sampled pages.`
+        : `What was live at ${when}, resident or not. The flame graph and the sites show that moment too.`);
 }
 
 function ledgerSection(view) {
-    const {report, process} = view;
+    const {process} = view;
     const columns = measuredColumns(process, LEDGER_COLUMNS);
-    const groupings = process.isDiff ? ['category'] : ['category', 'module', 'thread', 'size'];
-    const contents = element('div');
-    let grouping = groupings.includes(report.grouping) ? report.grouping : 'category';
-    let column = columns[0];
-    let table;
+    const shown = () => state.oneOf('ledger.show', columns) ?? columns[0];
+    // Threads and sizes are known only for the end.
+    const groupings = () => process.isDiff ? ['category']
+        : ['category', 'function', 'module', ...view.moment() ? [] : ['thread', 'size']];
+    const grouping = () => state.oneOf('ledger.by', groupings()) ??
+                           groupings().find(name => name === report.grouping) ?? 'category';
+    const controls = live(() => [
+        !view.moment() && columnChoice('Show', 'ledger.show', columns, shown),
+        !process.isDiff && choice('By', 'ledger.by', groupings().map(name => [name, name]), grouping),
+    ]);
 
-    function draw() {
-        const byCategory = grouping === 'category';
-        const rows = byCategory ? process.categories : process[grouping];
-        const onChoose = byCategory
-            ? row => view.chooseCategory(view.category === row.name ? null : row.name)
-            : null;
+    return section('ledger', 'Ledger', [view.momentChoice(), controls], live(() => {
+        const column = view.moment()?.column ?? shown();
+        const byCategory = grouping() === 'category';
+        const rows = (byCategory ? process.categories : process[grouping()])
+            .filter(row => !view.moment() || (row.sides ?? [row]).some(side => side[column]));
+        const palette = byCategory ? view.palette : new Palette(rows.map(row => row.name));
 
-        table = new Table({
-            columns: ledgerColumns(view, grouping, column), rows, sortBy: COLUMN_TITLES[column],
-            noun: 'rows', footer: process.total, onChoose, isChosen: row => row.name === view.category,
-        });
-        fill(contents, ledgerBars(view, rows, column, onChoose), table.node);
-    }
-
-    draw();
-    view.onCategory(() => table.turnTo(table.first));
-    return section('ledger', 'Ledger', [
-        columnChoice('Show', columns, column, chosen => { column = chosen; draw(); }),
-        groupings.length > 1 && choice('By', groupings.map(name => [name, name]), grouping,
-                                       chosen => { grouping = chosen; draw(); }),
-    ], contents);
+        return [
+            view.moment() && momentNote(view.moment()),
+            ledgerBars(view, palette, rows, column, byCategory),
+            new Table({
+                key: 'ledger', columns: ledgerColumns(process, palette, grouping(), column), rows, noun: 'rows',
+                sortBy: COLUMN_TITLES[column], footer: process.total,
+                changesFor: byCategory ? row => categoryToggle(view, row) : null,
+                isChosen: row => byCategory && row.name === view.category(),
+            }).node,
+        ];
+    }));
 }

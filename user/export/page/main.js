@@ -1,88 +1,110 @@
-// Puts the page together.
+// Puts the page together, and keeps it in step with the address.
 
-// What the sections of one process share.
-class ProcessView {
-    constructor(report, process) {
-        Object.assign(this, {report, process, category: null, listeners: []});
-        this.palette = new Palette(process.categories.map(category => category.name));
-    }
+// Shorter than their headings.
+const MENU_TITLES = {changes: 'Changes', heap: 'Heap', lost: 'Lost', waste: 'Waste', sites: 'Sites',
+                     map: 'Map', events: 'Events', exits: 'Exits'};
 
-    onCategory(listener) {
-        this.listeners.push(listener);
-    }
+function processSections(view, cgroup) {
+    const {process} = view;
+    const {isDiff} = process;
 
-    // Narrows the flame graph and the sites to one category, or with null to none.
-    chooseCategory(name) {
-        this.category = name;
-        this.listeners.forEach(listener => listener());
-    }
-
-    categoryChoice() {
-        const names = [null, ...this.process.categories.map(category => category.name)];
-        const label = choice('Category', names.map((name, index) => [index, name ?? 'all']), 0,
-                             index => this.chooseCategory(names[index]));
-
-        this.onCategory(() => label.control.value = names.indexOf(this.category));
-        return label;
-    }
-
-    sections() {
-        const {isDiff, events} = this.process;
-
-        return [
-            summarySection(this),
-            ledgerSection(this),
-            ...askRuntimes(this.process, 'section'),
-            !isDiff && timelineSection(this),
-            flameSection(this),
-            sitesSection(this),
-            !isDiff && mapSection(this),
-            events?.length > 0 && eventsSection(this),
-        ];
-    }
+    return [
+        summarySection(view),
+        isDiff && changesSection(view),
+        cgroup,
+        ledgerSection(view),
+        ...askRuntimes(process, 'section'),
+        !isDiff && timelineSection(view),
+        heapSection(view),
+        process.census && [typesSection(view), lostSection(view)],
+        !isDiff && wasteSection(view),
+        flameSection(view),
+        sitesSection(view),
+        !isDiff && mapSection(view),
+        process.events?.length > 0 && eventsSection(view),
+    ];
 }
 
-class Page {
-    constructor(report) {
-        this.report = report;
-        this.chosen = report.processes.reduce(
-            (a, b) => b.total.resident > a.total.resident ? b : a, report.processes[0]);
-        this.links = element('div.links');
-        this.list = element('div');
-        this.process = element('div');
-        this.exits = element('div');
-        preferences.inBytes = report.inBytes;
-        const units = checkbox('Exact bytes', report.inBytes, inBytes => {
-            preferences.inBytes = inBytes;
-            this.draw();
-        });
-        fill(document.body, element('nav', element('b', 'nmtrace'), this.links, units),
-             element('main', this.list, this.process, this.exits), tooltip);
-    }
+// What narrows the whole view stays in sight, with a way to undo it.
+function narrowings(view) {
+    const chip = (text, changes) => Object.assign(
+        button(Object.keys(changes)[0], changes, element('span.name', text), '✕'),
+        {className: 'chip', title: `Undo: ${text}`});
 
-    draw() {
-        const {report} = this;
+    return [
+        view.category() !== undefined && chip(`Category: ${view.category()}`, {category: null}),
+        view.cause() && chip(`Cause: ${view.cause().origin ?? view.cause().id}`, {cause: null}),
+        view.moment() && chip(`At ${MOMENT_TITLES[view.moment().column]}`, {weight: view.endWeight}),
+    ];
+}
 
-        fill(this.list, report.processes.length > 1 && processesSection(
-            report, process => process === this.chosen, process => this.show(process)));
-        fill(this.exits, report.exits?.length > 0 && exitsSection(report));
-        this.show(this.chosen);
-    }
+function menu(main, process) {
+    const places = [...main.querySelectorAll('section')];
 
-    show(process) {
-        const {report} = this;
+    return [
+        process && isInexact(process) && Object.assign(link('summary', {}, 'NOT EXACT'), {className: 'badge severe'}),
+        places.map(place => link(place.id, {}, MENU_TITLES[place.id] ?? place.ariaLabel)),
+    ];
+}
 
-        this.chosen = process;
+// Only for an address that came from outside, since a control takes such keys away.
+function addressNotice() {
+    const lacksPlace = state.place && !document.getElementById(state.place);
+    const strays = [...lacksPlace ? [`#${state.place}`] : [],
+                    ...state.strayKeys().map(key => `${key}=${state.query.get(key)}`)];
+
+    return strays.length > 0 && warning(
+        `this report has no use for part of its address, and ignores it: ${brief(strays.join(', '), 200)}`);
+}
+
+function start() {
+    const [links, chips, notice, ofProcess] = ['div.links', 'div.chips', 'div', 'div'].map(tag => element(tag));
+    const hasSeveral = report.processes.length > 1;
+    const cgroup = report.cgroups?.length > 0 && cgroupSection();
+    // It comes before a list of processes, after the totals of an only one, and last if it says little.
+    const cgroupPlace = !report.cgroups?.some(isCgroupNotable) ? 'last'
+                      : report.processes.length === 1 ? 'within' : 'first';
+    const cgroupIf = place => place === cgroupPlace && cgroup;
+    const main = element(
+        'main', titleBlock(), !report.isDiff && causesSection(), cgroupIf('first'),
+        hasSeveral && processesSection(), ofProcess, cgroupIf('last'),
+        report.exits?.length > 0 && exitsSection());
+
+    notice.id = 'address-notice';
+    fill(document.body,
+         element('nav', element('b', 'nmtrace'), links, checkbox('Exact bytes', 'bytes', report.inBytes), chips, notice),
+         main, tooltip);
+    state.follow(() => {
+        const process = chosenProcess();
+        const view = process && new ProcessView(process);
+
         document.title = process ? `${process.comm} ${process.pid} – nmtrace` : 'nmtrace';
-        fill(this.process, process ? new ProcessView(report, process).sections() : [
-            element('h1', 'No process was traced'), note(provenance(report.snapshots.at(-1))),
-        ]);
-        fill(this.links,
-             [...document.querySelectorAll('section')].map(node =>
-                 element('a', {href: `#${node.id}`}, node.querySelector('h2').textContent)),
-             process && isInexact(report, process) &&
-                 element('a.badge.severe', {href: '#summary'}, 'NOT EXACT'));
-    }
+        fill(ofProcess, view && processSections(view, cgroupIf('within')));
+        fill(links, menu(main, process));
+        fill(chips, view && live(() => narrowings(view)));
+    });
+    state.follow(() => {
+        state.read(WHOLE_QUERY);
+        fill(notice);
+    });
+    return notice;
 }
 
-new Page(readReport()).draw();
+// The browser itself scrolls back to where a step was left.
+function arrive(notice) {
+    fill(notice, addressNotice());
+    fitToWindow();
+    if (!history.state?.isVisited)
+        showPlace();
+    history.replaceState({isVisited: true}, '');
+}
+
+const notice = start();
+arrive(notice);
+onresize = fitToWindow;
+onpointerdown = hideTooltip;
+onpopstate = () => {
+    state.readAddress();
+    keepingPlace(() => state.refresh());
+    arrive(notice);
+};

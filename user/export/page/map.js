@@ -7,26 +7,28 @@ function rangeText(start, size) {
     return `${addressText(start)} – ${addressText(start, size)}`;
 }
 
+// A scene for a Picture, whose items are the regions that have a width.
 class MapStrip {
-    constructor({process, palette}, onChoose) {
-        Object.assign(this, {regions: process.regions, palette, column: 'committed'});
-        this.picture = new Picture('Memory map', () => MAP_HEIGHT,
-                                   (context, width) => this.paint(context, width));
-        withTooltip(this.picture.canvas, event => this.describe(this.regionAt(event)));
-        this.picture.canvas.onclick = event => onChoose(this.regionAt(event));
+    hint = 'Arrow keys move. Enter opens it in the table.';
+
+    constructor(regions, column, palette, columns) {
+        Object.assign(this, {regions: regions.filter(region => region[column]), column, palette, columns});
     }
 
-    show(column) {
-        this.column = column;
-        this.picture.draw();
-    }
-
-    paint(context, pixels) {
+    layOut(pixels) {
         const scale = pixels / sum(this.regions, region => region[this.column]);
-        let x = 0;
+        let end = 0;
 
-        this.ends = this.regions.map(region => {
+        this.boxes = new Map(this.regions.map(region => {
             const width = region[this.column] * scale;
+
+            return [region, {x: (end += width) - width, y: 0, width, height: MAP_HEIGHT}];
+        }));
+        return MAP_HEIGHT;
+    }
+
+    paint(context) {
+        for (const [region, {x, width}] of this.boxes) {
             const drawn = width > 3 ? width - 1 : width;
             const filled = MAP_HEIGHT * Math.min(1, region.resident / region[this.column]);
 
@@ -35,20 +37,34 @@ class MapStrip {
             context.fillRect(x, 0, drawn, MAP_HEIGHT);
             context.globalAlpha = 1;
             context.fillRect(x, MAP_HEIGHT - filled, drawn, filled);
-            return x += width;
-        });
+        }
     }
 
-    regionAt({offsetX}) {
-        return this.regions[this.ends.findIndex(end => offsetX < end)];
+    itemAt(x) {
+        return this.regions.find(region => x < this.boxOf(region).x + this.boxOf(region).width);
+    }
+
+    boxOf(region) {
+        return this.boxes.get(region);
     }
 
     describe(region) {
-        return region && [
+        return [
             element('b', region.path ?? region.category), rangeText(region.start, region.reserved),
-            figureList(['reserved', 'committed', 'resident'].map(
-                column => [COLUMN_TITLES[column], sizeText(region[column])])),
+            figureList(this.columns.map(column => [column.title, column.show(region)])),
         ];
+    }
+
+    changesFor(region) {
+        return {'map.row': region.id, 'map.page': null};
+    }
+
+    first() {
+        return state.row('map.row', this.regions) ?? this.regions[0];
+    }
+
+    step(region, key) {
+        return stepAlong(this.regions, region, key);
     }
 }
 
@@ -70,38 +86,46 @@ function regionDetails(process, region) {
     ];
 }
 
+function matchingRegions(view) {
+    const wanted = searchedFor('map.search');
+    const address = addressIn(wanted);
+    const holds = ({start, reserved}) =>
+        address !== null && address >= BigInt(start) && address < BigInt(start) + BigInt(reserved);
+
+    return view.process.regions.filter(region => view.isInCategory(region) &&
+        (mentions(region.path, wanted) || mentions(region.category, wanted) || holds(region)));
+}
+
 function mapSection(view) {
     const {process, palette} = view;
+    const figures = measuredColumns(process, LEDGER_COLUMNS).map(column => usageColumn(process, column));
     const columns = [
-        {...numberColumn('Address', region => Number(region.start),
-                         (_, region) => element('code', addressText(region.start))), ascending: true},
+        textColumn('Address', region => Number(region.start),
+                   region => element('code', addressText(region.start))),
         textColumn('Category', region => region.category, region => palette.label(region.category)),
         textColumn('Kind', region => region.kind),
-        {...textColumn('Path', region => region.path ?? ''), kind: 'wide'},
-        ...measuredColumns(process, LEDGER_COLUMNS).map(usageColumn),
+        wideColumn('Path', region => region.path ?? ''),
+        ...figures,
     ];
-    const table = new Table({
-        columns, rows: process.regions, sortBy: 'Resident', noun: 'regions',
-        details: region => regionDetails(process, region),
-    });
-    const search = searchBox('Filter by path, category or address', wanted => {
-        const address = /^0x[0-9a-f]+$/.test(wanted) ? Number(wanted) : NaN;
-
-        table.filter(region => mentions(region.path, wanted) || mentions(region.category, wanted) ||
-            address >= Number(region.start) && address < Number(region.start) + region.reserved);
-    });
-    const strip = new MapStrip(view, region => {
-        search.value = '';
-        table.filter(() => true);
-        table.reveal(region);
-    });
     const widths = measuredColumns(process, ['committed', 'reserved', 'resident']);
+    const width = () => state.oneOf('width', widths) ?? widths[0];
 
-    return section(
-        'map', 'Memory map',
-        [search, columnChoice('Width', widths, strip.column, column => strip.show(column))],
-        strip.picture.canvas,
-        note('In address order, without the gaps. The solid part is resident. ' +
-             'A region\'s figures include the malloc blocks inside it.'),
-        table.node);
+    return section('map', 'Memory map', [
+        searchBox('Filter by path, category or address', 'map.search'),
+        view.categoryChoice(),
+        columnChoice('Width', 'width', widths, width),
+    ], live(() => {
+        const rows = matchingRegions(view);
+
+        return [
+            live(() => rows.some(region => region[width()]) &&
+                       new Picture('Memory map', new MapStrip(rows, width(), palette, figures)).node),
+            note('In address order, without the gaps. The solid part is resident. A region\'s figures ' +
+                 'include the malloc blocks inside it.',
+                 ![undefined, 'Allocator'].includes(view.category()) &&
+                     ' Any that this category has lie in the regions of Allocator.'),
+            new Table({key: 'map', columns, rows, outOf: process.regions.length, sortBy: 'Resident',
+                       noun: 'regions', details: region => regionDetails(process, region)}).node,
+        ];
+    }));
 }

@@ -10,34 +10,60 @@ const CUT_REASONS = {
 const NO_STACK = '(no call site)';
 const BRIEF_FRAMES = 6;
 
-function briefStack({stack, frames, stackEnd}) {
-    return stack.slice(0, BRIEF_FRAMES).map(index => frames[index].name).join(' ← ') ||
-           (CUT_REASONS[stackEnd] ?? NO_STACK);
+function brief(text, length) {
+    return text.length > length ? `${text.slice(0, length)}…` : text;
 }
 
-function frameLine(frame) {
-    const source = frame.file && `${frame.file}${frame.line ? `:${frame.line}` : ''}`;
+function sourceOf({file, line}) {
+    return file && `${file}${line ? `:${line}` : ''}`;
+}
 
-    return element('li', {title: frame.address}, element('b', frame.name), element(
+// From the user's own function outward, since what lies inside it is mostly a library's.
+function briefStack({stack, frames, stackEnd, ownDepth = 0, label}) {
+    const names = Array.from(stack.slice(ownDepth, ownDepth + BRIEF_FRAMES), index => frames[index].name);
+
+    return names.join(' ← ') || (CUT_REASONS[stackEnd] ?? label ?? NO_STACK);
+}
+
+function stackCell(holder) {
+    const {stack, frames, ownDepth = 0} = holder;
+    const text = briefStack(holder);
+    const own = frames[stack[ownDepth]];
+
+    return element('span.name', {title: text}, !own ? text : [
+        ownDepth > 0 && element('span.faint', `${brief(frames[stack[0]].name, 24)} ← ${ownDepth > 1 ? '… ← ' : ''}`),
+        element('b', own.name), text.slice(own.name.length),
+    ]);
+}
+
+function frameLine(frame, isOwn) {
+    return element(isOwn ? 'li.own' : 'li', {title: frame.address}, element('b', frame.name), element(
         'span.faint',
         frame.function && (frame.inlined ? ' (inlined)' : `+${frame.offset}`),
         frame.function && frame.module && ` in ${frame.module}`,
-        source && ` at ${source}`));
+        frame.file && ` at ${sourceOf(frame)}`));
 }
 
-function stackList({stack, frames, stackEnd}) {
-    return element('ol.stack', stack.map(index => frameLine(frames[index])),
+function stackList({stack, frames, stackEnd, ownDepth}) {
+    return element('ol.stack',
+                   Array.from(stack, (index, depth) => frameLine(frames[index], depth === ownDepth)),
                    CUT_REASONS[stackEnd] && element('li.cut', CUT_REASONS[stackEnd]));
 }
 
-// Returns a test of whether a stack has a frame that mentions `wanted`. Frames are shared by many
-// stacks, so each is looked at once.
-function stackMatcher(process, wanted, describe = frame => [frame.name, frame.module, frame.file]) {
+// What a search finds, in the flame graph and in the table alike: `has(site)`, and the `names` of
+// the frames that match. Frames are shared by many stacks, so each is looked at once.
+function siteSearch(process, wanted) {
+    const address = addressIn(wanted);
+    const names = new Set();
+    const isMatch = frame => [frame.name, frame.module, sourceOf(frame)].some(text => mentions(text, wanted)) ||
+                             address !== null && BigInt(frame.address) === address;
     const verdicts = new Map([process.frames, process.oldFrames ?? []].map(frames =>
-        [frames, frames.map(frame => describe(frame).some(text => mentions(text, wanted)))]));
-
-    return ({stack, frames}) => {
+        [frames, frames.map(frame => isMatch(frame) && Boolean(names.add(frame.name)))]));
+    const has = ({stack, frames, category}) => {
         const matches = verdicts.get(frames);
-        return stack.some(index => matches[index]);
+
+        return stack.some(index => matches[index]) || mentions(category, wanted);
     };
+
+    return {has, names};
 }

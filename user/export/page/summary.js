@@ -1,4 +1,4 @@
-// The top of a process's page: what it is, how far to trust the figures, the causes, the totals.
+// What the report and each process are, how far to trust their figures, and the totals.
 
 function provenance(snapshot) {
     const how = !snapshot.hasHistory
@@ -9,17 +9,17 @@ function provenance(snapshot) {
 }
 
 // Whether it should have every event and does not, or never could.
-function isInexact(report, process) {
+function isInexact(process) {
     return !process.exact && report.latest.hasHistory;
 }
 
-function inexactness(report, process) {
+function inexactness(process) {
     if (process.isDiff)
         return 'Not exact: at least one of the snapshots is not.';
     if (process.lostEvents)
         return `Not exact: ${counted(process.lostEvents, 'event')} lost, so live figures may be ` +
                'too high or too low.';
-    if (report.latest.level === 'sampled')
+    if (report.latest.hasSamples)
         return 'Not exact: level sampled sees allocations only in bursts, so its sites are inferred.';
     return report.latest.hasTouches
         ? `Not exact: level ${report.latest.level} samples page faults, and blames whoever touched ` +
@@ -36,12 +36,11 @@ function exitNotice(process) {
     return `${cause}. These are its tables then${reading}.`;
 }
 
-function caveats(report, process) {
+function caveats(process) {
     return element(
         'div', {id: 'caveats', role: 'alert'},
-        isInexact(report, process) && element('p.banner.severe', inexactness(report, process)),
-        [process.staleNotice, ...process.warnings].filter(Boolean).map(
-            text => element('p.banner.warning', element('b', 'Warning: '), text)),
+        isInexact(process) && element('p.banner.severe', inexactness(process)),
+        [process.staleNotice, ...process.warnings].filter(Boolean).map(text => warning(text)),
         process.exited && element(process.oomKilled ? 'p.banner.severe' : 'p.banner',
                                   exitNotice(process)));
 }
@@ -54,11 +53,12 @@ function tile(process, column, remark) {
     return element(
         'div.tile', {id: `total-${column}`}, element('h3', COLUMN_TITLES[column]),
         isMeasured(process, column) ? [
-            element('strong', exact ? changeCell(amount, roundSizeText(amount))
-                                    : roundSizeText(amount)),
+            element('strong', estimatedIf(isEstimated(process, column), exact
+                ? changeCell(amount, roundSizeText(amount)) : roundSizeText(amount))),
             element('p.exact', exact ? signed(amount, exactSizeText(amount)) : exactSizeText(amount)),
             element('p', exact ?? remark),
-        ] : element('strong.faint', 'not measured'));
+        ] : [element('strong.faint', 'not measured'), column === 'malloc' && !process.isDiff && process.census &&
+                 element('p', `the census found ${roundSizeText(process.census.bytes)} in blocks`)]);
 }
 
 function tiles(process) {
@@ -75,8 +75,9 @@ function tiles(process) {
 function readings(process) {
     const size = (name, bytes) => bytes > 0 && [name, sizeText(bytes)];
     const limit = process.cgroupLimit ? ` of ${sizeText(process.cgroupLimit)}` : '';
-    const pairs = [
-        process.wasRead && ['Threads', countText(process.threadCount)],
+
+    return readingList([
+        process.threadCount > 0 && ['Threads', countText(process.threadCount)],
         size('Kernel\'s RSS', process.rss),
         size('PSS', process.pss),
         size('Swap', process.swap),
@@ -84,31 +85,50 @@ function readings(process) {
         size('Hugetlb, outside RSS', process.hugetlb),
         ...askRuntimes(process, 'readings'),
         process.allocators.length > 0 && ['Allocators', process.allocators.join(', ')],
-        process.hasHeap && [`${process.heapAllocator} heap`, `${sizeText(process.heapInUse)} in use, ` +
-            `${sizeText(process.heapFreeResident)} free but resident` +
-            (process.arenas > 0 ? `, ${counted(process.arenas, 'arena')}` : '')],
-        process.cgroup && ['cgroup', `${sizeText(process.cgroupUsage)}${limit} used in ${process.cgroup}`],
+        process.cgroupUsage > 0 && !report.cgroups.some(cgroup => cgroup.path === process.cgroup) &&
+            ['cgroup', `${sizeText(process.cgroupUsage)}${limit} used in ${process.cgroup}`],
         process.lostStacks > 0 && ['Lost stacks', countText(process.lostStacks)],
-    ];
-
-    return element('p.readings', pairs.filter(Boolean).map(
-        ([name, value]) => element('span', element('span.faint', `${name} `), value)));
+    ]);
 }
 
-function summarySection({report, process}) {
+function exactness(process) {
+    return isInexact(process) ? element('span.badge.severe', 'NOT EXACT')
+                              : report.latest.hasHistory && element('span.badge', 'exact');
+}
+
+function processTitle(tag, process) {
+    return [
+        element(tag, report.isDiff && 'Changes in ', process.comm, element('span.faint', ` ${process.pid}`),
+                exactness(process)),
+        element('p.command', {title: process.cmdline}, process.cmdline),
+    ];
+}
+
+function reportTitle() {
+    const {processes, lead} = report;
+    const several = counted(processes.length, 'process', 'processes');
+
+    return !lead ? 'No process was traced'
+         : report.isService ? `${processes[0].comm}: a service of ${several}`
+         : report.isDiff ? `Changes in ${several}` : several;
+}
+
+function titleBlock() {
     const sides = report.isDiff ? ['Old: ', 'New: '] : [''];
-    const verdict = isInexact(report, process) ? element('span.badge.severe', 'NOT EXACT')
-                                               : report.latest.hasHistory && element('span.badge', 'exact');
+
+    return element('div', {id: 'title'},
+                   report.processes.length === 1 ? processTitle('h1', report.lead) : element('h1', reportTitle()),
+                   report.snapshots.map((snapshot, index) => note(sides[index] + provenance(snapshot))));
+}
+
+function summarySection({process}) {
+    const isOneOfMany = report.processes.length > 1;
 
     return element(
-        'div', {id: 'summary'},
-        element('h1', report.isDiff && 'Changes in ', process.comm,
-                element('span.faint', ` ${process.pid}`), verdict),
-        element('p.command', {title: process.cmdline}, process.cmdline),
-        report.snapshots.map((snapshot, index) => note(sides[index] + provenance(snapshot))),
-        caveats(report, process),
-        process.findings?.length > 0 &&
-            element('ul', {id: 'findings'}, process.findings.map(text => element('li', text))),
-        tiles(process),
-        !process.isDiff && readings(process));
+        'section', {id: 'summary', tabIndex: -1, ariaLabel: 'Totals'},
+        isOneOfMany && processTitle('h2', process), caveats(process), tiles(process),
+        !process.isDiff && [
+            live(() => readings(process)),
+            isOneOfMany && [process !== report.lead && remarksOn(process), live(() => ownCauses(process))],
+        ]);
 }

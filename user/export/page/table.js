@@ -3,114 +3,121 @@
 const PAGE_ROWS = 15;
 
 // A column has a title, key(row) to sort by, show(row) for its cell, and `kind`, a CSS class.
-// Numbers sort largest first unless `ascending` is set.
+// Numbers sort largest first, whatever their sign, unless `ascending` is set.
 function textColumn(title, key, show = row => element('span.name', {title: key(row)}, key(row))) {
     return {title, key, show, kind: 'text', ascending: true};
 }
 
-function numberColumn(title, key, format) {
-    return {title, key, show: row => format(key(row), row), kind: 'number'};
+function wideColumn(...text) {
+    return {...textColumn(...text), kind: 'wide'};
 }
 
-function changeCell(change, text) {
-    return element(change > 0 ? 'span.grew' : change < 0 ? 'span.shrank' : 'span.faint',
-                   signed(change, text));
+// A `figure` that is undefined was not measured.
+function numberColumn(title, figure, format) {
+    return {
+        title, kind: 'number',
+        key: row => figure(row) === undefined ? -1 : Math.abs(figure(row)),
+        show: row => figure(row) === undefined ? notMeasured() : format(figure(row), row),
+    };
 }
 
-function usageCell(column, usage) {
+function usageCell(column, usage, isEstimate) {
     const text = amountText(column, usage[column]);
     const title = (usage.sides ?? [usage]).map(side => countText(side[column])).join(' → ');
 
-    return element(usage[column] ? 'span' : 'span.faint', {title},
-                   usage.sides ? changeCell(usage[column], text) : text);
+    return element(usage[column] ? 'span' : 'span.faint.zero', {title}, estimatedIf(
+        isEstimate && usage[column], usage.sides ? changeCell(usage[column], text) : text));
 }
 
-function usageColumn(column) {
+function usageColumn(process, column) {
     return numberColumn(COLUMN_TITLES[column], row => row[column],
-                        (_, row) => usageCell(column, row));
+                        (_, row) => usageCell(column, row, isEstimated(process, column, row)));
 }
 
+// Its keys in the state are KEY.sort, KEY.page and KEY.row, which is the id of the open row.
 class Table {
-    // A click on a row calls onChoose(row), or opens details(row) below it.
-    constructor({columns, rows, sortBy, noun, onChoose, details, footer, isChosen}) {
-        Object.assign(this, {columns, noun, onChoose, details, footer, isChosen});
-        this.rows = [...rows];
-        this.accepts = () => true;
-        this.body = element('tbody');
+    // A click on a row makes changesFor(row), or opens details(row) below it. `outOf` is the number
+    // of rows before any filter.
+    constructor({key, columns, rows, outOf = rows.length, sortBy, noun, footer, changesFor, isChosen,
+                 details}) {
+        Object.assign(this, {key, rows, outOf, noun, changesFor, isChosen, details});
+        this.columns = columns.filter(Boolean);
+        this.usual = this.columns.find(column => column.title === sortBy) ?? this.columns[0];
+        [this.head, this.body, this.foot] = ['thead', 'tbody', 'tfoot'].map(tag => element(tag));
         this.pager = element('div.pager');
-        this.headings = columns.map(column => element(
-            `th.${column.kind}`, element('button', {onclick: () => this.sort(column)}, column.title)));
-        this.node = element('div', element('div.scroller', element(
-            'table', element('thead', element('tr', this.headings)), this.body,
-            footer && element('tfoot', element('tr', this.cells(footer))))), this.pager);
-        this.sort(columns.find(column => column.title === sortBy) ?? columns[0]);
+        this.node = element('div', {id: `${key}-table`}, element(
+            'div.scroller', element('table', this.head, this.body, this.foot)), this.pager);
+        state.follow(() => fill(this.foot, footer && element('tr', this.cells(footer))));
+        state.follow(() => this.sort());
     }
 
-    sort(column) {
-        this.ascending = column === this.column ? !this.ascending : Boolean(column.ascending);
-        this.column = column;
-        const sign = this.ascending ? 1 : -1;
-        this.rows = this.rows.map(row => ({row, key: column.key(row)}))
+    sort() {
+        const nameOf = column => column.title.toLowerCase().replaceAll(' ', '-');
+        const orders = this.columns.flatMap(column => [
+            {id: nameOf(column), column}, {id: `-${nameOf(column)}`, column, isReversed: true}]);
+        const {column, isReversed} = state.row(`${this.key}.sort`, orders) ?? {column: this.usual};
+        const sign = Boolean(column.ascending) === Boolean(isReversed) ? -1 : 1;
+        const sorted = this.rows.map(row => ({row, key: column.key(row)}))
             .sort((a, b) => a.key < b.key ? -sign : a.key > b.key ? sign : 0)
             .map(({row}) => row);
-        this.headings.forEach((heading, index) => heading.ariaSort =
-            this.columns[index] !== column ? null : this.ascending ? 'ascending' : 'descending');
-        this.filter(this.accepts);
+
+        fill(this.head, element('tr', this.columns.map(other => element(
+            `th.${other.kind}`,
+            {ariaSort: other !== column ? null : sign > 0 ? 'ascending' : 'descending'},
+            button(`${this.key} ${other.title}`,
+                   {[`${this.key}.sort`]: (other === column && !isReversed ? '-' : '') + nameOf(other)},
+                   other.title)))));
+        state.follow(() => this.turn(sorted));
     }
 
-    filter(accepts) {
-        this.accepts = accepts;
-        this.shown = this.rows.filter(accepts);
-        this.turnTo(0);
-    }
-
-    reveal(row) {
-        const index = Math.max(0, this.shown.indexOf(row));
-
-        this.opened = row;
-        this.turnTo(index - index % PAGE_ROWS);
-    }
-
-    cells(row) {
-        return this.columns.map(column => element(`td.${column.kind}`, column.show(row)));
-    }
-
-    choose(row) {
-        if (this.details)
-            this.opened = this.opened === row ? null : row;
-        this.onChoose?.(row);
-        this.turnTo(this.first);
-        this.body.querySelector('.chosen')?.focus({preventScroll: true});
-    }
-
-    lines(row) {
-        const line = element('tr', this.cells(row));
-
-        if (this.onChoose || this.details) {
-            line.tabIndex = 0;
-            line.onclick = () => this.choose(row);
-            line.onkeydown = event => event.key === 'Enter' && this.choose(row);
-            line.classList.toggle('chosen', Boolean(row === this.opened || this.isChosen?.(row)));
-        }
-        const colSpan = this.columns.length;
-        return [line, row === this.opened &&
-                          element('tr.details', element('td', {colSpan}, this.details(row)))];
-    }
-
-    turnTo(first) {
-        const count = this.shown.length;
+    // Unless the address names a page, it is that of the open row.
+    turn(sorted) {
+        const count = sorted.length;
+        const opened = this.details && state.row(`${this.key}.row`, sorted);
+        const isPage = text => /^[1-9]\d*$/.test(text) && (text - 1) * PAGE_ROWS < count;
+        const page = state.read(`${this.key}.page`, text => isPage(text) ? Number(text) : undefined) ??
+                     Math.floor(Math.max(0, sorted.indexOf(opened)) / PAGE_ROWS) + 1;
+        const first = (page - 1) * PAGE_ROWS;
         const end = Math.min(first + PAGE_ROWS, count);
-        const button = (text, to, disabled) =>
-            element('button', {disabled, onclick: () => this.turnTo(to)}, text);
-        const hidden = count < this.rows.length ? `, filtered from ${countText(this.rows.length)}` : '';
+        const hidden = count < this.outOf ? `, filtered from ${countText(this.outOf)}` : '';
+        const turner = (text, to, isPossible) =>
+            button(`${this.key} ${text}`, isPossible ? {[`${this.key}.page`]: to} : null, text);
 
-        this.first = first;
-        fill(this.body, this.shown.slice(first, end).map(row => this.lines(row)));
+        fill(this.body, sorted.slice(first, end).map(row => this.lines(row, row === opened, page)));
         fill(this.pager,
              (hidden || count > PAGE_ROWS) && element('span', count
                  ? `${countText(first + 1)}–${countText(end)} of ${countText(count)} ${this.noun}${hidden}`
                  : `No ${this.noun} match`),
-             count > PAGE_ROWS && [button('Previous', first - PAGE_ROWS, !first),
-                                   button('Next', end, end === count)]);
+             count > PAGE_ROWS && [turner('Previous', page - 1, page > 1),
+                                   turner('Next', page + 1, end < count)]);
+    }
+
+    // A narrow window shows each figure's title beside it.
+    cells(row) {
+        return this.columns.map(column => {
+            const cell = element(`td.${column.kind}`, column.show(row));
+
+            cell.dataset.title = column.title;
+            return cell;
+        });
+    }
+
+    lines(row, isOpen, page) {
+        const line = element(isOpen || this.isChosen?.(row) ? 'tr.chosen' : 'tr', this.cells(row));
+        const choose = () => update(this.changesFor?.(row) ?? {
+            [`${this.key}.row`]: isOpen ? null : row.id, [`${this.key}.page`]: page > 1 ? page : null});
+
+        if (this.changesFor || this.details) {
+            named(`${this.key} ${row.id}`, line).tabIndex = 0;
+            line.onclick = choose;
+            line.onkeydown = event => {
+                if (event.target === line && (event.key === 'Enter' || event.key === ' ')) {
+                    event.preventDefault();
+                    choose();
+                }
+            };
+        }
+        const colSpan = this.columns.length;
+        return [line, isOpen && element('tr.details', element('td', {colSpan}, this.details(row)))];
     }
 }

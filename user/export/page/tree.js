@@ -1,51 +1,26 @@
-// The tree behind the flame graph. A node finds its children only when they are wide enough to
-// draw, so most of a large tree is never built.
+// The tree behind a flame graph, of sites or of heap groups. A node finds its children only when
+// they are wide enough to draw, so most of a large tree is never built.
 
-// For each category, a site with no stack that holds what its sites do not: memory from before
-// the attach, or all of it at level summary. With them the sites add up to the total.
-function remainders(process, column) {
-    const rest = new Map(process.categories.map(row => [row.name, row[column]]));
-
-    for (const site of process.sites) {
-        // A peak cannot be divided, so it stays only where no site has one.
-        const taken = column === 'peak' && site.peak ? Infinity : site[column];
-        rest.set(site.category, rest.get(site.category) - taken);
-    }
-    return [...rest].map(([category, amount]) => ({
-        category, stack: [], frames: process.frames,
-        [column]: process.isDiff ? amount : Math.max(0, amount),
-    }));
-}
-
-// The name at `depth` of a site's path from the root, or undefined past its end.
-function pathName(site, depth, {byCategory, inverted}) {
-    const {stack, frames} = site;
-
-    if (byCategory || !stack.length && !site.stackEnd) {
-        if (!depth)
-            return site.category;
-        depth--;
-    }
-    const ending = CUT_REASONS[site.stackEnd] ?? (stack.length ? undefined : NO_STACK);
-    const index = inverted ? depth : stack.length - depth - (ending ? 0 : 1);
-    return index === stack.length ? ending : frames[stack[index]]?.name;
-}
-
-class CallNode {
+// `shape` has nameAt(item, depth), which is undefined past the end of the item's path;
+// amountOf(item); and toneOf(item), the name that colours it.
+class TreeNode {
     constructor(name, parent, shape = parent.shape) {
         Object.assign(this, {name, parent, shape});
         this.depth = parent ? parent.depth + 1 : 0;
-        this.sites = [];
+        this.items = [];
         this.amount = 0;
         this.width = 0; // in a diff, growth and shrinkage both take room
+        this.tone = undefined; // null once its items have several
     }
 
-    add(site) {
-        const amount = site[this.shape.column];
+    add(item) {
+        const amount = this.shape.amountOf(item);
 
-        // Null once its sites are of several categories.
-        this.category = !this.sites.length || this.category === site.category ? site.category : null;
-        this.sites.push(site);
+        this.items.push(item);
+        if (!amount)
+            return;
+        const tone = this.shape.toneOf(item);
+        this.tone = this.tone === undefined || this.tone === tone ? tone : null;
         this.amount += amount;
         this.width += Math.abs(amount);
     }
@@ -55,14 +30,14 @@ class CallNode {
         if (this.found)
             return this.found;
         const byName = new Map();
-        for (const site of this.sites) {
-            const name = pathName(site, this.depth, this.shape);
+        for (const item of this.items) {
+            const name = this.shape.nameAt(item, this.depth);
             if (name === undefined)
                 continue;
             let child = byName.get(name);
             if (!child)
-                byName.set(name, child = new CallNode(name, this));
-            child.add(site);
+                byName.set(name, child = new TreeNode(name, this));
+            child.add(item);
         }
         return this.found = [...byName.values()].sort((a, b) => b.width - a.width);
     }
@@ -74,15 +49,34 @@ class CallNode {
             nodes.push(node);
         return nodes.reverse();
     }
+
+    // For the address, which so stays short: an item that passes through it, and its depth.
+    get id() {
+        return this.parent && `${this.items[0].id}.${this.depth}`;
+    }
+
+    // The node at `depth` of an item's path, if the tree has it.
+    find(item, depth) {
+        if (depth === this.depth)
+            return this;
+        const name = this.shape.nameAt(item, this.depth);
+        return this.children().find(child => child.name === name)?.find(item, depth);
+    }
+
+    // The node that a key of the state names, or else this one. `all` has the items in order of id.
+    zoomed(key, all) {
+        return state.read(key, text => {
+            const [, id, depth] = /^(\d+)\.(\d+)$/.exec(text) ?? [];
+
+            return all[id - 1] && this.find(all[id - 1], Number(depth));
+        }) ?? this;
+    }
 }
 
-// `shape` has `column`, `byCategory` and `inverted`. A null `category` means all.
-function callTree(process, category, shape) {
-    const root = new CallNode(category ?? 'all', null, {...shape});
+// Items that weigh nothing are kept, so that a zoom outlasts a change of weight.
+function treeOf(name, items, shape) {
+    const root = new TreeNode(name, null, shape);
 
-    for (const site of [...process.sites, ...remainders(process, shape.column)]) {
-        if (site[shape.column] && (category === null || site.category === category))
-            root.add(site);
-    }
+    items.forEach(item => root.add(item));
     return root;
 }

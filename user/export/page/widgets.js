@@ -23,71 +23,39 @@ function fill(node, ...children) {
     return node;
 }
 
+// A link can move the focus to it.
 function section(id, title, controls, ...contents) {
-    return element('section', {id},
+    return element('section', {id, tabIndex: -1, ariaLabel: title},
                    element('header', element('h2', title), element('div.controls', controls)),
                    contents);
 }
 
-function note(text) {
-    return element('p.note', text);
+function note(...contents) {
+    return element('p.note', contents);
 }
 
-// `options` is a list of [value, text].
-function choice(label, options, chosen, onChange) {
-    const items = options.map(([value, text]) => element('option', {value}, text));
-    const select = element('select', {name: label, onchange: () => onChange(select.value)}, items);
-
-    select.value = chosen;
-    return element('label', label, select);
+function warning(...contents) {
+    return element('p.banner.warning', element('b', 'Warning: '), contents);
 }
 
-function columnChoice(label, columns, chosen, onChange) {
-    return choice(label, columns.map(column => [column, COLUMN_TITLES[column]]), chosen, onChange);
+function notMeasured() {
+    return element('span.faint.unmeasured', 'not measured');
 }
 
-function checkbox(label, checked, onChange) {
-    const onchange = event => onChange(event.target.checked);
-
-    return element('label', element('input', {type: 'checkbox', name: label, checked, onchange}),
-                   label);
+// A figure that was inferred or sampled never looks like one that was measured.
+function estimatedIf(isEstimate, figure) {
+    return isEstimate ? element('span.estimate', {title: 'An estimate'}, '≈', figure) : figure;
 }
 
-// Calls back with the text in lower case, at most once a frame.
-function searchBox(hint, onChange) {
-    let pending;
-    const box = element('input', {type: 'search', placeholder: hint, ariaLabel: hint});
-
-    box.oninput = () => {
-        cancelAnimationFrame(pending);
-        pending = requestAnimationFrame(() => onChange(box.value.trim().toLowerCase()));
-    };
-    return box;
+function changeCell(change, text) {
+    return element(change > 0 ? 'span.grew' : change < 0 ? 'span.shrank' : 'span.faint.zero',
+                   signed(change, text));
 }
 
-function mentions(text, wanted) {
-    return Boolean(text?.toLowerCase().includes(wanted));
-}
-
-const tooltip = element('div', {id: 'tooltip', role: 'tooltip', hidden: true});
-
-function showTooltip(event, contents) {
-    const margin = 14;
-
-    tooltip.hidden = !contents;
-    if (!contents)
-        return;
-    const {offsetWidth: width, offsetHeight: height} = fill(tooltip, contents);
-    const below = event.clientY + margin + height < innerHeight;
-    tooltip.style.left = `${Math.max(0, Math.min(event.clientX, innerWidth - width - margin))}px`;
-    tooltip.style.top = `${Math.max(0, event.clientY + (below ? margin : -margin - height))}px`;
-}
-
-// `describe` takes the pointer's event, and returns the contents or null.
-function withTooltip(node, describe) {
-    node.onpointermove = event => showTooltip(event, describe(event));
-    node.onpointerleave = () => tooltip.hidden = true;
-    return node;
+// Only growth that is beyond doubt stands out.
+function growthCell({growth, isGrowing}) {
+    return isGrowing ? changeCell(growth, rateText(growth))
+                     : element('span.faint', {title: 'Not steady'}, growth ? signed(growth, rateText(growth)) : 'none');
 }
 
 function figureList(pairs) {
@@ -95,52 +63,64 @@ function figureList(pairs) {
                              ([name, value]) => [element('dt', name), element('dd', value)]));
 }
 
-// A canvas as wide as its place. `paint` gets a context in CSS pixels, and the width.
-class Picture {
-    constructor(label, height, paint) {
-        this.height = height;
-        this.paint = paint;
-        this.canvas = element('canvas', {role: 'img', ariaLabel: label});
-        this.canvas.style.height = `${height()}px`;
-        new ResizeObserver(() => this.width !== this.canvas.clientWidth && this.draw())
-            .observe(this.canvas);
-    }
+// Pairs of a name and a value, in a line.
+function readingList(pairs) {
+    return element('p.readings', pairs.filter(Boolean).map(
+        ([name, value]) => element('span', element('span.faint', `${name} `), value)));
+}
 
-    draw() {
-        const {canvas} = this;
+const MIN_BAR_SHARE = 0.002;
 
-        this.width = canvas.clientWidth;
-        if (!this.width)
-            return;
-        canvas.style.height = `${this.height()}px`;
-        canvas.width = this.width * devicePixelRatio;
-        canvas.height = this.height() * devicePixelRatio;
-        const context = canvas.getContext('2d');
-        context.scale(devicePixelRatio, devicePixelRatio);
-        context.font = '12px system-ui, sans-serif';
-        context.textBaseline = 'middle';
-        this.paint(context, this.width);
-    }
+// Each part has a name, an amount and a colour, and may have `changes` for a click to make and be
+// `isFaded`. `scale` is the amount that fills the width. A table always has the same for the keyboard.
+function bar(parts, scale) {
+    const total = sum(parts, part => part.amount);
+    const isWide = part => part.amount > MIN_BAR_SHARE * scale;
+    const narrow = parts.filter(part => part.amount && !isWide(part));
+    const rest = {name: counted(narrow.length, 'smaller row'), amount: sum(narrow, part => part.amount),
+                  colour: greyColour()};
+    const draw = ({name, amount, colour, changes, isFaded, isEstimate}) => withTooltip(
+        element(`div.part${isFaded ? '.faded' : ''}${isEstimate ? '.hatched' : ''}`,
+                {onclick: () => changes && update(changes),
+                 style: {width: `${100 * amount / scale}%`, backgroundColor: colour}},
+                amount > 0.05 * scale &&
+                    [element('b', name), element('span', estimatedIf(isEstimate, sizeText(amount)))]),
+        () => [element('b', name), estimatedIf(isEstimate, exactSizeText(amount)),
+               `, ${shareText(amount, total)} of ${sizeText(total)}`]);
+
+    return element('div.bar', parts.filter(isWide).map(draw), narrow.length > 0 && draw(rest));
 }
 
 const HUES = [212, 28, 152, 350, 268, 48, 186, 318, 92, 8, 236, 168];
 
+function greyColour(lighter = 0) {
+    return `hsl(215 12% ${68 + lighter}%)`;
+}
+
 // Gives each name a colour of its own, in the order of first use, and keeps it in every section.
 class Palette {
-    constructor(names) {
+    // `fixed` maps names to hues, and those near them go to no other name.
+    constructor(names, fixed = new Map()) {
+        const isNear = (one, other) => Math.abs((one - other + 540) % 360 - 180) < 20;
+
+        this.fixed = fixed;
+        this.hues = HUES.filter(hue => ![...fixed.values()].some(other => isNear(hue, other)));
         this.indices = new Map();
-        names.forEach(name => this.colour(name));
+        for (const name of new Set(names))
+            this.indices.set(name, this.indices.size);
     }
 
     // A null name is grey. `lighter` is in percentage points.
     colour(name, lighter = 0) {
         if (name === null)
-            return `hsl(215 12% ${68 + lighter}%)`;
+            return greyColour(lighter);
+        if (this.fixed.has(name))
+            return `hsl(${this.fixed.get(name)} 78% ${62 + lighter}%)`;
         if (!this.indices.has(name))
             this.indices.set(name, this.indices.size);
         const index = this.indices.get(name);
-        const round = Math.floor(index / HUES.length) % 3;
-        return `hsl(${HUES[index % HUES.length]} ${68 - 18 * round}% ${64 + lighter}%)`;
+        const round = Math.floor(index / this.hues.length) % 3;
+        return `hsl(${this.hues[index % this.hues.length]} ${68 - 18 * round}% ${64 + lighter}%)`;
     }
 
     label(name, text = name) {

@@ -8,11 +8,14 @@ const COLUMN_TITLES = {
     count: 'Live blocks',
     peak: 'Peak malloc',
     'at-peak': 'Live at the peak',
+    'at-mapped-peak': 'At the peak with mappings',
+    'at-death': 'At the OOM kill',
+    gained: 'Just gained',
+    inferred: 'Inferred resident',
     allocations: 'Allocations',
     allocated: 'Allocated',
 };
 
-const preferences = {inBytes: false};
 const grouped = new Intl.NumberFormat('en-US', {maximumFractionDigits: 0});
 
 function countText(count) {
@@ -36,7 +39,17 @@ function roundSizeText(bytes) {
 }
 
 function sizeText(bytes) {
-    return preferences.inBytes ? exactSizeText(bytes) : roundSizeText(bytes);
+    return state.flag('bytes', report.inBytes) ? exactSizeText(bytes) : roundSizeText(bytes);
+}
+
+// As the causes give it: a slow one by the hour.
+function rateText(bytesASecond) {
+    return Math.abs(bytesASecond) < 10240 ? `${sizeText(bytesASecond * 3600)}/h`
+                                          : `${sizeText(bytesASecond)}/s`;
+}
+
+function capitalised(text) {
+    return text.charAt(0).toUpperCase() + text.slice(1);
 }
 
 function isCount(column) {
@@ -47,12 +60,18 @@ function amountText(column, amount) {
     return isCount(column) ? countText(amount) : sizeText(amount);
 }
 
+function exactAmountText(column, amount) {
+    return isCount(column) ? countText(amount) : exactSizeText(amount);
+}
+
 function signed(amount, text) {
     return amount > 0 ? `+${text}` : text;
 }
 
 function shareText(part, whole) {
-    return `${(whole ? 100 * part / whole : 0).toFixed(1)}%`;
+    const percent = whole ? 100 * part / whole : 0;
+
+    return percent > 0 && percent < 0.05 ? '<0.1%' : `${percent.toFixed(1)}%`;
 }
 
 function durationText(nanoseconds) {
@@ -64,6 +83,8 @@ function durationText(nanoseconds) {
 
 // A time into the trace, as in "1 h 2 min 3.5 s".
 function momentText(nanoseconds) {
+    if (nanoseconds > 0 && nanoseconds < 1e9)
+        return `${Number((nanoseconds / 1e9).toPrecision(2))} s`;
     const tenths = Math.round(nanoseconds / 1e8);
     const parts = [[Math.floor(tenths / 36000), 'h'], [Math.floor(tenths / 600) % 60, 'min'],
                    [tenths % 600 / 10, 's']];

@@ -1,5 +1,7 @@
 // For a JVM: the memory that HotSpot's own tracking cannot see.
 
+REMARK_PLACES.set('Not visible to NMT:', ['jvm', {}]);
+
 runtimes.set('hotspot', {
     readings: (process, {version}) => [
         ['HotSpot', version || 'of an unknown release'],
@@ -14,11 +16,12 @@ runtimes.set('hotspot', {
         const footer = {name: 'Total'};
 
         figures.forEach(column => footer[column] = sum(rows, row => row[column]));
-        const columns = [textColumn('Part', row => row.name), ...figures.map(usageColumn)];
+        const columns = [textColumn('Part', row => row.name),
+                         ...figures.map(column => usageColumn(process, column))];
         return section(
             'jvm', 'Not visible to NMT', null,
-            new Table({columns, rows, footer, sortBy: 'Resident', noun: 'parts'}).node,
-            undecided > 0 && note(`Another ${sizeText(undecided)} resident has no ` +
-                                  'known owner, so NMT may or may not count it.'));
+            new Table({key: 'jvm', columns, rows, footer, sortBy: 'Resident', noun: 'parts'}).node,
+            undecided > 0 && live(() => note(`Another ${sizeText(undecided)} resident has no ` +
+                                             'known owner, so NMT may or may not count it.')));
     },
 });

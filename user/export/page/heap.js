@@ -1,0 +1,101 @@
+// The census: a graph of what holds the heap, and the groups below the holder in focus.
+
+const HOLDER_ARROW = ' → ';
+const LOST = '(lost)';
+const LOST_HUE = 4;
+const HEAP_WEIGHTS = {bytes: 'Size', count: 'Blocks', resident: 'Resident'};
+
+function holderText(group) {
+    return group.isLost ? LOST : group.holder ?? '(holders not known)';
+}
+
+// From the variable, or whatever else starts the chain of pointers, to the type.
+function stepsOf(group) {
+    return group.steps ??= [...holderText(group).split(HOLDER_ARROW), group.type];
+}
+
+function holderPalette(names) {
+    return new Palette(names, new Map([[LOST, LOST_HUE]]));
+}
+
+function heapWeights({isDiff}) {
+    return Object.keys(HEAP_WEIGHTS).filter(name => !isDiff || name !== 'resident');
+}
+
+function heapWeight(process) {
+    return state.oneOf('heap.weight', heapWeights(process)) ?? 'bytes';
+}
+
+function holderTree({groups}, weight, typesFirst) {
+    return treeOf('heap', groups, {
+        nameAt: (group, depth) => typesFirst ? stepsOf(group).at(-1 - depth) : stepsOf(group)[depth],
+        amountOf: group => group[weight],
+        toneOf: group => stepsOf(group)[0],
+    });
+}
+
+function holderFocus({process}) {
+    return holderTree(process.census, heapWeight(process), state.flag('types-first'))
+        .zoomed('holder', process.census.groups);
+}
+
+// The changes that zoom the graph to a depth of a group's path.
+function heapZoom(group, depth, typesFirst = false) {
+    return {'types-first': typesFirst ? 1 : null, 'heap.search': null, holder: `${group.id}.${depth}`};
+}
+
+function groupMatcher(wanted) {
+    return group => mentions(group.type, wanted) || mentions(holderText(group), wanted);
+}
+
+function holderGraph(view, focus) {
+    const {process, holderPalette: palette} = view;
+    const wanted = searchedFor('heap.search');
+    const weight = heapWeight(process);
+    const total = (groups, name) => heapFigure(process, name, sum(groups, group => group[name]), exactSizeText);
+    const graph = new Icicle({
+        key: 'holder', focus, palette,
+        isMarked: node => wanted && mentions(node.name, wanted),
+        isEstimate: () => weight === 'resident' && process.isResidentEstimated,
+        figures: node => [...heapWeights(process).map(name => [HEAP_WEIGHTS[name], total(node.items, name)]),
+                          ['Share', shareText(node.width, node.path()[0].width)]],
+    });
+
+    return graph.draw('Holders', `${HEAP_WEIGHTS[weight]}: `, element('b', total(focus.items, weight)),
+                      wanted && ['. Matching groups: ',
+                                 element('mark', total(focus.items.filter(groupMatcher(wanted)), weight))]);
+}
+
+function heapReadings(process) {
+    const {census} = process;
+    const amount = (bytes, count) => [heapFigure(process, 'bytes', bytes), ' in ',
+                                      heapFigure(process, 'count', count), count === 1 ? ' block' : ' blocks'];
+
+    return readingList([
+        ['Live', amount(census.bytes, census.count)],
+        ['Lost', census.knowsLost ? amount(census.lostBytes, census.lostCount) : notMeasured()],
+        !process.isDiff && !hasHolderHistory(process) && ['Growth', notMeasured()],
+    ]);
+}
+
+function heapSection(view) {
+    const {process} = view;
+    const weights = heapWeights(process).map(name => [name, HEAP_WEIGHTS[name]]);
+
+    if (!process.census) {
+        return !process.isDiff && section('heap', 'Heap', null, note(
+            'Types, holders and lost blocks: not measured. --heap adds a census, and explain takes one.'));
+    }
+    return section('heap', process.isDiff ? 'Changes in the heap' : 'Heap', [
+        searchBox('Search types and holders', 'heap.search'),
+        choice('Weigh by', 'heap.weight', weights, () => heapWeight(process)),
+        checkbox('Types first', 'types-first'),
+    ], live(() => heapReadings(process)), live(() => {
+        const focus = holderFocus(view);
+
+        return [live(() => holderGraph(view, focus)), live(() => groupTable(view, focus.items))];
+    }), note('Sizes are measured, as the allocator rounded them. Types and holders are inferred from ' +
+             'what the blocks contain.',
+             live(() => (view.category() !== undefined || view.moment()) &&
+                        ' A census is of the end, and of every category.')));
+}
