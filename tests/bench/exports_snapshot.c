@@ -1,7 +1,8 @@
 /*
- * Usage: exports-snapshot FILE SITES
+ * Usage: exports-snapshot FILE SITES [GROUPS]
  * Saves what a large C++ service might leave: distinct stacks of 16 to 64 frames with long names,
- * and a recording of an hour, with a timed event for every tenth site.
+ * and a recording of an hour, with a timed event for every tenth site. With GROUPS, it has ten
+ * censuses of that many groups too.
  */
 #include <stdio.h>
 
@@ -12,6 +13,7 @@
 #define CATEGORIES 30
 #define FRAMES 50000
 #define INTERVALS 3600
+#define CENSUSES 10
 #define CODE_START 0x550000000000
 
 static const char *kept(const struct nmt_process_info *process, char *text)
@@ -105,6 +107,49 @@ static void add_timeline(struct nmt_process_info *process)
     }
 }
 
+/* Ten to a type and a hundred to a variable, each from one site. One in fifty is lost. */
+static void add_group(struct nmt_process_info *process, GRand *random)
+{
+    struct nmt_census_info *census = &process->census;
+    guint index = census->groups->len;
+    struct nmt_census_group *group = nmt_schema_append(&nmt_census_group_schema, census->groups);
+    struct nmt_group_site site = {.site_ref = 1 + index % process->sites->len};
+
+    group->is_lost = index % 50 == 0;
+    group->type = kept(process, g_strdup_printf("service::storage::Row%u", index / 10));
+    group->holder =
+        group->is_lost
+            ? NULL
+            : kept(process, g_strdup_printf("tables%u" NMT_HOLDER_ARROW
+                                            "hash node.second" NMT_HOLDER_ARROW "Table%u.column%u",
+                                            index / 100, index / 10, index % 10));
+    group->count = 4;
+    group->bytes = group->resident = site.bytes = site.estimate =
+        g_rand_int_range(random, 1024, 65536);
+    g_array_append_val(group->sites, site);
+    for (uint64_t i = 1; i <= CENSUSES; i++)
+        g_array_append_vals(group->history, &(struct nmt_past_size){group->resident * i / CENSUSES},
+                            1);
+    census->bytes += group->bytes;
+    census->count += group->count;
+    census->lost_bytes += group->is_lost ? group->bytes : 0;
+    census->lost_count += group->is_lost ? group->count : 0;
+}
+
+static void add_census(struct nmt_process_info *process, GRand *random, uint64_t groups)
+{
+    struct nmt_census_info *census = &process->census;
+
+    census->is_taken = census->has_holders = census->knows_lost = true;
+    while (groups--)
+        add_group(process, random);
+    for (uint64_t i = 1; i <= CENSUSES; i++)
+        g_array_append_vals(census->moments,
+                            &(struct nmt_census_moment){i * INTERVALS / CENSUSES * NMT_SECOND, true,
+                                                        census->bytes * i / CENSUSES},
+                            1);
+}
+
 int main(int argc, char **argv)
 {
     struct nmt_snapshot *snapshot = nmt_snapshot_new();
@@ -112,9 +157,12 @@ int main(int argc, char **argv)
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     g_autoptr(GError) error = NULL;
     guint64 sites;
+    guint64 groups = 0;
 
-    if (argc != 3 || !g_ascii_string_to_unsigned(argv[2], 10, 1, 5000000, &sites, NULL)) {
-        fputs("Usage: exports-snapshot FILE SITES\n", stderr);
+    if (argc < 3 || argc > 4 ||
+        !g_ascii_string_to_unsigned(argv[2], 10, 1, 5000000, &sites, NULL) ||
+        (argc == 4 && !g_ascii_string_to_unsigned(argv[3], 10, 1, 5000000, &groups, NULL))) {
+        fputs("Usage: exports-snapshot FILE SITES [GROUPS]\n", stderr);
         return 2;
     }
     snapshot->host = snapshot->kernel = process->comm = process->cmdline = "service";
@@ -132,6 +180,8 @@ int main(int argc, char **argv)
     while (sites--)
         add_site(process, random);
     add_timeline(process);
+    if (groups)
+        add_census(process, random, groups);
     if (!nmt_snapshot_save(snapshot, argv[1], &error))
         fprintf(stderr, "%s\n", error->message);
     nmt_snapshot_free(snapshot);

@@ -1,4 +1,4 @@
-"""Usage: page.py, as root. How long the report page takes to write, to open and to answer."""
+"""Usage: page.py. How long the report page takes to write, to open and to answer."""
 
 import os
 import subprocess
@@ -6,15 +6,17 @@ import sys
 import time
 from pathlib import Path
 
-from rig import NMTRACE, ROOT, SCRATCH, WORKLOADS, show
+from rig import BUILD, NMTRACE, ROOT, SCRATCH, show
 
 sys.path.append(str(ROOT / "tests/live"))
 from browser import Browser  # type: ignore[import]
 
-ROUNDS = 5
+ROUNDS = 7
+SITES = GROUPS = 50000
 # Runs an action in the page, and answers with the milliseconds until it has been drawn.
 TIMED = """const [selector, value, done] = arguments, start = performance.now();
     const control = document.querySelector(selector);
+    control.focus();
     if (value) {
         control.value = value;
         control.dispatchEvent(new Event(control.type === 'search' ? 'input' : 'change'));
@@ -25,17 +27,19 @@ TIMED = """const [selector, value, done] = arguments, start = performance.now();
 ACTIONS = {
     "sort the sites": ("#sites th:nth-child(5) button", None),
     "sort the sites by stack": ("#sites th button", None),
-    "filter the sites": ("#sites input", "go_r"),
-    "search the flame graph": ("#flame input", "go_r"),
+    "search the flame graph and the sites": ("#sites input", "Table12"),
     "invert the flame graph": ("#flame input[name=Inverted]", None),
     "change its weight": ("#flame select[name='Weigh by']", "count"),
+    "search the heap": ("#heap input", "Row12"),
+    "put its types first": ("#heap input[name='Types first']", None),
+    "chart its holders": ("#timeline select[name=Show]", "holders"),
+    "follow a cause to its stack": (".cause a", None),
 }
 
 
-def export(sites: int) -> Path:
+def export() -> Path:
     snapshot, page = SCRATCH / "page.nmt", SCRATCH / "page.html"
-    trace = f"run --ring-size 512M -o {snapshot} -- {WORKLOADS}/stacks paths {sites} 17"
-    subprocess.run([str(NMTRACE), *trace.split()], input=b"", capture_output=True, check=True)
+    subprocess.run([BUILD / "exports-snapshot", snapshot, str(SITES), str(GROUPS)], check=True)
     seconds, mebibytes = [], []
     for _ in range(ROUNDS):
         start = time.perf_counter()
@@ -46,9 +50,9 @@ def export(sites: int) -> Path:
         assert status == 0
         seconds.append(time.perf_counter() - start)
         mebibytes.append(usage.ru_maxrss / 1024)
-    show(f"{sites:,} sites: write the page", seconds, " s", at_most=5)
-    show(f"{sites:,} sites: memory to write it", mebibytes, " MiB", at_most=500)
-    show(f"{sites:,} sites: its size", [page.stat().st_size / 2**20], " MiB")
+    show("write the page", seconds, " s", at_most=5)
+    show("memory to write it", mebibytes, " MiB", at_most=500)
+    show("its size", [page.stat().st_size / 2**20], " MiB")
     return page
 
 
@@ -57,19 +61,22 @@ def browse(page: Path) -> None:
     times: dict[str, list[float]] = {name: [] for name in ("open it", *ACTIONS)}
     try:
         for _ in range(ROUNDS):
+            browser.driver.get("about:blank")
             start = time.perf_counter()
             browser.open(page)
             times["open it"].append(1000 * (time.perf_counter() - start))
             for name, action in ACTIONS.items():
                 times[name].append(browser.driver.execute_async_script(TIMED, *action))
+        assert not browser.complaints()
     finally:
         browser.driver.quit()
     for name, milliseconds in times.items():
-        show(f"50,000 sites: {name}", milliseconds, " ms")
+        show(name, milliseconds, " ms", at_most=1000 if name == "open it" else None)
 
 
 if __name__ == "__main__":
+    subprocess.run(["make", "-s", "-C", ROOT, "all", "build/exports-snapshot"], check=True)
     SCRATCH.mkdir(exist_ok=True)
+    print(f"{SITES:,} sites and {GROUPS:,} heap groups\n")
     print("| Figure | Median | Quartiles | Target |\n|---|---|---|---|")
-    export(100000)
-    browse(export(50000))
+    browse(export())
