@@ -11,8 +11,9 @@
 
 struct nmt_types {
     struct nmt_image *image;
-    GHashTable *variables;    /* Dwarf_Die, by address */
-    GHashTable *named;        /* the same, by qualified name */
+    GHashTable *variables; /* Dwarf_Die, by address */
+    GHashTable *named;     /* the same, by qualified name */
+    GHashTable *declared;  /* qualified names, by their entry in the unit that is being indexed */
     GHashTable *by_signature; /* the same, for type units: a package has each in only one unit */
 };
 
@@ -74,6 +75,28 @@ static void index_variable(const struct nmt_types *types, Dwarf_Die *variable)
                             g_memdup2(&type, sizeof(type)));
 }
 
+static void index_name(const struct nmt_types *types, const char *name, const Dwarf_Die *record)
+{
+    if (name && !g_hash_table_contains(types->named, name))
+        g_hash_table_insert(types->named, g_strdup(name), g_memdup2(record, sizeof(*record)));
+}
+
+/* gcc may define a record outside its namespace, and refer to a declaration that is inside. */
+static void index_record(const struct nmt_types *types, Dwarf_Die *record, const char *name)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Die declaration;
+
+    if (dwarf_hasattr(record, DW_AT_declaration)) {
+        if (g_hash_table_size(types->declared) < MAX_ENTRIES)
+            g_hash_table_insert(types->declared, record->addr, g_strdup(name));
+        return;
+    }
+    index_name(types, name, record);
+    if (dwarf_formref_die(dwarf_attr(record, DW_AT_specification, &attribute), &declaration))
+        index_name(types, g_hash_table_lookup(types->declared, declaration.addr), record);
+}
+
 static void index_scope(const struct nmt_types *types, Dwarf_Die *scope, GString *name, int depth)
 {
     size_t length = name->len;
@@ -93,10 +116,8 @@ static void index_scope(const struct nmt_types *types, Dwarf_Die *scope, GString
         if ((!own && tag != DW_TAG_namespace) || (own && length + strlen(own) > MAX_NAME_BYTES))
             continue;
         g_string_append(name, own ? own : "(anonymous namespace)");
-        if (is_record(tag) && !dwarf_hasattr(&child, DW_AT_declaration) &&
-            !g_hash_table_contains(types->named, name->str))
-            g_hash_table_insert(types->named, g_strdup(name->str),
-                                g_memdup2(&child, sizeof(child)));
+        if (is_record(tag))
+            index_record(types, &child, name->str);
         /* Most of a C++ program's DWARF is the standard library's, which is reached through
          * members. */
         if (!g_str_equal(name->str, "std"))
@@ -157,10 +178,13 @@ struct nmt_types *nmt_types_new(struct nmt_image *image)
     if (types) {
         *types = (struct nmt_types){image, g_hash_table_new_full(NULL, NULL, NULL, g_free),
                                     g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+                                    g_hash_table_new_full(NULL, NULL, NULL, g_free),
                                     g_hash_table_new_full(NULL, NULL, NULL, g_free)};
         list_all_units(types, dwarf, roots);
-        for (guint i = 0; i < roots->len; i++)
+        for (guint i = 0; i < roots->len; i++) {
             index_scope(types, &g_array_index(roots, Dwarf_Die, i), g_string_truncate(name, 0), 0);
+            g_hash_table_remove_all(types->declared);
+        }
     }
     nmt_image_unlock_dwarf(image);
     return types;
@@ -172,6 +196,7 @@ void nmt_types_free(struct nmt_types *types)
         return;
     g_hash_table_unref(types->variables);
     g_hash_table_unref(types->named);
+    g_hash_table_unref(types->declared);
     g_hash_table_unref(types->by_signature);
     g_free(types);
 }
@@ -209,11 +234,43 @@ static bool peel(const struct nmt_types *types, Dwarf_Die *type)
     return true;
 }
 
+/* 0 for an open array. */
+static uint64_t element_count(Dwarf_Die *array)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Die range;
+    uint64_t count = 1;
+
+    for (int ended = dwarf_child(array, &range); !ended; ended = dwarf_siblingof(&range, &range)) {
+        Dwarf_Word length = 0;
+        Dwarf_Word first = 0;
+
+        dwarf_formudata(dwarf_attr(&range, DW_AT_lower_bound, &attribute), &first);
+        if (dwarf_formudata(dwarf_attr(&range, DW_AT_upper_bound, &attribute), &length) == 0)
+            length += 1 - first;
+        else
+            dwarf_formudata(dwarf_attr(&range, DW_AT_count, &attribute), &length);
+        count *= length;
+    }
+    return count;
+}
+
+/* libdw cannot follow an array to an element that is in a type unit. */
 static uint64_t size_of(const struct nmt_types *types, Dwarf_Die type)
 {
+    uint64_t count = 1;
     Dwarf_Word size;
 
-    return peel(types, &type) && dwarf_aggregate_size(&type, &size) == 0 ? size : 0;
+    for (int depth = 0; depth < MAX_DEPTH && peel(types, &type); depth++) {
+        if (dwarf_aggregate_size(&type, &size) == 0)
+            return count * size;
+        if (dwarf_tag(&type) != DW_TAG_array_type)
+            break;
+        count *= element_count(&type);
+        if (!type_of(types, &type, &type))
+            break;
+    }
+    return 0;
 }
 
 static bool offset_of(Dwarf_Die *member, uint64_t *offset)

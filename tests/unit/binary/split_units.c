@@ -145,6 +145,37 @@ static void every_build_has_the_oracles_lines_and_its_types(void)
     }
 }
 
+static void a_type_unit_serves_all_the_units_that_share_it(void)
+{
+    static const char *const compilers[] = {"g++ -gdwarf-4", "clang++ -gdwarf-5"};
+
+    scratch_file("unit.cpp", "namespace shop { struct Bin { long count; Bin *next; }; }\n"
+                             "typedef shop::Bin Alias; Alias NAME[3][2];\n");
+    FOR_EACH (compiler, compilers) {
+        in_scratch("cc='%s -g -fPIC -gsplit-dwarf -fdebug-types-section'; for name in a b; do"
+                   " cp unit.cpp $name.cpp; $cc -DNAME=$name -c $name.cpp; done;"
+                   "gcc -shared a.o b.o -o shop;" PACK,
+                   *compiler);
+        struct nmt_image *image = open_image(scratch_path("shop"));
+        struct nmt_types *types = nmt_types_new(image);
+        const struct nmt_type found[] = {nmt_types_of_variable(types, variable_address(image, "a")),
+                                         nmt_types_of_variable(types, variable_address(image, "b")),
+                                         nmt_types_named(types, "shop::Bin")};
+
+        for (size_t i = 0; i < G_N_ELEMENTS(found); i++) {
+            struct nmt_type_facts facts = nmt_types_describe(types, found[i]);
+            g_autoptr(GString) members = g_string_new(NULL);
+
+            nmt_types_follow(types, found[i], facts.size - 8, members);
+            assert_int_equal(facts.size, i < 2 ? 96 : 16);
+            assert_string_equal(members->str, i < 2 ? "[].next" : ".next");
+            g_free(facts.name);
+        }
+        nmt_types_free(types);
+        nmt_image_unref(image);
+    }
+}
+
 static void a_skeleton_with_its_inlined_calls_needs_no_other_file_for_lines(void)
 {
     const char *program = build_shop(".", "clang -O2 -gsplit-dwarf -fsplit-dwarf-inlining");
@@ -249,6 +280,7 @@ static void corrupt_split_files_are_read_safely(void)
 int main(void)
 {
     return RUN_TESTS(every_build_has_the_oracles_lines_and_its_types,
+                     a_type_unit_serves_all_the_units_that_share_it,
 
                      a_skeleton_with_its_inlined_calls_needs_no_other_file_for_lines,
                      the_cost_of_types_counts_the_split_files, corrupt_split_files_are_read_safely);
