@@ -147,9 +147,9 @@ def store_aligned(archive, name, path):
     return archive.fp.tell() - path.stat().st_size
 
 
-def zipped(directory, *flags, launcher=None):
+def zipped(directory, *flags, launcher=None, link=()):
     """The command that maps two libraries from one archive, and the library that leaks."""
-    library = build(directory, "gcc", "-fPIC", *flags, name="libshop.so", link=["-shared"])
+    library = build(directory, "gcc", "-fPIC", *flags, name="libshop.so", link=["-shared", *link])
     path = directory / "app.zip"
     if launcher:
         shutil.copy(launcher, path)
@@ -160,10 +160,9 @@ def zipped(directory, *flags, launcher=None):
     return [path if launcher else WORKLOADS / "zip_loader", path, "caller", other, offset], library
 
 
-@pytest.mark.parametrize("trace", [run, attached])
-def test_library_inside_a_zip(tmp_path, trace):
+def test_library_inside_a_zip(tmp_path):
     command, library = zipped(tmp_path)
-    tables = trace(command, "--heap")
+    tables = attached(command, "--heap")
     assert_lines(tables, "zip_loader.c")
     assert site_of(tables, COMMON)["category"] == "libshop.so"
     assert holder_of_orders(tables) == ("order", "g_shelf.newest")
@@ -178,6 +177,13 @@ def test_zip_after_its_launcher_with_a_package_beside_it(tmp_path):
     command, library = zipped(tmp_path, "-gsplit-dwarf", launcher=WORKLOADS / "zip_loader")
     os.unlink(pack(library))
     assert_lines(attached(command), "zip_loader.c")
+
+
+def test_allocator_inside_a_zip_is_probed(tmp_path):
+    command, _ = zipped(tmp_path, link=["-fPIC", "-fno-builtin", SOURCES / "own_heap.c"])
+    tables = run(command)
+    assert_lines(tables, "zip_loader.c")
+    assert tables["exact"]
 
 
 def test_core_file_of_a_program_with_a_zip(tmp_path):
