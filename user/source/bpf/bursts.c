@@ -14,6 +14,8 @@
 #define NICENESS (-15)
 /* For the stacks that must be copied, and for caches that a burst leaves cold. */
 #define COST_MARGIN 1.3
+/* A single step leaves a virtual machine, and costs a program far more than it costs a loop. */
+#define STEP_MARGIN 2.0
 #define UNCALIBRATED ((struct nmt_trap_cost){2000, 15000})
 /* A mapping call has two traps, and its stack is seldom known. */
 #define TRAPS_FOR_MAPPING 4
@@ -135,8 +137,8 @@ static void settle(struct runner *runner)
 {
     const volatile struct nmt_burst_state *state = runner->state;
     struct nmt_trap_cost each = runner->trap_cost;
-    double heap = COST_MARGIN * ((double)state->emulated_traps * each.emulated +
-                                 (double)state->stepped_traps * each.stepped) +
+    double heap = COST_MARGIN * (double)state->emulated_traps * each.emulated +
+                  STEP_MARGIN * (double)state->stepped_traps * each.stepped +
                   (double)state->walking_time;
     double mappings = (double)state->mapping_calls * TRAPS_FOR_MAPPING * each.emulated;
     double cost = heap - runner->heap_cost + mappings - runner->mapping_cost;
