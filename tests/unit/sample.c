@@ -19,12 +19,12 @@ static void add_code(struct nmt_process_info *process, const char *name)
         {OWN("/lib/libsqlite3.so.0"), OWN("libsqlite3.so.0"), OWN("c0ffee"), 0x7fac3e400000},
         {"/bin/server", "server", NULL, 0x550000000000}};
     const struct nmt_frame_info frames[] = {
-        {0x7fac3e443ce2, OWN("sqlite3Malloc"), NULL, 0x42, 1, 0, false, false},
-        {0x550000001100, "spawn", OWN("pool.c"), 0, 2, 7, true, false},
-        {0x550000001200, "cache_put", NULL, 0x10, 2, 0, false, false},
-        {0x550000001300, NULL, NULL, 0, 2, 0, false, false},
-        {0x1400, NULL, NULL, 0, 0, 0, false, false},
-        {0x550000001100, "main", "main.c", 0x20, 2, 30, false, false}};
+        {0x7fac3e443ce2, OWN("sqlite3Malloc"), NULL, 0x42, 1, 0, false, false, 0},
+        {0x550000001100, "spawn", OWN("pool.c"), 0, 2, 7, true, false, 0},
+        {0x550000001200, "cache_put", NULL, 0x10, 2, 0, false, false, 0},
+        {0x550000001300, NULL, NULL, 0, 2, 0, false, false, 0},
+        {0x1400, NULL, NULL, 0, 0, 0, false, false, 0},
+        {0x550000001100, "main", "main.c", 0x20, 2, 30, false, false, 0}};
 
     g_array_append_vals(process->modules, modules, G_N_ELEMENTS(modules));
     g_array_append_vals(process->frames, frames, G_N_ELEMENTS(frames));

@@ -104,16 +104,29 @@ struct nmt_elf_file *nmt_debug_file_find(const struct nmt_elf_file *binary,
     return file;
 }
 
+/* .gnu_debugaltlink has a path, and then a build id. NULL if it is damaged. */
+static char *build_id_in_link(const char *link, size_t size)
+{
+    size_t path_size = strnlen(link, MIN(size, PATH_MAX)) + 1;
+
+    return path_size < MIN(size, PATH_MAX)
+               ? nmt_build_id_text(link + path_size, (ssize_t)(size - path_size))
+               : NULL;
+}
+
+char *nmt_debug_file_shared_id(const struct nmt_elf_file *file)
+{
+    const Elf_Data *link = elf_rawdata(nmt_elf_file_section(file, ".gnu_debugaltlink"), NULL);
+
+    return link && link->d_buf ? build_id_in_link(link->d_buf, link->d_size) : NULL;
+}
+
 struct nmt_elf_file *nmt_debug_file_find_shared(GBytes *link, const struct nmt_debug_search *search,
                                                 GError **error)
 {
     gsize size;
     const char *path = g_bytes_get_data(link, &size);
-    size_t path_size = strnlen(path, MIN(size, PATH_MAX)) + 1;
-    g_autofree char *build_id =
-        path_size < MIN(size, PATH_MAX)
-            ? nmt_build_id_text(path + path_size, (ssize_t)(size - path_size))
-            : NULL;
+    g_autofree char *build_id = build_id_in_link(path, size);
     if (!build_id) {
         nmt_fail(error, EINVAL, "section .gnu_debugaltlink is damaged");
         return NULL;

@@ -11,6 +11,9 @@
 struct nmt_elf_file *nmt_debug_file_find(const struct nmt_elf_file *binary,
                                          struct nmt_debug_search *search, GError **error);
 
+/* The build id of the shared file that dwz left for this one, as a new string; or NULL. */
+char *nmt_debug_file_shared_id(const struct nmt_elf_file *file);
+
 /* The shared file that dwz left, given the contents of .gnu_debugaltlink. */
 struct nmt_elf_file *nmt_debug_file_find_shared(GBytes *link, const struct nmt_debug_search *search,
                                                 GError **error);

@@ -39,6 +39,8 @@ void nmt_debug_search_free(struct nmt_debug_search *search)
     g_free(search->build_id);
     g_strfreev(search->directories);
     g_free(search->debug_file.path);
+    g_free(search->found_separate);
+    g_free(search->found_shared);
     g_free(search);
 }
 
@@ -128,6 +130,8 @@ GArray *nmt_debug_search_separate(const struct nmt_debug_search *search, const c
     GArray *places = new_places();
 
     add_by_build_id(places, directories, search->build_id, "debug");
+    if (search->found_separate)
+        add(places, g_strdup(search->found_separate), true);
     if (!link)
         return places;
 
@@ -150,6 +154,8 @@ GArray *nmt_debug_search_shared(const struct nmt_debug_search *search, const cha
         g_path_get_dirname(search->debug_file.path ? search->debug_file.path : search->path);
     GArray *places = new_places();
 
+    if (search->found_shared)
+        add(places, g_strdup(search->found_shared), true);
     add_by_build_id(places, directories, build_id, "debug");
     add(places, *path == '/' ? g_strdup(path) : g_build_filename(directory, path, NULL), false);
     add_endings(places, directories, path);

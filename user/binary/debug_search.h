@@ -13,6 +13,13 @@ struct nmt_debug_place {
     bool is_on_host; /* in the tracer's root, and not in the target's */
 };
 
+/* Finds files by build id, in places of its own. */
+struct nmt_debug_finder {
+    /* A new path on the host. Or NULL, with an error only if a file had to be refused. */
+    char *(*find)(void *data, const char *build_id, const char *binary_path, GError **error);
+    void *data;
+};
+
 struct nmt_debug_search {
     int root;                          /* its own descriptor of the target's, or -1 */
     bool has_root;                     /* false if the target's is the tracer's */
@@ -20,6 +27,8 @@ struct nmt_debug_search {
     char *build_id;                    /* or NULL */
     GStrv directories;                 /* the user's, on the host */
     struct nmt_debug_place debug_file; /* once one has been found */
+    char *found_separate;              /* these two: what a finder gave, or NULL */
+    char *found_shared;
 };
 
 /* Copies all. `root` may be -1, and `build_id` and `directories` NULL. */

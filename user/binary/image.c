@@ -104,15 +104,21 @@ static char *search_path(const struct nmt_elf_file *file, const char *path)
 }
 
 static void find_debug_info(struct nmt_image *image, const char *path, int root,
-                            const char *const *directories)
+                            const struct nmt_image_options *options)
 {
     struct nmt_image_parts *parts = image->parts;
     g_autofree char *searched = search_path(image->file, path);
     struct nmt_debug_search *search =
-        nmt_debug_search_new(searched, image->file->build_id, root, directories);
+        nmt_debug_search_new(searched, image->file->build_id, root, options->debug_directories);
+    struct nmt_debug_finder finder = options->finder;
     g_autoptr(GError) refusal = NULL;
 
-    parts->debug_file = nmt_debug_file_find(image->file, search, &refusal);
+    if (finder.find && search->build_id && !nmt_elf_file_section(image->file, ".debug_info"))
+        search->found_separate = finder.find(finder.data, search->build_id, searched, &refusal);
+    parts->debug_file = nmt_debug_file_find(image->file, search, refusal ? NULL : &refusal);
+
+    g_autofree char *shared = finder.find ? nmt_debug_file_shared_id(dwarf_file(image)) : NULL;
+    search->found_shared = shared ? finder.find(finder.data, shared, "", NULL) : NULL;
     parts->debug_info = nmt_debug_info_new(dwarf_file(image), image->path, search);
     if (!nmt_debug_info_bytes(parts->debug_info))
         nmt_debug_info_note(parts->debug_info, refusal);
@@ -139,7 +145,7 @@ struct nmt_image *nmt_image_open_with(int fd, const char *path, int root,
     image->parts = g_new0(struct nmt_image_parts, 1);
     image->parts->references = 1;
     g_rec_mutex_init(&image->parts->lock);
-    find_debug_info(image, path, root, options->debug_directories);
+    find_debug_info(image, path, root, options);
     image->parts->eh_frame = open_eh_frame(file);
     read_symbols(image);
     image->is_whole = nmt_elf_file_is_whole(file);

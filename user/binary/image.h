@@ -9,6 +9,7 @@
 #include "arch/decoder.h"
 #include "base/vmas.h"
 #include "binary/cfi.h"
+#include "binary/debug_search.h"
 #include "binary/elf_file.h"
 #include "binary/lines.h"
 #include "binary/symbols.h"
@@ -46,6 +47,7 @@ struct nmt_image *nmt_image_open(int fd, const char *path, int root, GError **er
 struct nmt_image_options {
     const char *const *debug_directories; /* NULL-terminated: also looked in, on the host */
     const struct nmt_zip_member *member;  /* if `fd` and `path` are the archive's */
+    struct nmt_debug_finder finder;       /* used only while the image is being opened */
 };
 
 /* The same. Any of the options may be NULL, and all are copied. */

@@ -66,6 +66,7 @@ static uint32_t group_of(const struct grouping *grouping, const struct nmt_path 
         group->holder =
             root->name ? g_string_chunk_insert_const(grouping->strings, holder->str) : NULL;
         group->is_lost = root->is_lost;
+        group->root_span = root->span;
         if (root->name && root->is_variable && g_str_has_prefix(holder->str, root->name))
             group->root_length = (uint32_t)strlen(root->name);
         index = GUINT_TO_POINTER(groups->len - 1);

@@ -166,6 +166,9 @@ static void find_root(const struct search *search, guint index, struct cursor *l
         last->path = module ? nmt_paths_global(search->paths, module, symbol, pointer->address)
                             : nmt_paths_root(search->paths, root->name);
     }
+    if (module && !symbol)
+        nmt_paths_widen(search->paths, last->path,
+                        pointer->address + sizeof(uint64_t) - last->start);
     last->pointer = pointer;
 }
 

@@ -17,6 +17,7 @@ struct nmt_path {
     bool is_single;   /* the value of such a variable */
     bool is_flat;     /* an object below any other root */
     uint8_t link;     /* the kind of container that the block is part of, or NMT_LINK_START */
+    uint64_t span;    /* of a global that has no symbol: to the end of its last pointer */
 
     /* From DWARF: what lies in the block, from `offset` on, every `stride` bytes if that is not 0.
      */

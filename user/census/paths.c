@@ -139,6 +139,13 @@ uint32_t nmt_paths_global(struct nmt_paths *paths, struct nmt_census_module *mod
     return intern(paths, root);
 }
 
+void nmt_paths_widen(struct nmt_paths *paths, uint32_t root, uint64_t span)
+{
+    struct nmt_path *path = paths->all->pdata[root - 1];
+
+    path->span = MAX(path->span, span);
+}
+
 static uint32_t ancestor_at(const struct nmt_paths *paths, uint32_t path, uint32_t depth)
 {
     while (nmt_paths_get(paths, path)->depth > depth)

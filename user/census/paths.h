@@ -24,6 +24,8 @@ uint32_t nmt_paths_variable(struct nmt_paths *paths, const char *name);
 /* The root for a variable, or for a place in a module if `symbol` is NULL. */
 uint32_t nmt_paths_global(struct nmt_paths *paths, struct nmt_census_module *module,
                           const struct nmt_symbol *symbol, uint64_t address);
+/* Notes that such a place reaches at least this many bytes on. */
+void nmt_paths_widen(struct nmt_paths *paths, uint32_t root, uint64_t span);
 
 /* Where a pointer in a block at `from` leads; and one that lies `offset` bytes into a root. */
 uint32_t nmt_paths_follow(struct nmt_paths *paths, uint32_t from, struct nmt_pointer pointer);

@@ -11,7 +11,7 @@ static const struct nmt_syntax syntax = {
     "FILE",
     "Hold a snapshot or a recording to limits, for CI. The exit status is 0 within them, 3 past "
     "one, and 1 if the file cannot tell. It needs no root.",
-    1, NMT_OPTIONS_CHECK, .usage_status = NMT_EXIT_USAGE};
+    1, NMT_OPTIONS_CHECK | NMT_OPTIONS_NAMING, .usage_status = NMT_EXIT_USAGE};
 
 static const char *find_mistake(const struct nmt_settings *settings)
 {

@@ -92,6 +92,16 @@ bool nmt_deliver_spares(const struct nmt_settings *settings, const char *path)
     return false;
 }
 
+static void say_of_naming(const char *text, bool is_warning)
+{
+    nmt_say("%s%s", is_warning ? "warning: " : "", text);
+}
+
+void nmt_deliver_name(const struct nmt_settings *settings, struct nmt_snapshot *snapshot)
+{
+    nmt_afterwards_name(snapshot, &settings->debug, say_of_naming);
+}
+
 struct nmtrace_snapshot *nmt_deliver_load(const struct nmt_settings *settings, const char *path)
 {
     struct nmtrace_error error;
@@ -100,5 +110,7 @@ struct nmtrace_snapshot *nmt_deliver_load(const struct nmt_settings *settings, c
     if (nmt_deliver_spares(settings, path) &&
         nmtrace_snapshot_load_at(path, settings->moment, &snapshot, &error) != 0)
         nmt_say("%s", error.message);
+    if (snapshot)
+        nmt_deliver_name(settings, snapshot->frozen);
     return snapshot;
 }

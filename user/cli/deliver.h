@@ -14,3 +14,6 @@ struct nmtrace_snapshot *nmt_deliver_load(const struct nmt_settings *settings, c
 
 /* Whether no output would overwrite this input. If one would, it says so. */
 bool nmt_deliver_spares(const struct nmt_settings *settings, const char *path);
+
+/* From --debug-dir and --debuginfod, as nmt_deliver_load does. The snapshot must not be shared. */
+void nmt_deliver_name(const struct nmt_settings *settings, struct nmt_snapshot *snapshot);

@@ -5,7 +5,7 @@
 
 static const struct nmt_syntax syntax = {
     "OLD NEW", "Show the signed changes between two snapshots or recordings.", 2,
-    NMT_OPTIONS_REPORT, .usage_status = NMT_EXIT_USAGE};
+    NMT_OPTIONS_REPORT | NMT_OPTIONS_NAMING, .usage_status = NMT_EXIT_USAGE};
 
 static void say_warnings(const struct nmt_diff *diff)
 {
@@ -36,5 +36,6 @@ int nmt_command_diff(int argc, char **argv)
     nmtrace_diff_free(diff);
     nmtrace_snapshot_free(new);
     nmtrace_snapshot_free(old);
+    nmt_settings_clear(&settings);
     return done ? 0 : NMT_EXIT_FAILED;
 }

@@ -22,7 +22,8 @@ static const struct nmt_syntax syntax = {
         "watches for 10 s at level sampled, within 5% of a core. FILE is a snapshot, a recording "
         "or a core file. Without root it gives the census of your own process.",
     .operand_count = NMT_OPERANDS_ANY,
-    .groups = NMT_OPTIONS_EXPLAIN | NMT_OPTIONS_TARGET | NMT_OPTIONS_TRACE | NMT_OPTIONS_FILTER,
+    .groups = NMT_OPTIONS_EXPLAIN | NMT_OPTIONS_TARGET | NMT_OPTIONS_TRACE | NMT_OPTIONS_FILTER |
+              NMT_OPTIONS_NAMING,
     .usage_status = NMT_EXIT_USAGE,
     .level = "sampled",
     .duration = 10 * NMT_SECOND,
@@ -64,6 +65,8 @@ static bool explain_file(struct nmt_settings *settings, const char *path)
         nmt_spare_others();
         struct nmt_snapshot *snapshot = nmt_inspect_core(path, &settings->trace, &error);
 
+        if (snapshot && settings->debug.urls)
+            nmt_deliver_name(settings, snapshot);
         return deliver(settings, snapshot, error);
     }
     struct nmtrace_snapshot *loaded = nmt_deliver_load(settings, path);
@@ -153,6 +156,10 @@ int nmt_command_explain(int argc, char **argv)
     settings.trace.follow = true;
     struct nmt_subject_operands subject =
         nmt_subject_parse(&settings, "snapshot, recording or core file");
+    if (settings.debug.urls && !subject.file) {
+        nmt_say("--debuginfod is for files; save one with -o, and then explain that");
+        exit(NMT_EXIT_USAGE);
+    }
     bool done = !nmt_settings_prepare(&settings, &error) ? nmt_say_error(error, false)
                 : subject.file                           ? explain_file(&settings, subject.file)
                                                          : explain_processes(&settings, &subject);

@@ -15,7 +15,8 @@ enum nmt_option_group {
     NMT_OPTIONS_REPLAY = 1 << 7,
     NMT_OPTIONS_CENSUS = 1 << 8,
     NMT_OPTIONS_EXPLAIN = 1 << 9,
-    NMT_OPTIONS_CHECK = 1 << 10
+    NMT_OPTIONS_CHECK = 1 << 10,
+    NMT_OPTIONS_NAMING = 1 << 11 /* of a file that was stored earlier */
 };
 
 enum nmt_key {
@@ -64,6 +65,9 @@ enum nmt_key {
     KEY_MAX_GROWTH,
     KEY_AGAINST,
     KEY_IGNORE,
+    KEY_DEBUG_DIR,
+    KEY_DEBUGINFOD,
+    KEY_DEBUGINFOD_TIMEOUT,
     KEY_TOP
 };
 

@@ -4,7 +4,8 @@
 
 static const struct nmt_syntax syntax = {
     "FILE", "Print or convert a snapshot or a recording. Needs neither root nor the binaries.", 1,
-    NMT_OPTIONS_REPORT | NMT_OPTIONS_VIEWS | NMT_OPTIONS_REPLAY, .usage_status = NMT_EXIT_USAGE};
+    NMT_OPTIONS_REPORT | NMT_OPTIONS_VIEWS | NMT_OPTIONS_REPLAY | NMT_OPTIONS_NAMING,
+    .usage_status = NMT_EXIT_USAGE};
 
 int nmt_command_report(int argc, char **argv)
 {
@@ -19,5 +20,6 @@ int nmt_command_report(int argc, char **argv)
         nmt_say_error(error, 0);
     bool done = snapshot && nmt_deliver_snapshot(&settings, nmt_api_frozen(snapshot), stdout);
     nmtrace_snapshot_free(snapshot);
+    nmt_settings_clear(&settings);
     return done ? 0 : NMT_EXIT_FAILED;
 }

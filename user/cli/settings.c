@@ -169,6 +169,14 @@ static bool apply_option(struct nmt_settings *settings, int key, const char *tex
     case KEY_MAX_GROWTH:
     case KEY_IGNORE:
         return nmt_limits_apply(&settings->limits, key, text, error);
+    case KEY_DEBUG_DIR:
+        valid = nmt_debug_sources_add_directory(&settings->debug, text, error);
+        settings->trace.debug_directories = (const char *const *)settings->debug.directories;
+        break;
+    case KEY_DEBUGINFOD:
+        return nmt_debug_sources_add_urls(&settings->debug, text, error);
+    case KEY_DEBUGINFOD_TIMEOUT:
+        return nmt_parse_duration(text, &settings->debug.patience, error);
     case KEY_AGAINST:
         settings->against_path = text;
         break;
@@ -252,6 +260,7 @@ void nmt_settings_parse(struct nmt_settings *settings, const struct nmt_syntax *
 
     *settings = (struct nmt_settings){.trace = nmt_defaults_begin(),
                                       .service = {.record_max_bytes = 256 * NMT_MIB},
+                                      .debug = {.patience = 120 * NMT_SECOND},
                                       .format = nmt_format_find("text", NULL),
                                       .report = {.scale = NMT_KIB, .grouping = NMT_BY_NOTHING}};
     settings->duration = syntax->duration;
@@ -280,6 +289,7 @@ void nmt_settings_clear(struct nmt_settings *settings)
     g_clear_pointer(&settings->limits.ignored, g_ptr_array_unref);
     nmt_filter_clear(&settings->trace.filter);
     nmt_user_clear(&settings->user);
+    nmt_debug_sources_clear(&settings->debug);
 }
 
 bool nmt_settings_prepare(struct nmt_settings *settings, GError **error)

@@ -6,12 +6,14 @@
 #include "export/report.h"
 #include "proc/launch.h"
 #include "service/service.h"
+#include "session/afterwards.h"
 
 struct nmt_settings {
     struct nmt_trace_options trace;
     struct nmt_service_options service;
     struct nmt_report_options report;
     struct nmt_limits limits;
+    struct nmt_debug_sources debug;
     const struct nmt_format *format;
     uint64_t duration; /* 0 for no limit */
     const char *snapshot_path;

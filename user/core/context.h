@@ -14,7 +14,8 @@
 
 struct nmt_trace_options {
     enum nmt_level level;
-    GArray *rules; /* the user's, or NULL */
+    GArray *rules;                        /* the user's, or NULL */
+    const char *const *debug_directories; /* NULL-terminated; borrowed, or NULL */
     uint64_t depth;
     uint64_t stack_bytes;
     uint64_t ring_bytes;

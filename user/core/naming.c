@@ -60,8 +60,11 @@ static void add_native(struct nmt_process_info *info, const struct nmt_unnamed_f
             .file = file_string(info, &positions[i]),
             .module_ref = unnamed->module_ref,
             .line = positions[i].file ? positions[i].line : 0,
-            .inlined = i + 1 < count};
+            .inlined = i + 1 < count,
+            .is_wrapper = unnamed->stored && unnamed->stored->is_wrapper};
 
+        if (!named.line && !named.inlined && unnamed->module_ref)
+            named.line_address = frame->address - frame->after_call;
         if (named.inlined) {
             named.function = function_string(info, positions[i].function);
         } else if (frame->symbol) {
@@ -135,7 +138,10 @@ struct nmt_process_info *nmt_naming_finish(struct nmt_unnamed process)
     for (guint i = 0; i < unnamed->len; i++) {
         const struct nmt_unnamed_frame *next = &g_array_index(unnamed, struct nmt_unnamed_frame, i);
 
-        (next->frame.managed ? add_managed : add_native)(info, next);
+        if (next->stored && !next->image)
+            g_array_append_vals(info->frames, next->stored, 1);
+        else
+            (next->frame.managed ? add_managed : add_native)(info, next);
         firsts[i + 1] = info->frames->len;
     }
     if (!process.omits_warnings)

@@ -16,6 +16,8 @@ struct nmt_unnamed_frame {
     uint32_t module_ref;
     /* Unless 0, the frame stands for its whole function, which begins at this address. */
     uint64_t function_address;
+    /* Optional: what a snapshot has for it already. Without an image, that is kept. */
+    const struct nmt_frame_info *stored;
 };
 
 /* A GArray of those. */

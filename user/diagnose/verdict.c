@@ -198,8 +198,9 @@ char **nmt_blind_spots(const struct nmt_snapshot *snapshot, const struct nmt_pro
     if (unnamed)
         g_ptr_array_add(spots, g_strdup(unnamed));
     if (first && first->function && !first->line)
-        g_ptr_array_add(spots,
-                        g_strdup("the first cause's line: its binary has no debug information"));
+        g_ptr_array_add(
+            spots, g_strdup("the first cause's line: its binary has no debug information, which "
+                            "--debug-dir or, for a saved snapshot, --debuginfod can add"));
     if (stale)
         g_ptr_array_add(spots, stale);
     for (guint i = 0; i < process->warnings->len; i++)

@@ -185,7 +185,7 @@ struct nmt_snapshot *nmt_inspect_watch(pid_t pid, const struct nmt_trace_options
 {
     g_autoptr(GArray) named = g_array_new(FALSE, FALSE, sizeof(pid_t));
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-    struct nmt_images *images = nmt_images_new();
+    struct nmt_images *images = nmt_images_new(options->debug_directories);
     struct inspection inspection;
 
     if (pid)
@@ -225,7 +225,8 @@ struct nmt_snapshot *nmt_inspect_core(const char *path, const struct nmt_trace_o
 {
     g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
     int64_t written;
-    struct nmt_handle *handle = nmt_core_handle_open(path, warnings, &written, error);
+    struct nmt_handle *handle =
+        nmt_core_handle_open(path, options->debug_directories, warnings, &written, error);
     struct inspection inspection;
 
     begin(&inspection, options);

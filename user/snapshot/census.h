@@ -79,6 +79,9 @@ struct nmt_census_group {
     /* The parts of `resident` on pages from the parent that forked it; see base/inheritance.h. */
     uint64_t shared;
     uint64_t copied;
+    /* If `holder` begins with a module and an offset: the bytes from there that were taken for one
+     * variable. 0 in older files. */
+    uint64_t root_span;
 };
 
 /* Whether nothing but their size is known of blocks of this type. */

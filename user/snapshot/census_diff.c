@@ -2,14 +2,14 @@
 
 #include "base/arithmetic.h"
 
-static guint hash_group(const void *data)
+guint nmt_census_group_hash(const void *data)
 {
     const struct nmt_census_group *group = data;
 
     return g_str_hash(group->type) * 31 + (group->holder ? g_str_hash(group->holder) : 0);
 }
 
-static gboolean is_same_group(const void *one, const void *other)
+gboolean nmt_census_group_equal(const void *one, const void *other)
 {
     const struct nmt_census_group *a = one;
     const struct nmt_census_group *b = other;
@@ -26,7 +26,8 @@ static int compare_gains(const void *one, const void *other)
 GArray *nmt_census_diff(const struct nmt_census_info *old, const struct nmt_census_info *new)
 {
     GArray *changes = g_array_new(FALSE, FALSE, sizeof(struct nmt_group_change));
-    g_autoptr(GHashTable) unmatched = g_hash_table_new(hash_group, is_same_group);
+    g_autoptr(GHashTable) unmatched =
+        g_hash_table_new(nmt_census_group_hash, nmt_census_group_equal);
 
     for (guint i = 0; i < old->groups->len; i++)
         g_hash_table_add(unmatched, &g_array_index(old->groups, struct nmt_census_group, i));

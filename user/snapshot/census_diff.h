@@ -32,3 +32,7 @@ static inline int64_t nmt_group_gain(const struct nmt_group_change *change)
 {
     return (int64_t)(nmt_group_bytes(change->new) - nmt_group_bytes(change->old));
 }
+
+/* For a table of groups by their holder and type. */
+guint nmt_census_group_hash(const void *data);
+gboolean nmt_census_group_equal(const void *one, const void *other);

@@ -93,6 +93,7 @@ static const struct nmt_field frame_fields[] = {
     FIELD(6, U32, line),
     FIELD(7, BOOL, inlined),
     FIELD(8, BOOL, is_wrapper),
+    FIELD(9, U64, line_address),
 };
 static const struct nmt_schema frame_schema = SCHEMA("Frame", frame_fields, 7);
 #undef OWNER
@@ -313,6 +314,7 @@ static const struct nmt_field census_group_fields[] = {
     FIELD(14, U32, root_length),
     FIELD(15, U64, shared),
     FIELD(16, U64, copied),
+    FIELD(17, U64, root_span),
 };
 const struct nmt_schema nmt_census_group_schema = SCHEMA("CensusGroup", census_group_fields, 0);
 #undef OWNER

@@ -32,6 +32,8 @@ struct nmt_frame_info {
     uint32_t line;   /* 0 if unknown */
     bool inlined;    /* into the next frame, whose address it shares */
     bool is_wrapper; /* by the user's rules */
+    /* Only for a native frame with no line: where to look one up later. 0 in older files. */
+    uint64_t line_address;
 };
 
 struct nmt_category_info {

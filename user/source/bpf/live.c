@@ -148,7 +148,7 @@ struct nmt_live_source *nmt_live_source_new(const struct nmt_context *context,
 
     *live = (struct nmt_live_source){
         .source = {poll_ring, track, untrack, open_handle, lost_events, had_ended, probe},
-        .images = nmt_images_new()};
+        .images = nmt_images_new(context->options.debug_directories)};
     if (!first || context->options.follow)
         nmt_images_expect_many(live->images);
     if (!load(live, context, first, own_child, error))

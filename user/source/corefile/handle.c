@@ -12,6 +12,7 @@
 #include "heap/allocators.h"
 #include "proc/spare.h"
 #include "source/corefile/core_file.h"
+#include "source/debugfiles/index.h"
 
 #define MAX_IMAGES 10000
 #define MAX_MEMBERS 4096
@@ -21,6 +22,7 @@ struct core_handle {
     struct nmt_core_file *core;
     GHashTable *images; /* by path; NULL for a file that is missing, or is another by now */
     GPtrArray *members; /* images of those that were mapped from inside zip archives */
+    struct nmt_debug_index *debug_files;
     GArray *stacks;
     struct nmt_census_view view;
 };
@@ -46,8 +48,14 @@ static bool is_same_file(struct nmt_core_file *core, const struct nmt_vma *mappi
            (pread(fd, now, sizeof(now), 0) > 0 && memcmp(then, now, sizeof(now)) == 0);
 }
 
-static struct nmt_image *prepared(struct nmt_image *image)
+/* Takes over `fd`. `member` may be NULL. */
+static struct nmt_image *load(const struct core_handle *handle, int fd, const char *path,
+                              const struct nmt_zip_member *member)
 {
+    struct nmt_image_options options = nmt_debug_index_options(handle->debug_files);
+
+    options.member = member;
+    struct nmt_image *image = nmt_image_open_with(fd, path, -1, &options, NULL);
     if (image)
         nmt_runtimes_prepare(image);
     return image;
@@ -57,10 +65,10 @@ static void open_file(const struct core_handle *handle, const struct nmt_vma *ma
 {
     NMT_AUTOCLOSE int fd = nmt_file_open_regular(AT_FDCWD, mapping->path);
     struct nmt_image *image = fd >= 0 && is_same_file(handle->core, mapping, fd)
-                                  ? nmt_image_open(g_steal_fd(&fd), mapping->path, -1, NULL)
+                                  ? load(handle, g_steal_fd(&fd), mapping->path, NULL)
                                   : NULL;
 
-    g_hash_table_insert(handle->images, mapping->path, prepared(image));
+    g_hash_table_insert(handle->images, mapping->path, image);
 }
 
 static struct nmt_image *image_of(const struct core_handle *handle, const struct nmt_vma *mapping)
@@ -87,8 +95,7 @@ static void open_member(const struct core_handle *handle, const struct nmt_vma *
         memcmp(magic, ELFMAG, sizeof(magic)) != 0 ||
         !nmt_zip_find(fd, mapping->offset, &member, NULL))
         return;
-    struct nmt_image *image = prepared(nmt_image_open_with(
-        g_steal_fd(&fd), mapping->path, -1, &(struct nmt_image_options){.member = &member}, NULL));
+    struct nmt_image *image = load(handle, g_steal_fd(&fd), mapping->path, &member);
     if (image)
         g_ptr_array_add(handle->members, image);
     g_free(member.name);
@@ -225,6 +232,7 @@ static void clear(struct nmt_handle *handle)
     g_array_unref(own(handle)->stacks);
     g_hash_table_unref(own(handle)->images);
     g_ptr_array_unref(own(handle)->members);
+    nmt_debug_index_free(own(handle)->debug_files);
     nmt_core_file_free(own(handle)->core);
 }
 
@@ -260,8 +268,8 @@ static void add_warnings(const struct core_handle *handle, GPtrArray *warnings)
                                         absent));
 }
 
-struct nmt_handle *nmt_core_handle_open(const char *path, GPtrArray *warnings, int64_t *written,
-                                        GError **error)
+struct nmt_handle *nmt_core_handle_open(const char *path, const char *const *debug_directories,
+                                        GPtrArray *warnings, int64_t *written, GError **error)
 {
     static const struct nmt_handle_type type = {.read = take_reading,
                                                 .read_names = read_names,
@@ -282,6 +290,7 @@ struct nmt_handle *nmt_core_handle_open(const char *path, GPtrArray *warnings, i
         .images =
             g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)nmt_image_unref),
         .members = g_ptr_array_new_with_free_func((GDestroyNotify)nmt_image_unref),
+        .debug_files = nmt_debug_index_new(debug_directories),
         .stacks = find_stacks(core)};
     handle->view = (struct nmt_census_view){
         {nmt_core_file_read, core, core->vmas, core->stored, core->missing},

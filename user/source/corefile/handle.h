@@ -4,5 +4,5 @@
 #include "core/handle.h"
 
 /* Adds to `warnings` new strings that say what the file lacks. *written is in microseconds. */
-struct nmt_handle *nmt_core_handle_open(const char *path, GPtrArray *warnings, int64_t *written,
-                                        GError **error);
+struct nmt_handle *nmt_core_handle_open(const char *path, const char *const *debug_directories,
+                                        GPtrArray *warnings, int64_t *written, GError **error);

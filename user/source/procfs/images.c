@@ -7,6 +7,7 @@
 
 #include "base/files.h"
 #include "core/runtimes.h"
+#include "source/debugfiles/index.h"
 
 #define FEW_RECENT 16
 #define MANY_RECENT 256
@@ -21,6 +22,7 @@ struct index {
 
 struct nmt_images {
     struct index *index;
+    struct nmt_debug_index *debug_files;
     GMutex lock;   /* guards the rest */
     GQueue recent; /* holds those that were last asked for, the latest first */
     guint most_recent;
@@ -33,12 +35,13 @@ struct entry {
     struct nmt_image *image;
 };
 
-struct nmt_images *nmt_images_new(void)
+struct nmt_images *nmt_images_new(const char *const *debug_directories)
 {
     struct nmt_images *images = g_atomic_rc_box_new0(struct nmt_images);
 
     images->index = g_atomic_rc_box_new0(struct index);
     images->index->by_identity = g_hash_table_new(g_str_hash, g_str_equal);
+    images->debug_files = nmt_debug_index_new(debug_directories);
     images->most_recent = FEW_RECENT;
     g_mutex_init(&images->index->lock);
     g_mutex_init(&images->lock);
@@ -76,6 +79,7 @@ static void clear_images(void *data)
 
     drop_recent(images);
     g_atomic_rc_box_release_full(images->index, clear_index);
+    nmt_debug_index_free(images->debug_files);
     g_mutex_clear(&images->lock);
 }
 
@@ -209,9 +213,12 @@ static struct nmt_image *load(struct nmt_images *images, const struct request *r
                               const struct nmt_zip_member *member, const char *identity,
                               GError **error)
 {
+    struct nmt_image_options options = nmt_debug_index_options(images->debug_files);
+
+    options.member = member;
     struct nmt_image *fresh =
         nmt_image_open_with(fcntl(request->fd, F_DUPFD_CLOEXEC, 0), request->mapping->path,
-                            request->root, &(struct nmt_image_options){.member = member}, error);
+                            request->root, &options, error);
     if (!fresh)
         return NULL;
 

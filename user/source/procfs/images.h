@@ -9,7 +9,7 @@ struct nmt_images;
 
 /* An image lasts while anyone holds it, or it is among the last few that were asked for. Any thread
  * may use them. */
-struct nmt_images *nmt_images_new(void);
+struct nmt_images *nmt_images_new(const char *const *debug_directories);
 struct nmt_images *nmt_images_ref(struct nmt_images *images);
 void nmt_images_unref(struct nmt_images *images);
 
