@@ -39,7 +39,8 @@ static void each_part_belongs_to_the_function_of_its_own_file(void)
             if (!g_str_has_prefix(part->name, "twin."))
                 continue;
             assert_string_equal(whole->name, "twin");
-            assert_int_equal(nmt_image_source_at(image, part->address, positions[0]), 1);
+            assert_int_equal(
+                nmt_image_source_at(image, part->address + part->size - 1, positions[0]), 1);
             assert_int_equal(nmt_image_source_at(image, whole->address, positions[1]), 1);
             assert_string_equal(positions[0]->file, positions[1]->file);
             g_hash_table_add(functions, GSIZE_TO_POINTER(whole->address));
