@@ -44,9 +44,12 @@ class Browser:
         if self.driver.current_url.startswith(path.as_uri()):
             self.driver.get("about:blank")
         self.driver.get(path.as_uri() + fragment)
-        # A full history drops steps from its middle.
-        self.driver.execute_cdp_cmd("Page.resetNavigationHistory", {})
+        self.forget_history()
         self.settle()
+
+    def forget_history(self):
+        """One that has 50 steps drops some from its middle."""
+        self.driver.execute_cdp_cmd("Page.resetNavigationHistory", {})
 
     def fragment(self):
         return self.run("return location.hash")

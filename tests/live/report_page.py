@@ -9,6 +9,12 @@ from browser import Browser
 from harness import *
 
 FIXTURES = ROOT / "tests/fixtures"
+EFFORT = int(os.environ.get("NMT_TEST_EFFORT", 1))
+
+
+def some(*cases):
+    """The first, or under `make page-tests` all."""
+    return cases if EFFORT > 1 else cases[:1]
 
 
 @functools.cache

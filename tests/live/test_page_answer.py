@@ -2,6 +2,8 @@
 
 from report_page import *
 
+BLOCKS, CENSUS = "Live malloc", "Types, holders and lost blocks:"
+
 
 def is_at_top(page, section):
     """Whether it has the focus, and its heading is in sight below the menu."""
@@ -9,22 +11,8 @@ def is_at_top(page, section):
     return page.focused()[0] == section and menu <= top < page.run("return innerHeight") - 50
 
 
-@pytest.mark.parametrize(
-    "snapshot, unmeasured",
-    [
-        (detail, ["Growth"]),
-        (summary, ["Types, holders and lost blocks:"]),
-        (pages, ["Live malloc", "Types, holders and lost blocks:"]),
-        (sampled, ["Live malloc"]),
-        (inspected, ["Live malloc", "Types, holders and lost blocks:"]),
-        (census, ["Live malloc", "Growth", "growth"]),
-        (core, ["Live malloc", "Growth", "growth"]),
-        (oom_kill, ["Types, holders and lost blocks:"]),
-        (lost_events, ["Types, holders and lost blocks:"]),
-        (container, ["Live malloc"]),
-    ],
-)
-def test_every_kind_of_snapshot_opens_on_its_verdict(page, snapshot, unmeasured):
+def opened(page, snapshot, *unmeasured):
+    """Checks what holds for every kind of snapshot, and that these figures are not given as 0."""
     document = show(page, snapshot())
     assert page.text(".verdict") == document["verdict"]
     assert page.box(".verdict")["top"] < 200 and page.run("return scrollY") == 0
@@ -32,26 +20,26 @@ def test_every_kind_of_snapshot_opens_on_its_verdict(page, snapshot, unmeasured)
     assert not re.search(r"NaN|undefined|\bnull\b|\bfalse\b|Infinity", text)
     for figure in unmeasured:
         assert f"{figure} not measured" in text
-    if "Live malloc" in unmeasured:
+    if BLOCKS in unmeasured:
         assert not {"Live malloc", "Live blocks"} & {*page.texts("th, option")}
     for warning in document["processes"][0]["warnings"] * (len(document["processes"]) == 1):
         assert " ".join(warning.split()) in text
+    return document
 
 
-def test_the_pages_of_earlier_releases_open(page):
-    for path in FIXTURES.glob("version-*.nmt*"):
-        if path.suffix != ".json":
-            document = show(page, path)
-            assert page.text(".verdict") == document["verdict"]
-            assert not re.search("NaN|undefined", page.text("main"))
+@pytest.mark.parametrize("name", some("version-1.nmtr", "version-1.nmt", "version-2.nmtr", "version-2.nmt"))
+def test_files_of_earlier_releases(page, name):
+    opened(page, lambda: FIXTURES / name)
 
 
-def test_what_is_not_exact_or_not_recorded_says_so(page):
-    (tables,) = show(page, lost_events())["processes"]
+def test_a_trace_that_lost_events(page):
+    (tables,) = opened(page, lost_events, CENSUS)["processes"]
     assert f"Not exact: {tables['lost']['events']:,} events lost" in page.text("#causes .severe")
     assert page.text("nav .severe") == "NOT EXACT"
 
-    (tables,) = show(page, pages())["processes"]
+
+def test_level_pages(page):
+    (tables,) = opened(page, pages, BLOCKS, CENSUS)["processes"]
     assert page.text("#caveats .severe").startswith("Not exact: level pages samples")
     assert page.text("#flame [role=status] b") == f"≈{tables['total']['resident']:,} B"
     page.choose("sites", "Kind", "fault")
@@ -60,30 +48,39 @@ def test_what_is_not_exact_or_not_recorded_says_so(page):
     page.click("#sites tbody tr")
     assert "Sampling error" in page.text("#sites .details")
 
-    (tables,) = show(page, summary())["processes"]
+
+def test_level_summary(page):
+    (tables,) = opened(page, summary, CENSUS)["processes"]
     assert number(page.text("#flame [role=status] b")) == tables["total"]["malloc"]["bytes"] > 0
     assert "No call sites were recorded" in page.text("#sites")
 
-    (tables,) = show(page, inspected())["processes"]
+
+def test_inspect(page):
+    (tables,) = opened(page, inspected, BLOCKS, CENSUS)["processes"]
     assert "Inspected without probes" in page.text("#title")
     assert "no timeline" in page.text("#timeline")
     page.click("#ledger tbody tr", "Before Attach")
     assert f"{tables.category('Before Attach', 'resident'):,} B" in page.frame(0.5, 0)
 
-    show(page, core())
+
+def test_a_core(page):
+    opened(page, core, BLOCKS, "Growth", "growth")
     assert page.text("#total-resident strong").startswith("≈")
     assert page.rows("heap")[0]["Resident"].startswith("≈")
     assert not page.rows("heap")[0]["Size"].startswith("≈")
 
 
 def test_measured_causes_link_to_their_stack_holder_and_layer(page):
-    document = show(page, detail())
+    document = opened(page, detail, "Growth")
     causes = document["causes"]
     assert page.texts(".cause strong") == [f"{cause['bytes']:,} B" for cause in causes]
     assert page.texts(".cause .advice") == [cause["advice"] for cause in causes]
     assert page.texts(".cause .sentence") == [cause["text"] for cause in causes[1:]]
     assert not page.all(":is(#causes, #flame, #sites, #heap) .estimate")
 
+    page.click(".cause a", "parse_header (peaks.c:")
+    page.back()
+    wait_until(lambda: page.run("return scrollY") < 400, 10)
     page.search("sites", "something else")
     page.click(".cause a", "parse_header (peaks.c:")
     assert is_at_top(page, "sites") and page.text("#sites .stack .own b") == "parse_header"
@@ -100,7 +97,7 @@ def test_measured_causes_link_to_their_stack_holder_and_layer(page):
 
 
 def test_an_inferred_cause_looks_so_and_has_a_layer_of_its_own(page):
-    document = show(page, sampled())
+    document = opened(page, sampled, BLOCKS)
     first, (tables,) = document["causes"][0], document["processes"]
     assert (first["function"], first["kind"]) == ("log_event", "lost")
     assert page.text(".cause dd .estimate") == "≈" + first["evidence"]
@@ -123,7 +120,7 @@ def test_an_inferred_cause_looks_so_and_has_a_layer_of_its_own(page):
 
 
 def test_the_heap_agrees_with_json(page):
-    heap = show(page, census())["processes"][0]["heap"]
+    heap = opened(page, census, BLOCKS, "Growth", "growth")["processes"][0]["heap"]
     groups = sorted(heap["groups"], key=lambda group: -group["bytes"])
     assert number(page.text("#heap [role=status] b")) == heap["bytes"]
     assert [(row["Type"], row["Holder"], number(row["Size"])) for row in page.rows("heap")] == [
@@ -167,7 +164,7 @@ def test_retention_links_to_the_size_classes_that_waste_it(page, tmp_path):
 
 
 def test_a_service_shows_its_cgroup_and_its_processes(page):
-    document = show(page, container())
+    document = opened(page, container, BLOCKS)
     (cgroup,) = document["cgroups"]
     rows = [row["bytes"] for row in cgroup["rows"] if row["bytes"]]
     assert numbers(page.rows("cgroup"), "Size") == rows
@@ -193,7 +190,7 @@ def test_a_service_shows_its_cgroup_and_its_processes(page):
     assert "TCP sockets" in page.text("#summary .cause")
 
 
-def test_the_peak_and_the_kill_are_moments(page):
+def test_the_peak_is_a_moment(page):
     (tables,) = show(page, detail())["processes"]
     page.click("#causes a", "See what was live then")
     expected = {cause["function"]: cause["bytes"] for cause in tables["peak"]["causes"]}
@@ -208,7 +205,9 @@ def test_the_peak_and_the_kill_are_moments(page):
     page.click("nav .chip", "At the peak")
     assert number(page.text("#flame [role=status] b")) == tables["total"]["malloc"]["bytes"]
 
-    first = show(page, oom_kill())["causes"][0]
+
+def test_an_oom_kill_is_a_moment(page):
+    first = opened(page, oom_kill, CENSUS)["causes"][0]
     assert page.text(".cause strong") == f"≈{first['bytes']:,} B"
     assert "The kernel killed process" in page.text("#causes")
     assert "as seen" in page.text("#cgroup .caption")

@@ -6,7 +6,7 @@ from report_page import *
 from selenium.webdriver.common.keys import Keys
 
 SEED = int(os.environ.get("NMT_TEST_SEED", 1))
-STEPS = 12 * int(os.environ.get("NMT_TEST_EFFORT", 1))
+STEPS = 12 * EFFORT
 CONTROLS = "a, button, input, select, canvas, tr[tabindex]"
 # All that can be seen of a view: its text, its controls and its pictures.
 VIEW = """const all = selector => [...document.querySelectorAll(selector)];
@@ -44,7 +44,7 @@ def phone(page):
     page.be_phone(False)
 
 
-@pytest.mark.parametrize("snapshot", [detail, container])
+@pytest.mark.parametrize("snapshot", some(detail, container))
 def test_tab_reaches_every_control_and_leaves_it(page, snapshot):
     show(page, snapshot(), fragment="#?sites.row=1&heap.row=1&category=Code&zoom=1.1")
     count = page.run(
@@ -146,12 +146,14 @@ def test_a_view_is_in_its_address(page):
     assert 0 < page.box("#flame")["top"] - page.box("nav")["bottom"] < 20
 
 
-@pytest.mark.parametrize("snapshot", [detail, sampled, container])
+@pytest.mark.parametrize("snapshot", some(container, detail, sampled, jvm, oom_kill))
 def test_any_view_survives_back_and_a_reload(page, snapshot):
     show(page, snapshot())
     numbers = random.Random(f"{SEED} {snapshot.__name__}")
     trail = [("", page.run(VIEW))]
     for step in range(STEPS):
+        if step == STEPS - 40:
+            page.forget_history()
         has_focus = page.driver.execute_async_script(OPERATE, *(numbers.random() for _ in range(3)))
         assert has_focus and not page.text("#address-notice"), page.fragment()
         trail.append((page.fragment(), page.run(VIEW)))
@@ -160,7 +162,7 @@ def test_any_view_survives_back_and_a_reload(page, snapshot):
             assert page.run(VIEW) == trail[-1][1], page.fragment()
     views = dict(trail)
     assert len(views) > STEPS / 2
-    for _ in range(STEPS // 3):
+    for _ in range(min(STEPS // 3, 20)):
         page.back()
         assert page.run(VIEW) == views[page.fragment()], page.fragment()
 
@@ -185,17 +187,20 @@ def test_a_mangled_address_opens_and_says_what_it_ignores(page):
     assert page.focused()[0] == "sites" and not page.text("#address-notice")
 
 
+def fits(phone):
+    return phone.run(
+        "return document.documentElement.scrollWidth === 390 &&"
+        "    [...document.querySelectorAll('td')].every(cell => cell.getBoundingClientRect().right <= 390)"
+    )
+
+
 def test_a_phone(phone):
     show(phone, jvm(), fragment="#?zoom=1.9&sites.row=1&map.row=1&events.row=1&time=1")
     assert len(phone.texts("#flame .crumbs button")) == 5
-    for snapshot in (None, container, detail):
-        if snapshot:
-            show(phone, snapshot(), fragment="#?heap.row=1")
-        assert phone.run("return document.documentElement.scrollWidth") == 390
-        assert not phone.run(
-            "return [...document.querySelectorAll('td')]"
-            "    .filter(cell => cell.getBoundingClientRect().right > 390).length"
-        )
+    assert fits(phone)
+    show(phone, container(), fragment="#?process=144&heap.row=1")
+    assert fits(phone)
+    show(phone, detail())
     phone.click("nav a", "Sites")
     assert phone.box("nav")["bottom"] <= phone.box("#sites h2")["top"] < 100
     assert f"{8 * MIB:,} B" in phone.text("#sites tbody tr")

@@ -21,16 +21,19 @@ function fitToWindow() {
     document.querySelectorAll('canvas').forEach(canvas => canvas.picture.fit());
 }
 
-// Leaves the section that has the focus where it is on the screen, whatever changes above it.
+// Leaves the section that has the focus, or else the first in sight, where it is on the screen,
+// whatever changes above it.
 function keepingPlace(redraw) {
     const focused = document.activeElement;
     const place = focused.closest('section');
-    const top = place?.getBoundingClientRect().top;
+    const anchor = place ?? (scrollY > 0 ? [...document.querySelectorAll('section')]
+        .find(section => section.getBoundingClientRect().bottom > innerHeight / 4) : null);
+    const top = anchor?.getBoundingClientRect().top;
 
     hideTooltip();
     redraw(place?.id ?? state.place);
     fitToWindow();
-    const now = place && document.getElementById(place.id);
+    const now = anchor && document.getElementById(anchor.id);
     if (now)
         scrollBy(0, now.getBoundingClientRect().top - top);
     if (focused.isConnected)

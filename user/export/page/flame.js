@@ -1,18 +1,16 @@
 // The flame graph of the call sites.
 
-// The name at `depth` of a site's path from the root, or undefined past its end.
-function pathName(site, depth, byCategory, inverted) {
+// The names from the root to a site's top.
+function pathOf(site, byCategory, inverted) {
     const {stack, frames} = site;
+    const ending = CUT_REASONS[site.stackEnd] ?? (stack.length ? undefined : site.label ?? NO_STACK);
+    const path = new Array(stack.length + (ending ? 1 : 0));
 
-    if (byCategory || site.isRemainder) {
-        if (!depth)
-            return site.category;
-        depth--;
-    }
-    const ending = site.stackEnd === 'entry' && stack.length ? undefined
-                 : CUT_REASONS[site.stackEnd] ?? site.label ?? NO_STACK;
-    const index = inverted ? depth : stack.length - depth - (ending ? 0 : 1);
-    return index === stack.length ? ending : frames[stack[index]]?.name;
+    for (let depth = 0; depth < path.length; depth++)
+        path[depth] = depth < stack.length ? frames[stack[depth]].name : ending;
+    if (!inverted)
+        path.reverse();
+    return byCategory || site.isRemainder ? [site.category, ...path] : path;
 }
 
 function hasEstimate(process, column, sites) {
@@ -39,16 +37,16 @@ function matchText(process, weight, root, focus, search) {
             '. ', link('sites', {}, 'List them')];
 }
 
-function flameGraph({process, palette, allSites}, root, weight) {
-    const focus = root.zoomed('zoom', allSites);
+function flameGraph({process, palette}, root, weight) {
+    const focus = root.zoomed('zoom');
     const wanted = searchedFor('search');
     const search = wanted && siteSearch(process, wanted);
-    const estimated = site => isEstimated(process, weight, site) ? Math.abs(site[weight]) : 0;
+    const estimated = leaf => isEstimated(process, weight, leaf.item) ? Math.abs(leaf.amount) : 0;
     const hasEstimates = hasEstimate(process, weight, focus.items);
     const graph = new Icicle({
         key: 'zoom', focus, palette,
         isMarked: node => search && (search.names.has(node.name) || mentions(node.name, wanted)),
-        isEstimate: node => hasEstimates && 2 * sum(node.items, estimated) > node.width,
+        isEstimate: node => hasEstimates && 2 * sum(node.leaves, estimated) > node.width,
         figures: node => [
             [COLUMN_TITLES[weight], siteSum(process, weight, node.items)],
             ['Share', shareText(node.width, root.width)],
@@ -77,11 +75,8 @@ function flameSection(view) {
     ], live(() => {
         const {sites, weight} = view.selection();
         const [byCategory, inverted] = [state.flag('categories-first'), state.flag('inverted')];
-        const root = treeOf(view.cause() ? 'this cause' : view.category() ?? 'all', sites, {
-            nameAt: (site, depth) => pathName(site, depth, byCategory, inverted),
-            amountOf: site => site[weight],
-            toneOf: site => site.category,
-        });
+        const root = treeOf(view.cause() ? 'this cause' : view.category() ?? 'all', sites, site => (
+            {item: site, path: pathOf(site, byCategory, inverted), amount: site[weight], tone: site.category}));
 
         return [view.weightNote(weight), live(() => flameGraph(view, root, weight))];
     }), view.process.isDiff && note('Width is the size of the changes. Red grew, and blue shrank.'));

@@ -26,17 +26,13 @@ function heapWeight(process) {
     return state.oneOf('heap.weight', heapWeights(process)) ?? 'bytes';
 }
 
-function holderTree({groups}, weight, typesFirst) {
-    return treeOf('heap', groups, {
-        nameAt: (group, depth) => typesFirst ? stepsOf(group).at(-1 - depth) : stepsOf(group)[depth],
-        amountOf: group => group[weight],
-        toneOf: group => stepsOf(group)[0],
-    });
-}
-
 function holderFocus({process}) {
-    return holderTree(process.census, heapWeight(process), state.flag('types-first'))
-        .zoomed('holder', process.census.groups);
+    const [weight, typesFirst] = [heapWeight(process), state.flag('types-first')];
+
+    return treeOf('heap', process.census.groups, group => ({
+        item: group, path: typesFirst ? [...stepsOf(group)].reverse() : stepsOf(group),
+        amount: group[weight], tone: stepsOf(group)[0],
+    })).zoomed('holder');
 }
 
 // The changes that zoom the graph to a depth of a group's path.

@@ -109,6 +109,6 @@ function lostSection({process}) {
 
     return section('lost', 'Lost blocks', null,
                    !census.knowsLost ? note('Lost blocks: not measured. A warning says why.')
-                   : !rows.length ? note(process.isDiff ? 'None changed.' : 'None: a pointer leads to every block.')
+                   : !rows.length ? note(process.isDiff ? 'None changed.' : 'None were found.')
                    : [table(), note('No pointer leads to these. Their size includes what only they hold.')]);
 }

@@ -102,7 +102,7 @@ function arrive(notice) {
 const notice = start();
 arrive(notice);
 onresize = fitToWindow;
-onpointerdown = hideTooltip;
+onpointerdown = onwheel = hideTooltip;
 onpopstate = () => {
     state.readAddress();
     keepingPlace(() => state.refresh());

@@ -127,7 +127,7 @@ class Picture {
         else if (event.key === 'Enter' || event.key === ' ')
             this.choose(item);
         else
-            return event.key === 'Escape' ? this.point() : undefined;
+            return event.key === 'Escape' ? this.point() : hideTooltip();
         event.preventDefault();
     }
 }

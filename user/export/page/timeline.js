@@ -53,6 +53,14 @@ function categoryChart(view, column) {
     }).draw('Categories over time');
 }
 
+// The whole heap is divided by variable. One holder is divided into its groups, each named from its
+// type outward, since their chains begin alike.
+function holderParts(focus) {
+    const nameOf = group => [...stepsOf(group)].reverse().join(' ← ');
+
+    return focus.parent ? focus.items.map(group => ({name: nameOf(group), items: [group]})) : focus.children();
+}
+
 // Of what the graph of holders is zoomed to.
 function holderChart(view) {
     const {moments} = view.process.census;
@@ -61,13 +69,11 @@ function holderChart(view) {
     const sure = moments.filter(moment => moment.knowsLost);
     const used = sure.length > 1 && focus.items.some(group => group.isLost) ? sure : moments;
     const intervals = used.map(({id, time}, index) => ({id, start: used[index - 1]?.time ?? time, end: time}));
-    const historyOf = node => used.map(({id}) => sum(node.items, group => group.history[id - 1] ?? 0));
-    const parts = focus.children().length ? focus.children() : [focus];
-    const palette = focus.parent && parts.length > 1 ? holderPalette(parts.map(node => node.name))
-                                                     : view.holderPalette;
+    const historyOf = groups => used.map(({id}) => sum(groups, group => group.history[id - 1] ?? 0));
     const layers = largestLayers(
-        parts.map(node => ({name: node.name, tone: parts.length > 1 ? node.name : node.tone, values: historyOf(node)})), historyOf(focus),
-        count => `(${counted(count, 'smaller part')})`);
+        holderParts(focus).map(({name, items}) => ({name, tone: name, values: historyOf(items)})),
+        historyOf(focus.items), count => `(${counted(count, 'smaller part')})`);
+    const palette = focus.parent ? holderPalette(layers.map(layer => layer.name)) : view.holderPalette;
 
     return [
         element('div.caption', new Icicle({key: 'holder', focus}).crumbs(),
