@@ -15,7 +15,8 @@ FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-back
 FLAME_ROW = 19
 PHONE = {"width": 390, "height": 800, "deviceScaleFactor": 1, "mobile": True}
 REACH = """const [selector, text] = arguments;
-    const found = [...document.querySelectorAll(selector)].find(node => node.innerText.startsWith(text));
+    const found = [...document.querySelectorAll(selector)]
+        .find(node => node.innerText.startsWith(text));
     found?.scrollIntoView({block: 'center', inline: 'center'});
     return found;"""
 
@@ -91,7 +92,9 @@ class Browser:
         return self.texts(selector)[0]
 
     def box(self, selector):
-        return self.run("return document.querySelector(arguments[0]).getBoundingClientRect()", selector)
+        return self.run(
+            "return document.querySelector(arguments[0]).getBoundingClientRect()", selector
+        )
 
     def click(self, selector, text=""):
         self.reach(selector, text).click()

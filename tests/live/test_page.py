@@ -110,8 +110,8 @@ def test_the_map_leads_to_its_regions(page):
     start, end = re.findall(r"0x\w+", page.text("#map .details"))[:2]
     assert (int(start, 16), int(end, 16)) == (int(region["start"], 16), int(region["end"], 16))
     last = int(end, 16) - 1
-    for typed in (hex(last), f"{last:x}", f" {last:X} ", f"[0x{last:016x}] main+0x4", f"#3  {last:#x} in"):
-        page.search("map", typed)
+    for typed in ("{:#x}", "{:x}", " {:X} ", "[0x{:016x}] main+0x4", "#3  {:#x} in main ()"):
+        page.search("map", typed.format(last))
         assert [row["Address"] for row in page.rows("map")] == [start]
     page.search("map", f"{int(start, 16):x}-{last + 1:x} rw-p")
     assert [row["Address"] for row in page.rows("map")] == [start]

@@ -27,7 +27,9 @@ def opened(page, snapshot, *unmeasured):
     return document
 
 
-@pytest.mark.parametrize("name", some("version-1.nmtr", "version-1.nmt", "version-2.nmtr", "version-2.nmt"))
+@pytest.mark.parametrize(
+    "name", some("version-1.nmtr", "version-1.nmt", "version-2.nmtr", "version-2.nmt")
+)
 def test_files_of_earlier_releases(page, name):
     opened(page, lambda: FIXTURES / name)
 
@@ -153,8 +155,8 @@ def test_retention_links_to_the_size_classes_that_waste_it(page, tmp_path):
     fill = "for i=0,49999 do redis.call('set', i, string.rep('x', 500)) end"
     redis.ask("eval", f"{fill} for i=0,49999 do if i%4>0 then redis.call('del', i) end end", "0")
     succeed("inspect", server.pid, "-o", tmp_path / "s.nmt")
-    document = show(page, tmp_path / "s.nmt")
-    jemalloc = next(a for a in document["processes"][0]["heap"]["allocators"] if a["name"] == "jemalloc")
+    (tables,) = show(page, tmp_path / "s.nmt")["processes"]
+    jemalloc = next(a for a in tables["heap"]["allocators"] if a["name"] == "jemalloc")
     page.click(".cause a", "jemalloc, by size class")
     assert is_at_top(page, "waste")
     assert [

@@ -19,7 +19,8 @@ VIEW = """const all = selector => [...document.querySelectorAll(selector)];
 # Takes numbers from 0 to 1: for the kind of control, which of them, and what to do with it.
 OPERATE = """const [kind, which, how, done] = arguments;
     const pick = (list, share) => list[Math.floor(share * list.length)];
-    const kinds = ['main a', 'button[aria-disabled=false]', 'select', 'input', 'canvas', 'tr[tabindex]'];
+    const kinds = ['main a', 'button[aria-disabled=false]', 'select', 'input', 'canvas',
+                   'tr[tabindex]'];
     const control = pick(document.querySelectorAll(pick(kinds, kind)), which);
     const press = key => control.dispatchEvent(new KeyboardEvent('keydown', {key}));
     control.focus();
@@ -110,7 +111,8 @@ def test_zoom_and_figures_need_no_mouse(page):
     page.choose("timeline", "Show", "Live malloc")
     page.focus("#timeline canvas")
     page.press(Keys.HOME, Keys.END, Keys.ENTER)
-    assert f"Live malloc\n{tables['total']['malloc']['bytes']:,} B" in page.text("#timeline .interval")
+    live = tables["total"]["malloc"]["bytes"]
+    assert f"Live malloc\n{live:,} B" in page.text("#timeline .interval")
     page.focus("#map canvas")
     page.press(Keys.ENTER)
     lowest = next(region for region in tables["regions"] if region["committed"])
@@ -190,7 +192,8 @@ def test_a_mangled_address_opens_and_says_what_it_ignores(page):
 def fits(phone):
     return phone.run(
         "return document.documentElement.scrollWidth === 390 &&"
-        "    [...document.querySelectorAll('td')].every(cell => cell.getBoundingClientRect().right <= 390)"
+        "    [...document.querySelectorAll('td')]"
+        "        .every(cell => cell.getBoundingClientRect().right <= 390)"
     )
 
 

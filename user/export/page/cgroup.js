@@ -17,8 +17,11 @@ function lastLook({age, path}) {
     const hasEnded = members.some(process => process.oomKilled) ||
                      members.length > 0 && members.every(process => process.exited);
 
-    return (hasEnded || age >= NOTABLE_AGE) &&
-           [', ', element('b', `as seen ${durationText(age)} before the ${hasEnded ? 'trace ended' : 'report'}`)];
+    return (hasEnded || age >= NOTABLE_AGE) && [
+        ', ',
+        element('b',
+                `as seen ${durationText(age)} before the ${hasEnded ? 'trace ended' : 'report'}`)
+    ];
 }
 
 function cgroupBar(cgroup, palette) {
@@ -41,18 +44,24 @@ function chargeColumns(cgroup, rows, palette) {
     const holder = row => {
         const process = report.processes.findLast(({pid}) => pid === row.pid);
 
-        return process && row.holder ? link('summary', ProcessView.changesFor(process), row.holder)
-                                     : row.holder ?? (row.isInferred && 'nobody has it open (inferred)');
+        return process && row.holder
+                   ? processLink(process, 'summary', {}, row.holder)
+                   : row.holder ?? (row.isInferred && 'nobody has it open (inferred)');
     };
 
     return [
-        wideColumn('Row', row => row.contents, row => row.name && palette ? palette.label(row.contents) : row.contents),
-        rows.some(row => row.holder || row.isInferred) && textColumn('Held by', row => row.holder ?? '', holder),
+        wideColumn('Row', row => row.contents,
+                   row => row.name && palette ? palette.label(row.contents) : row.contents),
+        rows.some(row => row.holder || row.isInferred) &&
+            textColumn('Held by', row => row.holder ?? '', holder),
         rows.some(row => row.isReclaimable) &&
-            textColumn('The kernel', row => !row.isReclaimable, row => row.isReclaimable && 'can take it back'),
-        numberColumn('Size', row => row.bytes, (bytes, row) => estimatedIf(row.isInferred, sizeText(bytes))),
+            textColumn('The kernel', row => !row.isReclaimable,
+                       row => row.isReclaimable && 'can take it back'),
+        numberColumn('Size', row => row.bytes,
+                     (bytes, row) => estimatedIf(row.isInferred, sizeText(bytes))),
         palette && numberColumn('Share', row => row.bytes, bytes => shareText(bytes, cgroup.usage)),
-        numberColumn('Growth', row => cgroup.hasGrowth ? row.growth : undefined, (_, row) => growthCell(row)),
+        numberColumn('Growth', row => cgroup.hasGrowth ? row.growth : undefined,
+                     (_, row) => growthCell(row)),
     ];
 }
 
@@ -66,13 +75,24 @@ function cgroupReadings(cgroup) {
     ]);
 }
 
-function cgroupLedger(cgroup) {
-    const palette = new Palette(cgroup.rows.map(row => row.contents));
-    const footer = {contents: 'Total', bytes: cgroup.usage, growth: cgroup.growth, isGrowing: cgroup.isFilling};
+function holdingsOf(cgroup) {
     const isRow = holding => cgroup.rows.some(
         row => row.name === holding.name && row.pid === holding.pid && row.bytes === holding.bytes);
+    const rows = cgroup.holdings.filter(holding => holding.bytes && !isRow(holding));
+
+    return rows.length > 0 && [
+        element('h3', cgroup.wasRead ? 'Held, though the rows have less of it, or none'
+                                     : 'Held outside RSS'),
+        table({key: 'holdings', columns: chargeColumns(cgroup, rows), rows, sortBy: 'Size',
+               noun: 'holdings'}),
+    ];
+}
+
+function cgroupLedger(cgroup) {
+    const {usage, growth, isFilling} = cgroup;
     const rows = cgroup.rows.filter(row => row.bytes);
-    const holdings = cgroup.holdings.filter(holding => holding.bytes && !isRow(holding));
+    const palette = new Palette(rows.map(row => row.contents));
+    const footer = {contents: 'Total', bytes: usage, growth, isGrowing: isFilling};
 
     return [
         element('h3', {title: cgroup.path ?? ''}, cgroupName(cgroup)),
@@ -81,14 +101,10 @@ function cgroupLedger(cgroup) {
         cgroup.warnings.map(text => warning(text)),
         cgroup.wasRead ? [
             cgroupBar(cgroup, palette), cgroupReadings(cgroup),
-            new Table({key: 'cgroup', columns: chargeColumns(cgroup, rows, palette), sortBy: 'Size', noun: 'rows',
-                       rows, footer}).node,
+            table({key: 'cgroup', columns: chargeColumns(cgroup, rows, palette), rows, footer,
+                   sortBy: 'Size', noun: 'rows'}),
         ] : readingList([['Usage', notMeasured()], ['Limit', notMeasured()]]),
-        holdings.length > 0 && [
-            element('h3', cgroup.wasRead ? 'Held, though the rows have less of it, or none' : 'Held outside RSS'),
-            new Table({key: 'holdings', columns: chargeColumns(cgroup, holdings), rows: holdings, sortBy: 'Size',
-                       noun: 'holdings'}).node,
-        ],
+        holdingsOf(cgroup),
     ];
 }
 

@@ -4,13 +4,13 @@ const SHOWN_CHANGES = 3;
 
 // Each item has its change, and a link.
 function changeList(title, rows, changeOf, linkTo) {
-    const changed = rows.filter(changeOf).sort((a, b) => Math.abs(changeOf(b)) - Math.abs(changeOf(a)));
+    const sizeOf = row => Math.abs(changeOf(row));
+    const changed = rows.filter(changeOf).sort((a, b) => sizeOf(b) - sizeOf(a));
+    const item = row => element(
+        'li', element('strong', changeCell(changeOf(row), sizeText(changeOf(row)))), linkTo(row));
 
-    return changed.length > 0 && [
-        element('h3', title),
-        element('ol.changes', changed.slice(0, SHOWN_CHANGES).map(row => element(
-            'li', element('strong', changeCell(changeOf(row), sizeText(changeOf(row)))), linkTo(row)))),
-    ];
+    return changed.length > 0 &&
+           [element('h3', title), element('ol.changes', changed.slice(0, SHOWN_CHANGES).map(item))];
 }
 
 function changedSites(process, weight) {
@@ -21,20 +21,26 @@ function changedSites(process, weight) {
         site => link('sites', {...siteReveal(site), weight}, name(site)));
 }
 
+function groupLink(group) {
+    const changes = {holder: null, 'heap.search': null, 'heap.page': null, 'heap.row': group.id};
+
+    return link('heap', changes, group.type,
+                group.isLost ? ', lost' : `, held by ${holderText(group)}`);
+}
+
+function largestChanges(process) {
+    const {census, total, categories} = process;
+    const lists = [
+        changeList('In the heap', census?.groups ?? [], group => group.bytes, groupLink),
+        changedSites(process, process.hasMalloc ? 'malloc' : 'resident'),
+        total['at-peak'] !== total.malloc && changedSites(process, 'at-peak'),
+        process.wasRead && changeList('By category: resident', categories, row => row.resident,
+                                      row => link('ledger', {category: row.name}, row.name)),
+    ];
+
+    return lists.some(Boolean) ? lists : note('No live memory changed.');
+}
+
 function changesSection({process}) {
-    const groupLink = group => link(
-        'heap', {holder: null, 'heap.search': null, 'heap.page': null, 'heap.row': group.id},
-        group.isLost ? `${group.type}, lost` : `${group.type}, held by ${holderText(group)}`);
-
-    return section('changes', 'Largest changes', null, live(() => {
-        const lists = [
-            changeList('In the heap', process.census?.groups ?? [], group => group.bytes, groupLink),
-            changedSites(process, process.hasMalloc ? 'malloc' : 'resident'),
-            process.total['at-peak'] !== process.total.malloc && changedSites(process, 'at-peak'),
-            process.wasRead && changeList('By category: resident', process.categories, row => row.resident,
-                                          row => link('ledger', {category: row.name}, row.name)),
-        ];
-
-        return lists.some(Boolean) ? lists : note('No live memory changed.');
-    }));
+    return section('changes', 'Largest changes', null, live(() => largestChanges(process)));
 }

@@ -21,9 +21,11 @@ function largestLayers(layers, totals, restName) {
     const height = layer => layer.height ??= largest(layer.values, value => value);
     const ranked = layers.filter(height).sort((a, b) => height(b) - height(a));
     const kept = ranked.slice(0, MAX_LAYERS);
-    const values = totals.map((total, index) => Math.max(0, total - sum(kept, layer => layer.values[index])));
+    const values =
+        totals.map((total, index) => Math.max(0, total - sum(kept, layer => layer.values[index])));
 
-    return [...kept, {name: restName(ranked.length - kept.length), tone: null, values}].filter(height);
+    return [...kept, {name: restName(ranked.length - kept.length), tone: null, values}].filter(
+        height);
 }
 
 // A scene for a Picture, whose items are `intervals`. Each layer has a name, a tone, and a value for
@@ -66,7 +68,8 @@ class TimeChart {
         this.intervals.forEach((interval, index) => {
             const start = index || this.intervals.length === 1 ? interval.start : interval.end;
 
-            context.lineTo(this.x(Math.max(start, this.start)), this.y(values[Math.max(0, index - 1)]));
+            context.lineTo(this.x(Math.max(start, this.start)),
+                           this.y(values[Math.max(0, index - 1)]));
             context.lineTo(this.x(interval.end), this.y(values[index]));
         });
     }
@@ -77,7 +80,8 @@ class TimeChart {
         for (const amount of ticks(0, this.top, 5, SIZE_STEPS)) {
             context.fillText(roundSizeText(amount), CHART.left - 8, this.y(amount));
             context.globalAlpha = 0.25;
-            context.fillRect(CHART.left, Math.round(this.y(amount)), this.x(this.end) - CHART.left, 1);
+            context.fillRect(CHART.left, Math.round(this.y(amount)), this.x(this.end) - CHART.left,
+                             1);
             context.globalAlpha = 1;
         }
         context.textAlign = 'center';
@@ -136,7 +140,8 @@ class TimeChart {
 
         return [
             [this.title, sizeText(this.heights[index])],
-            ...[...this.layers].reverse().map(layer => [this.label(layer), sizeText(layer.values[index])]),
+            ...[...this.layers].reverse().map(
+                layer => [this.label(layer), sizeText(layer.values[index])]),
             ...this.figures(interval),
         ];
     }

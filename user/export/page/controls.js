@@ -79,7 +79,8 @@ function button(name, changes, ...contents) {
 // `options` is a list of [value, text], and chosen() gives the value that is in force.
 function choice(label, key, options, chosen) {
     const items = options.map(([value, text]) => element('option', {value}, text));
-    const select = element('select', {name: label, onchange: () => update({[key]: select.value})}, items);
+    const select =
+        element('select', {name: label, onchange: () => update({[key]: select.value})}, items);
 
     state.follow(() => select.value = chosen() ?? '');
     return element('label', label, named(key, select));
@@ -129,9 +130,11 @@ function mentions(text, wanted) {
     return Boolean(text?.toLowerCase().includes(wanted));
 }
 
-// As debuggers, maps files and the text report print one: "[0x00007ff2f46cc24a] main", "7ff2f46cc24a".
+// As debuggers, maps files and the text report print one: "[0x00007ff2f46cc24a] main",
+// "7ff2f46cc24a".
 function addressIn(wanted) {
-    const digits = /^(?:#\d+\s+)?\W*(?:0x([\da-f]+)|([\da-f]{6,}))(?!\w)/.exec(wanted.replace(/[`_]/g, ''));
+    const digits =
+        /^(?:#\d+\s+)?\W*(?:0x([\da-f]+)|([\da-f]{6,}))(?!\w)/.exec(wanted.replace(/[`_]/g, ''));
 
     return digits && BigInt(`0x${digits[1] ?? digits[2]}`);
 }

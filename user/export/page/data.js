@@ -29,13 +29,14 @@ function readTable({rows, columns}, strings) {
     const fields = columns.map(column => column.split(':'))
         .map(([name, type]) => ({name: camelCase(name), read: readers[type]}));
     // Copies of a parsed object are compact, where one that gains many members becomes a hash table.
-    const blank = JSON.parse(`{"id": null${fields.map(field => `, "${field.name}": null`).join('')}}`);
+    const blank =
+        JSON.parse(`{"id": null${fields.map(field => `, "${field.name}": null`).join('')}}`);
 
     return rows.map((cells, index) => {
         const row = {...blank};
 
         row.id = index + 1;
-        fields.forEach(({name, read}, column) => row[name] = read ? read(cells[column]) : cells[column]);
+        fields.forEach(({name, read}, at) => row[name] = read ? read(cells[at]) : cells[at]);
         return row;
     });
 }
@@ -83,7 +84,8 @@ function nameProcesses(processes) {
 
     for (const process of processes) {
         uses.set(process.pid, (uses.get(process.pid) ?? 0) + 1);
-        process.id = uses.get(process.pid) > 1 ? `${process.pid}.${uses.get(process.pid)}` : process.pid;
+        process.id =
+            uses.get(process.pid) > 1 ? `${process.pid}.${uses.get(process.pid)}` : process.pid;
     }
 }
 
@@ -131,8 +133,10 @@ function isMeasured(process, column) {
         return process.wasRead;
     if (column === 'inferred')
         return process.hasInferred ??= process.sites.some(site => site.inferred);
-    if (column.startsWith('at-') || column === 'gained')
-        return process.moments.some(moment => moment.column === (column === 'gained' ? 'at-death' : column));
+    if (column === 'gained')
+        return isMeasured(process, 'at-death');
+    if (column.startsWith('at-'))
+        return process.moments.some(moment => moment.column === column);
     return process.hasMalloc || column === 'reserved' || column === 'committed';
 }
 

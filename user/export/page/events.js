@@ -19,8 +19,8 @@ function eventTable(view) {
     ];
     const rows = events.filter(event => view.isInCategory(event) && (!kind || event.kind === kind));
 
-    return new Table({key: 'events', columns, rows, outOf: events.length, sortBy: 'Took', noun: 'events',
-                      details}).node;
+    return table({key: 'events', columns, rows, outOf: events.length, sortBy: 'Took',
+                  noun: 'events', details});
 }
 
 function eventsSection(view) {

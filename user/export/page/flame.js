@@ -23,18 +23,26 @@ function siteSum(process, column, sites) {
     const amount = sum(sites, site => site[column]);
     const text = exactAmountText(column, amount);
 
-    return estimatedIf(hasEstimate(process, column, sites), process.isDiff ? signed(amount, text) : text);
+    return estimatedIf(hasEstimate(process, column, sites),
+                       process.isDiff ? signed(amount, text) : text);
 }
 
 // The first sum is that of the table of sites, wherever the graph is zoomed.
 function matchText(process, weight, root, focus, search) {
     const sites = root.items.filter(search.has);
     const share = shareText(sum(sites, site => Math.abs(site[weight])), root.width);
+    const inFocus = focus !== root && siteSum(process, weight, focus.items.filter(search.has));
 
     return ['. Matching stacks: ', element('mark', siteSum(process, weight, sites)), ` (${share})`,
-            focus !== root && [', of which ', siteSum(process, weight, focus.items.filter(search.has)),
-                               ' under this frame'],
-            '. ', link('sites', {}, 'List them')];
+            inFocus && [', of which ', inFocus, ' under this frame'], '. ',
+            link('sites', {}, 'List them')];
+}
+
+function estimateNote(process, root, weight) {
+    const share = shareText(root.amount, process.total.resident);
+
+    return note('Hatched frames, and figures with ≈, are estimates.',
+                weight === 'inferred' && ` Only what has an inferred site is here: ${share} of RSS.`);
 }
 
 function flameGraph({process, palette}, root, weight) {
@@ -50,7 +58,7 @@ function flameGraph({process, palette}, root, weight) {
         figures: node => [
             [COLUMN_TITLES[weight], siteSum(process, weight, node.items)],
             ['Share', shareText(node.width, root.width)],
-            ['Sites', countText(sum(node.items, site => site[weight] && !site.isRemainder ? 1 : 0))],
+            ['Sites', countText(node.items.filter(site => site[weight] && site.kind).length)],
             ['Category', node.tone ?? 'several'],
         ],
     });
@@ -60,24 +68,32 @@ function flameGraph({process, palette}, root, weight) {
                    element('b', siteSum(process, weight, focus.items)),
                    weight === 'peak' && ', the sum of peaks reached at different times',
                    search && matchText(process, weight, root, focus, search)),
-        hasEstimates && note('Hatched frames, and figures with ≈, are estimates.', weight === 'inferred' &&
-            ` Only the ${shareText(root.amount, process.total.resident)} of RSS that could be given a site is here.`),
+        hasEstimates && estimateNote(process, root, weight),
     ];
 }
 
+// A zoom or a search keeps the tree.
+function flameOfSelection(view) {
+    const {sites, weight} = view.selection();
+    const [byCategory, inverted] = [state.flag('categories-first'), state.flag('inverted')];
+    const root = treeOf(view.cause() ? 'this cause' : view.category() ?? 'all', sites, site => ({
+        item: site, path: pathOf(site, byCategory, inverted), amount: site[weight],
+        tone: site.category,
+    }));
+
+    return [view.weightNote(weight), live(() => flameGraph(view, root, weight))];
+}
+
 function flameSection(view) {
-    return section('flame', 'Flame graph', [
+    const controls = [
         searchBox('Search functions, modules or files', 'search'),
         view.categoryChoice(),
         columnChoice('Weigh by', 'weight', view.weights, () => view.chosenWeight()),
         checkbox('Categories first', 'categories-first'),
         checkbox('Inverted', 'inverted'),
-    ], live(() => {
-        const {sites, weight} = view.selection();
-        const [byCategory, inverted] = [state.flag('categories-first'), state.flag('inverted')];
-        const root = treeOf(view.cause() ? 'this cause' : view.category() ?? 'all', sites, site => (
-            {item: site, path: pathOf(site, byCategory, inverted), amount: site[weight], tone: site.category}));
+    ];
 
-        return [view.weightNote(weight), live(() => flameGraph(view, root, weight))];
-    }), view.process.isDiff && note('Width is the size of the changes. Red grew, and blue shrank.'));
+    return section('flame', 'Flame graph', controls, live(() => flameOfSelection(view)),
+                   report.isDiff &&
+                       note('Width is the size of the changes. Red grew, and blue shrank.'));
 }

@@ -37,35 +37,42 @@ function holderFocus({process}) {
 
 // The changes that zoom the graph to a depth of a group's path.
 function heapZoom(group, depth, typesFirst = false) {
-    return {'types-first': typesFirst ? 1 : null, 'heap.search': null, holder: `${group.id}.${depth}`};
+    return {
+        'types-first': typesFirst ? 1 : null,
+        'heap.search': null,
+        holder: `${group.id}.${depth}`
+    };
 }
 
 function groupMatcher(wanted) {
     return group => mentions(group.type, wanted) || mentions(holderText(group), wanted);
 }
 
-function holderGraph(view, focus) {
-    const {process, holderPalette: palette} = view;
+function holderGraph({process, holderPalette: palette}, focus) {
     const wanted = searchedFor('heap.search');
     const weight = heapWeight(process);
-    const total = (groups, name) => heapFigure(process, name, sum(groups, group => group[name]), exactSizeText);
+    const total = (groups, name) =>
+        heapFigure(process, name, sum(groups, group => group[name]), exactSizeText);
     const graph = new Icicle({
         key: 'holder', focus, palette,
         isMarked: node => wanted && mentions(node.name, wanted),
         isEstimate: () => weight === 'resident' && process.isResidentEstimated,
-        figures: node => [...heapWeights(process).map(name => [HEAP_WEIGHTS[name], total(node.items, name)]),
-                          ['Share', shareText(node.width, node.path()[0].width)]],
+        figures: node => [
+            ...heapWeights(process).map(name => [HEAP_WEIGHTS[name], total(node.items, name)]),
+            ['Share', shareText(node.width, node.path()[0].width)],
+        ],
     });
+    const matching = wanted && total(focus.items.filter(groupMatcher(wanted)), weight);
 
     return graph.draw('Holders', `${HEAP_WEIGHTS[weight]}: `, element('b', total(focus.items, weight)),
-                      wanted && ['. Matching groups: ',
-                                 element('mark', total(focus.items.filter(groupMatcher(wanted)), weight))]);
+                      matching && ['. Matching groups: ', element('mark', matching)]);
 }
 
 function heapReadings(process) {
     const {census} = process;
-    const amount = (bytes, count) => [heapFigure(process, 'bytes', bytes), ' in ',
-                                      heapFigure(process, 'count', count), count === 1 ? ' block' : ' blocks'];
+    const amount =
+        (bytes, count) => [heapFigure(process, 'bytes', bytes), ' in ',
+                           heapFigure(process, 'count', count), count === 1 ? ' block' : ' blocks'];
 
     return readingList([
         ['Live', amount(census.bytes, census.count)],
@@ -74,24 +81,31 @@ function heapReadings(process) {
     ]);
 }
 
+// A search keeps the tree.
+function holders(view) {
+    const focus = holderFocus(view);
+
+    return [live(() => holderGraph(view, focus)), live(() => groupTable(view, focus.items))];
+}
+
+function censusNote(view) {
+    return note('Sizes are measured, as the allocator rounded them. ',
+                'Types and holders are inferred from what the blocks contain.',
+                (view.category() !== undefined || view.moment()) &&
+                    ' A census is of the end, and of every category.');
+}
+
 function heapSection(view) {
     const {process} = view;
     const weights = heapWeights(process).map(name => [name, HEAP_WEIGHTS[name]]);
 
     if (!process.census) {
         return !process.isDiff && section('heap', 'Heap', null, note(
-            'Types, holders and lost blocks: not measured. --heap adds a census, and explain takes one.'));
+            'Types, holders and lost blocks: not measured. Only a census has them; --heap adds one.'));
     }
     return section('heap', process.isDiff ? 'Changes in the heap' : 'Heap', [
         searchBox('Search types and holders', 'heap.search'),
         choice('Weigh by', 'heap.weight', weights, () => heapWeight(process)),
         checkbox('Types first', 'types-first'),
-    ], live(() => heapReadings(process)), live(() => {
-        const focus = holderFocus(view);
-
-        return [live(() => holderGraph(view, focus)), live(() => groupTable(view, focus.items))];
-    }), note('Sizes are measured, as the allocator rounded them. Types and holders are inferred from ' +
-             'what the blocks contain.',
-             live(() => (view.category() !== undefined || view.moment()) &&
-                        ' A census is of the end, and of every category.')));
+    ], live(() => heapReadings(process)), live(() => holders(view)), live(() => censusNote(view)));
 }

@@ -107,9 +107,10 @@ class Icicle {
     crumbs() {
         const path = this.focus.path();
         const skipped = path.splice(1, Math.max(0, path.length - FLAME.maxCrumbs));
-        const crumb = node => Object.assign(
-            button(`crumb ${node.depth}`, node === this.focus ? null : {[this.key]: node.id}, node.name),
-            {title: node.name});
+        const crumb = node =>
+            Object.assign(button(`crumb ${node.depth}`,
+                                 node === this.focus ? null : {[this.key]: node.id}, node.name),
+                          {title: node.name});
 
         return element('div.crumbs', path.map((node, index) =>
             [index === 1 && skipped.length > 0 && '› …', index > 0 && '›', crumb(node)]));

@@ -8,7 +8,8 @@ function categoryToggle(view, row) {
 
 function ledgerBars(view, palette, rows, column, byCategory) {
     const {process} = view;
-    const ordered = [...rows].sort((a, b) => (b.sides?.[1] ?? b)[column] - (a.sides?.[1] ?? a)[column]);
+    const ordered =
+        [...rows].sort((a, b) => (b.sides?.[1] ?? b)[column] - (a.sides?.[1] ?? a)[column]);
     const partsOf = usageOf => ordered.map(row => ({
         name: row.name, amount: usageOf(row)[column], colour: palette.colour(row.name),
         changes: byCategory && categoryToggle(view, row), isEstimate: isEstimated(process, column),
@@ -26,8 +27,9 @@ function ledgerColumns(process, palette, grouping, column) {
     const byCategory = grouping === 'category';
     const isEnd = LEDGER_COLUMNS.includes(column);
     const startOf = row => row.residentAtStart ?? sum(process.categories, startOf);
-    const figures = isEnd ? ['resident', 'committed', 'reserved', 'malloc', 'count', byCategory && 'peak']
-                          : [column, column === 'at-death' && 'gained'];
+    const figures =
+        isEnd ? ['resident', 'committed', 'reserved', 'malloc', 'count', byCategory && 'peak']
+              : [column, column === 'at-death' && 'gained'];
     // Rows of sites, unlike categories, have only what samples gave them.
     const isSampled = row => !byCategory && row !== process.total && report.latest.hasTouches;
     const usage = name => name !== 'resident' ? usageColumn(process, name) : numberColumn(
@@ -49,11 +51,14 @@ function ledgerColumns(process, palette, grouping, column) {
 }
 
 function momentNote({column, time}) {
-    const when = `${MOMENT_TITLES[column]}${time === undefined ? '' : `, ${momentText(time)} into the trace`}`;
+    const when = [MOMENT_TITLES[column], time !== undefined && `, ${momentText(time)} into the trace`];
 
-    return note(column === 'at-death'
-        ? `Estimates of what was resident at ${when}. They cover blocks, own mappings and sampled pages.`
-        : `What was live at ${when}, resident or not. The flame graph and the sites show that moment too.`);
+    if (column === 'at-death') {
+        return note('Estimates of what was resident at ', when,
+                    '. They cover blocks, own mappings and sampled pages.');
+    }
+    return note('What was live at ', when,
+                ', resident or not. The flame graph and the sites show that moment too.');
 }
 
 function ledgerSection(view) {
@@ -80,12 +85,16 @@ function ledgerSection(view) {
         return [
             view.moment() && momentNote(view.moment()),
             ledgerBars(view, palette, rows, column, byCategory),
-            new Table({
-                key: 'ledger', columns: ledgerColumns(process, palette, grouping(), column), rows, noun: 'rows',
-                sortBy: COLUMN_TITLES[column], footer: process.total,
+            table({
+                key: 'ledger',
+                columns: ledgerColumns(process, palette, grouping(), column),
+                rows,
+                noun: 'rows',
+                sortBy: COLUMN_TITLES[column],
+                footer: process.total,
                 changesFor: byCategory ? row => categoryToggle(view, row) : null,
                 isChosen: row => byCategory && row.name === view.category(),
-            }).node,
+            }),
         ];
     }));
 }

@@ -42,7 +42,8 @@ function menu(main, process) {
     const places = [...main.querySelectorAll('section')];
 
     return [
-        process && isInexact(process) && Object.assign(link('summary', {}, 'NOT EXACT'), {className: 'badge severe'}),
+        process && isInexact(process) &&
+            Object.assign(link('summary', {}, 'NOT EXACT'), {className: 'badge severe'}),
         places.map(place => link(place.id, {}, MENU_TITLES[place.id] ?? place.ariaLabel)),
     ];
 }
@@ -53,15 +54,18 @@ function addressNotice() {
     const strays = [...lacksPlace ? [`#${state.place}`] : [],
                     ...state.strayKeys().map(key => `${key}=${state.query.get(key)}`)];
 
-    return strays.length > 0 && warning(
-        `this report has no use for part of its address, and ignores it: ${brief(strays.join(', '), 200)}`);
+    return strays.length > 0 &&
+           warning('this report has no use for part of its address, and ignores it: ',
+                   brief(strays.join(', '), 200));
 }
 
 function start() {
-    const [links, chips, notice, ofProcess] = ['div.links', 'div.chips', 'div', 'div'].map(tag => element(tag));
+    const [links, chips, notice, ofProcess] =
+        ['div.links', 'div.chips', 'div', 'div'].map(tag => element(tag));
     const hasSeveral = report.processes.length > 1;
     const cgroup = report.cgroups?.length > 0 && cgroupSection();
-    // It comes before a list of processes, after the totals of an only one, and last if it says little.
+    // It comes before a list of processes, after the totals of an only one, and last if it says
+    // little.
     const cgroupPlace = !report.cgroups?.some(isCgroupNotable) ? 'last'
                       : report.processes.length === 1 ? 'within' : 'first';
     const cgroupIf = place => place === cgroupPlace && cgroup;
@@ -72,7 +76,8 @@ function start() {
 
     notice.id = 'address-notice';
     fill(document.body,
-         element('nav', element('b', 'nmtrace'), links, checkbox('Exact bytes', 'bytes', report.inBytes), chips, notice),
+         element('nav', element('b', 'nmtrace'), links,
+                 checkbox('Exact bytes', 'bytes', report.inBytes), chips, notice),
          main, tooltip);
     state.follow(() => {
         const process = chosenProcess();

@@ -12,7 +12,8 @@ class MapStrip {
     hint = 'Arrow keys move. Enter opens it in the table.';
 
     constructor(regions, column, palette, columns) {
-        Object.assign(this, {regions: regions.filter(region => region[column]), column, palette, columns});
+        Object.assign(
+            this, {regions: regions.filter(region => region[column]), column, palette, columns});
     }
 
     layOut(pixels) {
@@ -96,9 +97,18 @@ function matchingRegions(view) {
         (mentions(region.path, wanted) || mentions(region.category, wanted) || holds(region)));
 }
 
-function mapSection(view) {
+function mapNote(view) {
+    return note('In address order, without the gaps. The solid part is resident. ',
+                'A region\'s figures include the malloc blocks inside it.',
+                ![undefined, 'Allocator'].includes(view.category()) &&
+                    ' Any that this category has lie in the regions of Allocator.');
+}
+
+function memoryMap(view, width) {
     const {process, palette} = view;
-    const figures = measuredColumns(process, LEDGER_COLUMNS).map(column => usageColumn(process, column));
+    const rows = matchingRegions(view);
+    const figures =
+        measuredColumns(process, LEDGER_COLUMNS).map(column => usageColumn(process, column));
     const columns = [
         textColumn('Address', region => Number(region.start),
                    region => element('code', addressText(region.start))),
@@ -107,25 +117,22 @@ function mapSection(view) {
         wideColumn('Path', region => region.path ?? ''),
         ...figures,
     ];
-    const widths = measuredColumns(process, ['committed', 'reserved', 'resident']);
+    const strip = () => rows.some(region => region[width()]) &&
+                        new Picture('Memory map', new MapStrip(rows, width(), palette, figures)).node;
+
+    return [live(strip), mapNote(view), table({
+        key: 'map', columns, rows, outOf: process.regions.length, sortBy: 'Resident',
+        noun: 'regions', details: region => regionDetails(process, region),
+    })];
+}
+
+function mapSection(view) {
+    const widths = measuredColumns(view.process, ['committed', 'reserved', 'resident']);
     const width = () => state.oneOf('width', widths) ?? widths[0];
 
     return section('map', 'Memory map', [
         searchBox('Filter by path, category or address', 'map.search'),
         view.categoryChoice(),
         columnChoice('Width', 'width', widths, width),
-    ], live(() => {
-        const rows = matchingRegions(view);
-
-        return [
-            live(() => rows.some(region => region[width()]) &&
-                       new Picture('Memory map', new MapStrip(rows, width(), palette, figures)).node),
-            note('In address order, without the gaps. The solid part is resident. A region\'s figures ' +
-                 'include the malloc blocks inside it.',
-                 ![undefined, 'Allocator'].includes(view.category()) &&
-                     ' Any that this category has lie in the regions of Allocator.'),
-            new Table({key: 'map', columns, rows, outOf: process.regions.length, sortBy: 'Resident',
-                       noun: 'regions', details: region => regionDetails(process, region)}).node,
-        ];
-    }));
+    ], live(() => memoryMap(view, width)));
 }

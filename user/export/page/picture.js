@@ -23,7 +23,8 @@ function showTooltip({clientX, clientY}, contents) {
 function withTooltip(node, describe) {
     const tap = node.onclick;
 
-    node.onpointermove = event => event.pointerType !== 'touch' && showTooltip(event, describe(event));
+    node.onpointermove = event =>
+        event.pointerType !== 'touch' && showTooltip(event, describe(event));
     node.onpointerleave = event => event.pointerType !== 'touch' && hideTooltip();
     node.onclick = event => {
         const contents = event.pointerType === 'touch' && describe(event);

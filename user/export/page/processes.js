@@ -14,9 +14,11 @@ function processState(process) {
 
 function processColumns() {
     const usage = column => numberColumn(
-        COLUMN_TITLES[column], process => isMeasured(process, column) ? process.total[column] : undefined,
+        COLUMN_TITLES[column],
+        process => isMeasured(process, column) ? process.total[column] : undefined,
         (_, process) => usageCell(column, process.total, isEstimated(process, column)));
-    const grownOf = process => process.hasMalloc || report.latest.hasTouches ? process.grown : undefined;
+    const grownOf = process =>
+        process.hasMalloc || report.latest.hasTouches ? process.grown : undefined;
     // A PSS of 0 is one that could not be read.
     const shared = (title, name) => report.processes.some(process => process[name]) &&
         numberColumn(title, process => process.pss ? process[name] : undefined, sizeText);
@@ -41,29 +43,31 @@ function serviceTotals() {
     const total = name => sizeText(sum(members, process => process[name]));
 
     return members.some(process => process.pss) && readingList([
-        [`${counted(members.length, 'live process', 'live processes')}, by PSS, which counts a shared page once`,
-         element('b', total('pss'))],
+        ['Live processes', countText(members.length)],
+        ['By PSS, which counts a shared page once', element('b', total('pss'))],
         ['Private', total('unshared')],
         ['Sum of RSS', total('rss')],
     ]);
 }
 
+function processTable() {
+    const wanted = searchedFor('processes.search');
+    const isMatch = ({pid, comm, cmdline}) => mentions(`${pid} ${comm} ${cmdline}`, wanted);
+
+    return table({
+        key: 'processes', columns: processColumns(), rows: report.processes.filter(isMatch),
+        outOf: report.processes.length, sortBy: report.isService ? 'Private' : 'Resident',
+        noun: 'processes', changesFor: processChoice, isChosen: row => row === chosenProcess(),
+    });
+}
+
 function processesSection() {
-    const {processes} = report;
-    const lossy = processes.filter(process => process.lostEvents).length;
+    const lossy = report.processes.filter(process => process.lostEvents).length;
 
-    return section('processes', 'Processes', searchBox('Filter by name, command or PID', 'processes.search'),
-                   lossy > 0 && element('p.banner.severe', `Not exact: ${countText(lossy)} of them lost events.`),
-                   report.isService && live(serviceTotals), live(() => {
-        const wanted = searchedFor('processes.search');
-
-        return new Table({
-            key: 'processes', columns: processColumns(), outOf: processes.length, noun: 'processes',
-            rows: processes.filter(({pid, comm, cmdline}) => mentions(`${pid} ${comm} ${cmdline}`, wanted)),
-            sortBy: report.isService ? 'Private' : 'Resident', changesFor: ProcessView.changesFor,
-            isChosen: process => process === chosenProcess(),
-        }).node;
-    }));
+    return section(
+        'processes', 'Processes', searchBox('Filter by name, command or PID', 'processes.search'),
+        lossy > 0 && element('p.banner.severe', `Not exact: ${lossy} of them lost events.`),
+        report.isService && live(serviceTotals), live(processTable));
 }
 
 function exitsSection() {
@@ -77,6 +81,7 @@ function exitsSection() {
         ...report.latest.hasBlocks ? ['allocations', 'allocated'].map(traffic) : [],
     ];
 
-    return section('exits', 'Exited processes', null,
-                   new Table({key: 'exits', columns, rows: report.exits, sortBy: 'Exits', noun: 'names'}).node);
+    return section(
+        'exits', 'Exited processes', null,
+        table({key: 'exits', columns, rows: report.exits, sortBy: 'Exits', noun: 'names'}));
 }

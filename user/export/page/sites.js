@@ -29,18 +29,21 @@ function siteColumns({process, palette}, weight, footer) {
     const usual = process.isDiff
         ? ['malloc', 'count', 'resident', 'committed']
         : ['inferred', 'malloc', 'count', 'peak', 'allocations', 'resident', 'committed'];
-    const figures = usual.includes(weight) ? usual : [weight, weight === 'at-death' && 'gained', ...usual];
-    const column = name => numberColumn(COLUMN_TITLES[name], site => siteFigure(process, site, name), (_, site) => {
-        if (site !== footer)
-            return siteCell(process, name, site);
-        // Peaks do not add up, but the flame graph shows their sum if it is asked to.
-        return (name !== 'peak' || name === weight) &&
-               siteCell(process, name, site, hasEstimate(process, name, footer.sites));
-    });
+    const figures =
+        usual.includes(weight) ? usual : [weight, weight === 'at-death' && 'gained', ...usual];
+    const column = name =>
+        numberColumn(COLUMN_TITLES[name], site => siteFigure(process, site, name), (_, site) => {
+            if (site !== footer)
+                return siteCell(process, name, site);
+            // Peaks do not add up, but the flame graph shows their sum if it is asked to.
+            return (name !== 'peak' || name === weight) &&
+                   siteCell(process, name, site, hasEstimate(process, name, footer.sites));
+        });
 
     return [
         wideColumn('Stack', briefStack, stackCell),
-        textColumn('Category', site => site.category, site => site !== footer && palette.label(site.category)),
+        textColumn('Category', site => site.category,
+                   site => site !== footer && palette.label(site.category)),
         textColumn('Kind', site => site.kind),
         ...measuredColumns(process, figures.filter(Boolean)).map(column),
         !process.isDiff && report.latest.hasHistory && trendColumn(),
@@ -98,13 +101,19 @@ function siteTable(view) {
     const isByTrend = report.leaksFirst && !process.isDiff && !state.oneOf('weight', view.weights);
 
     return [
-        view.cause() && note('The sites of this cause, which may also hold other memory: ', view.cause().text),
+        view.cause() &&
+            note('The sites of this cause, which may also hold other memory: ', view.cause().text),
         view.weightNote(weight),
-        new Table({
-            key: 'sites', columns: siteColumns(view, weight, footer), rows, noun: 'sites',
-            outOf: view.allSites.filter(isListed).length, footer: rows.length > 0 && footer,
-            sortBy: isByTrend ? 'Trend' : COLUMN_TITLES[weight], details: site => siteDetails(process, site),
-        }).node,
+        table({
+            key: 'sites',
+            columns: siteColumns(view, weight, footer),
+            rows,
+            noun: 'sites',
+            outOf: view.allSites.filter(isListed).length,
+            footer: rows.length > 0 && footer,
+            sortBy: isByTrend ? 'Trend' : COLUMN_TITLES[weight],
+            details: site => siteDetails(process, site),
+        }),
     ];
 }
 

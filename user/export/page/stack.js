@@ -20,7 +20,8 @@ function sourceOf({file, line}) {
 
 // From the user's own function outward, since what lies inside it is mostly a library's.
 function briefStack({stack, frames, stackEnd, ownDepth = 0, label}) {
-    const names = Array.from(stack.slice(ownDepth, ownDepth + BRIEF_FRAMES), index => frames[index].name);
+    const names =
+        Array.from(stack.slice(ownDepth, ownDepth + BRIEF_FRAMES), index => frames[index].name);
 
     return names.join(' ← ') || (CUT_REASONS[stackEnd] ?? label ?? NO_STACK);
 }
@@ -31,8 +32,11 @@ function stackCell(holder) {
     const own = frames[stack[ownDepth]];
 
     return element('span.name', {title: text}, !own ? text : [
-        ownDepth > 0 && element('span.faint', `${brief(frames[stack[0]].name, 24)} ← ${ownDepth > 1 ? '… ← ' : ''}`),
-        element('b', own.name), text.slice(own.name.length),
+        ownDepth > 0 &&
+            element('span.faint',
+                    `${brief(frames[stack[0]].name, 24)} ← ${ownDepth > 1 ? '… ← ' : ''}`),
+        element('b', own.name),
+        text.slice(own.name.length),
     ]);
 }
 
@@ -55,8 +59,9 @@ function stackList({stack, frames, stackEnd, ownDepth}) {
 function siteSearch(process, wanted) {
     const address = addressIn(wanted);
     const names = new Set();
-    const isMatch = frame => [frame.name, frame.module, sourceOf(frame)].some(text => mentions(text, wanted)) ||
-                             address !== null && BigInt(frame.address) === address;
+    const isMatch =
+        frame => [frame.name, frame.module, sourceOf(frame)].some(text => mentions(text, wanted)) ||
+                 address !== null && BigInt(frame.address) === address;
     const verdicts = new Map([process.frames, process.oldFrames ?? []].map(frames =>
         [frames, frames.map(frame => isMatch(frame) && Boolean(names.add(frame.name)))]));
     const has = ({stack, frames, category}) => {

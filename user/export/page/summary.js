@@ -49,6 +49,8 @@ function tile(process, column, remark) {
     const {total} = process;
     const amount = total[column];
     const exact = total.sides?.map(side => exactSizeText(side[column])).join(' → ');
+    const census = column === 'malloc' && !process.isDiff && process.census &&
+                   `the census found ${roundSizeText(process.census.bytes)} in blocks`;
 
     return element(
         'div.tile', {id: `total-${column}`}, element('h3', COLUMN_TITLES[column]),
@@ -57,19 +59,17 @@ function tile(process, column, remark) {
                 ? changeCell(amount, roundSizeText(amount)) : roundSizeText(amount))),
             element('p.exact', exact ? signed(amount, exactSizeText(amount)) : exactSizeText(amount)),
             element('p', exact ?? remark),
-        ] : [element('strong.faint', 'not measured'), column === 'malloc' && !process.isDiff && process.census &&
-                 element('p', `the census found ${roundSizeText(process.census.bytes)} in blocks`)]);
+        ] : [element('strong.faint', 'not measured'), census && element('p', census)]);
 }
 
 function tiles(process) {
     const {total} = process;
 
-    return element(
-        'div.tiles',
-        tile(process, 'resident', 'in RAM: the RSS'),
-        tile(process, 'malloc', `${counted(total.count, 'block')}, peak ${roundSizeText(total.peak)}`),
-        tile(process, 'committed', 'mapped and accessible'),
-        tile(process, 'reserved', 'address space'));
+    return element('div.tiles', tile(process, 'resident', 'in RAM: the RSS'),
+                   tile(process, 'malloc',
+                        `${counted(total.count, 'block')}, peak ${roundSizeText(total.peak)}`),
+                   tile(process, 'committed', 'mapped and accessible'),
+                   tile(process, 'reserved', 'address space'));
 }
 
 function readings(process) {
@@ -98,8 +98,8 @@ function exactness(process) {
 
 function processTitle(tag, process) {
     return [
-        element(tag, report.isDiff && 'Changes in ', process.comm, element('span.faint', ` ${process.pid}`),
-                exactness(process)),
+        element(tag, report.isDiff && 'Changes in ', process.comm,
+                element('span.faint', ` ${process.pid}`), exactness(process)),
         element('p.command', {title: process.cmdline}, process.cmdline),
     ];
 }
@@ -116,9 +116,11 @@ function reportTitle() {
 function titleBlock() {
     const sides = report.isDiff ? ['Old: ', 'New: '] : [''];
 
-    return element('div', {id: 'title'},
-                   report.processes.length === 1 ? processTitle('h1', report.lead) : element('h1', reportTitle()),
-                   report.snapshots.map((snapshot, index) => note(sides[index] + provenance(snapshot))));
+    return element(
+        'div', {id: 'title'},
+        report.processes.length === 1 ? processTitle('h1', report.lead)
+                                      : element('h1', reportTitle()),
+        report.snapshots.map((snapshot, index) => note(sides[index] + provenance(snapshot))));
 }
 
 function summarySection({process}) {
@@ -129,6 +131,7 @@ function summarySection({process}) {
         isOneOfMany && processTitle('h2', process), caveats(process), tiles(process),
         !process.isDiff && [
             live(() => readings(process)),
-            isOneOfMany && [process !== report.lead && remarksOn(process), live(() => ownCauses(process))],
+            isOneOfMany &&
+                [process !== report.lead && remarksOn(process), live(() => ownCauses(process))],
         ]);
 }

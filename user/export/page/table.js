@@ -60,13 +60,15 @@ class Table {
         const sorted = this.rows.map(row => ({row, key: column.key(row)}))
             .sort((a, b) => a.key < b.key ? -sign : a.key > b.key ? sign : 0)
             .map(({row}) => row);
+        const heading = other => {
+            const order = other !== column ? null : sign > 0 ? 'ascending' : 'descending';
+            const next = (other === column && !isReversed ? '-' : '') + nameOf(other);
 
-        fill(this.head, element('tr', this.columns.map(other => element(
-            `th.${other.kind}`,
-            {ariaSort: other !== column ? null : sign > 0 ? 'ascending' : 'descending'},
-            button(`${this.key} ${other.title}`,
-                   {[`${this.key}.sort`]: (other === column && !isReversed ? '-' : '') + nameOf(other)},
-                   other.title)))));
+            return element(`th.${other.kind}`, {ariaSort: order}, button(
+                `${this.key} ${other.title}`, {[`${this.key}.sort`]: next}, other.title));
+        };
+
+        fill(this.head, element('tr', this.columns.map(heading)));
         state.follow(() => this.turn(sorted));
     }
 
@@ -75,21 +77,22 @@ class Table {
         const count = sorted.length;
         const opened = this.details && state.row(`${this.key}.row`, sorted);
         const isPage = text => /^[1-9]\d*$/.test(text) && (text - 1) * PAGE_ROWS < count;
-        const page = state.read(`${this.key}.page`, text => isPage(text) ? Number(text) : undefined) ??
-                     Math.floor(Math.max(0, sorted.indexOf(opened)) / PAGE_ROWS) + 1;
+        const page =
+            state.read(`${this.key}.page`, text => isPage(text) ? Number(text) : undefined) ??
+            Math.floor(Math.max(0, sorted.indexOf(opened)) / PAGE_ROWS) + 1;
         const first = (page - 1) * PAGE_ROWS;
         const end = Math.min(first + PAGE_ROWS, count);
+        const range = `${countText(first + 1)}–${countText(end)} of ${countText(count)}`;
         const hidden = count < this.outOf ? `, filtered from ${countText(this.outOf)}` : '';
         const turner = (text, to, isPossible) =>
             button(`${this.key} ${text}`, isPossible ? {[`${this.key}.page`]: to} : null, text);
 
         fill(this.body, sorted.slice(first, end).map(row => this.lines(row, row === opened, page)));
         fill(this.pager,
-             (hidden || count > PAGE_ROWS) && element('span', count
-                 ? `${countText(first + 1)}–${countText(end)} of ${countText(count)} ${this.noun}${hidden}`
-                 : `No ${this.noun} match`),
-             count > PAGE_ROWS && [turner('Previous', page - 1, page > 1),
-                                   turner('Next', page + 1, end < count)]);
+             (hidden || count > PAGE_ROWS) &&
+                 element('span', count ? `${range} ${this.noun}${hidden}` : `No ${this.noun} match`),
+             count > PAGE_ROWS &&
+                 [turner('Previous', page - 1, page > 1), turner('Next', page + 1, end < count)]);
     }
 
     // A narrow window shows each figure's title beside it.
@@ -105,7 +108,9 @@ class Table {
     lines(row, isOpen, page) {
         const line = element(isOpen || this.isChosen?.(row) ? 'tr.chosen' : 'tr', this.cells(row));
         const choose = () => update(this.changesFor?.(row) ?? {
-            [`${this.key}.row`]: isOpen ? null : row.id, [`${this.key}.page`]: page > 1 ? page : null});
+            [`${this.key}.row`]: isOpen ? null : row.id,
+            [`${this.key}.page`]: page > 1 ? page : null
+        });
 
         if (this.changesFor || this.details) {
             named(`${this.key} ${row.id}`, line).tabIndex = 0;
@@ -120,4 +125,8 @@ class Table {
         const colSpan = this.columns.length;
         return [line, isOpen && element('tr.details', element('td', {colSpan}, this.details(row)))];
     }
+}
+
+function table(options) {
+    return new Table(options).node;
 }

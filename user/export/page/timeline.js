@@ -6,9 +6,11 @@ function categoryLayers({intervals, intervalRows}, column) {
     const byName = new Map();
 
     intervals.forEach((interval, index) => {
-        for (const row of intervalRows.slice(interval.firstRow, interval.firstRow + interval.rowCount)) {
+        for (const row of intervalRows.slice(interval.firstRow,
+                                             interval.firstRow + interval.rowCount)) {
             if (!byName.has(row.name))
-                byName.set(row.name, {name: row.name, tone: row.name, values: intervals.map(() => 0)});
+                byName.set(row.name,
+                           {name: row.name, tone: row.name, values: intervals.map(() => 0)});
             byName.get(row.name).values[index] += row[column];
         }
     });
@@ -26,30 +28,33 @@ function restOfCategories(column, count) {
 }
 
 function activityIn(interval) {
+    const {calls, requested, start, end} = interval;
+    const kinds = TIMED_KINDS.filter(kind => interval[kind]);
+
     return [
-        interval.calls > 0 && [`Allocated in ${durationText(interval.end - interval.start)}`,
-                               `${sizeText(interval.requested)}, ${counted(interval.calls, 'call')}`],
-        ...TIMED_KINDS.map(kind => interval[kind] > 0 && [`${kind} events`, countText(interval[kind])]),
+        calls > 0 && [`Allocated in ${durationText(end - start)}`,
+                      `${sizeText(requested)}, ${counted(calls, 'call')}`],
+        ...kinds.map(kind => [`${kind} events`, countText(interval[kind])]),
     ];
 }
 
 function categoryChart(view, column) {
-    const {process, palette} = view;
-    const {intervals} = process;
+    const {process: {intervals, moments}, palette} = view;
     const category = view.category();
-    const all = categoryLayers(process, column);
-    const layers = category === undefined
-        ? largestLayers(all, intervals.map(interval => interval[column]), count => restOfCategories(column, count))
-        : all.filter(layer => layer.name === category && layer.values.some(Boolean));
-    const moment = view.moment() ?? process.moments[0];
+    const isWhole = category === undefined;
+    const all = categoryLayers(view.process, column);
+    const layers = isWhole ? largestLayers(all, intervals.map(interval => interval[column]),
+                                           count => restOfCategories(column, count))
+                           : all.filter(({name, values}) => name === category && values.some(Boolean));
+    const moment = view.moment() ?? moments.at(-1);
+    const title = COLUMN_TITLES[column];
 
     if (!layers.length)
-        return note(`${category ?? 'The process'} never had anything under "${COLUMN_TITLES[column]}".`);
+        return note(`${category ?? 'The process'} never had anything under "${title}".`);
     return new TimeChart({
-        title: COLUMN_TITLES[column], intervals, layers, palette,
-        peaks: column === 'malloc' && category === undefined ? intervals.map(interval => interval.peak) : null,
+        title, intervals, layers, palette, figures: isWhole ? activityIn : undefined,
+        peaks: isWhole && column === 'malloc' ? intervals.map(interval => interval.peak) : null,
         marks: moment ? [{time: moment.time, title: capitalised(MOMENT_TITLES[moment.column])}] : [],
-        figures: category === undefined ? activityIn : undefined,
     }).draw('Categories over time');
 }
 
@@ -58,7 +63,8 @@ function categoryChart(view, column) {
 function holderParts(focus) {
     const nameOf = group => [...stepsOf(group)].reverse().join(' ← ');
 
-    return focus.parent ? focus.items.map(group => ({name: nameOf(group), items: [group]})) : focus.children();
+    return focus.parent ? focus.items.map(group => ({name: nameOf(group), items: [group]}))
+                        : focus.children();
 }
 
 // Of what the graph of holders is zoomed to.
@@ -68,12 +74,14 @@ function holderChart(view) {
     // A census that could not tell what is lost would show as a fall.
     const sure = moments.filter(moment => moment.knowsLost);
     const used = sure.length > 1 && focus.items.some(group => group.isLost) ? sure : moments;
-    const intervals = used.map(({id, time}, index) => ({id, start: used[index - 1]?.time ?? time, end: time}));
+    const intervals =
+        used.map(({id, time}, index) => ({id, start: used[index - 1]?.time ?? time, end: time}));
     const historyOf = groups => used.map(({id}) => sum(groups, group => group.history[id - 1] ?? 0));
     const layers = largestLayers(
         holderParts(focus).map(({name, items}) => ({name, tone: name, values: historyOf(items)})),
         historyOf(focus.items), count => `(${counted(count, 'smaller part')})`);
-    const palette = focus.parent ? holderPalette(layers.map(layer => layer.name)) : view.holderPalette;
+    const palette =
+        focus.parent ? holderPalette(layers.map(layer => layer.name)) : view.holderPalette;
 
     return [
         element('div.caption', new Icicle({key: 'holder', focus}).crumbs(),
@@ -96,7 +104,8 @@ function timelineSection(view) {
     if (!options.length)
         return section('timeline', 'Over time', null, note('This snapshot has no timeline.'));
     const names = options.map(([name]) => name);
-    const usual = () => view.moment()?.column === 'at-peak' && names.includes('malloc') ? 'malloc' : names[0];
+    const usual = () =>
+        view.moment()?.column === 'at-peak' && names.includes('malloc') ? 'malloc' : names[0];
     const shown = () => state.oneOf('chart', names) ?? usual();
     return section('timeline', 'Over time', [
         view.momentChoice(),

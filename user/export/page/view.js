@@ -1,6 +1,7 @@
 // What the sections of one process share: its sites, and how the state narrows and weighs them.
 
 const WEIGHTS = USAGE_COLUMNS.filter(column => column !== 'gained');
+const FALLBACK_WEIGHTS = ['resident', 'inferred', 'malloc', 'committed', 'reserved'];
 // A diff leaves out the sites that changed in nothing else.
 const UNCOMPARED_WEIGHTS = ['allocations', 'allocated'];
 const MOMENT_TITLES = {
@@ -37,8 +38,10 @@ class ProcessView {
     constructor(process) {
         this.process = process;
         this.categories = process.categories.map(category => category.name);
-        this.palette = new Palette([...this.categories, ...(process.intervalRows ?? []).map(row => row.name)]);
-        this.holderPalette = holderPalette((process.census?.groups ?? []).map(group => stepsOf(group)[0]));
+        this.palette =
+            new Palette([...this.categories, ...(process.intervalRows ?? []).map(row => row.name)]);
+        this.holderPalette =
+            holderPalette((process.census?.groups ?? []).map(group => stepsOf(group)[0]));
         this.allSites = [...process.sites, ...remainders(process)];
         this.kinds = [...new Set(process.sites.map(site => site.kind))];
         this.weights = measuredColumns(process, WEIGHTS)
@@ -80,10 +83,11 @@ class ProcessView {
 
     momentChoice() {
         const {moments} = this.process;
+        const options = moments.map(({column}) => [column, MOMENT_TITLES[column]]);
 
-        return moments.length > 0 && choice(
-            'Moment', 'weight', [[this.endWeight, 'the end'], ...moments.map(({column}) => [column, MOMENT_TITLES[column]])],
-            () => this.moment()?.column ?? this.endWeight);
+        return moments.length > 0 &&
+               choice('Moment', 'weight', [[this.endWeight, 'the end'], ...options],
+                      () => this.moment()?.column ?? this.endWeight);
     }
 
     // The sites of the flame graph and of the table, before a search; and what to weigh them by,
@@ -96,10 +100,10 @@ class ProcessView {
             (!refs || refs.has(site.id)));
         const chosen = this.chosenWeight();
         const isNarrowed = sites.length < this.allSites.length;
-        const weight = [chosen, 'resident', 'inferred', 'malloc', 'committed', 'reserved'].find(column =>
-            this.weights.includes(column) && (!isNarrowed || sites.some(site => site[column]))) ?? chosen;
+        const isUseful = column =>
+            this.weights.includes(column) && (!isNarrowed || sites.some(site => site[column]));
 
-        return {sites, weight};
+        return {sites, weight: [chosen, ...FALLBACK_WEIGHTS].find(isUseful) ?? chosen};
     }
 
     // Says so if the sites are not weighed as was asked.
@@ -107,16 +111,21 @@ class ProcessView {
         const chosen = this.chosenWeight();
 
         if (weight !== chosen)
-            return note(`These have nothing under "${COLUMN_TITLES[chosen]}", so they are weighed by ` +
-                        `"${COLUMN_TITLES[weight]}".`);
+            return note(
+                `These have nothing under "${COLUMN_TITLES[chosen]}", so they are weighed by ` +
+                `"${COLUMN_TITLES[weight]}".`);
         return report.weight !== 'auto' && !this.weights.includes(report.weight) && warning(
             `--weight ${report.weight} cannot be used, since ` +
             (this.process.isDiff && UNCOMPARED_WEIGHTS.includes(report.weight)
                 ? 'a diff does not compare it.' : 'it was not measured.'));
     }
+}
 
-    // A link's changes begin with these, if it may come from outside this process's sections.
-    static changesFor(process) {
-        return {process: process === report.lead ? null : process.id};
-    }
+function processChoice(process) {
+    return {process: process === report.lead ? null : process.id};
+}
+
+// For a link that may come from outside that process's sections.
+function processLink(process, place, changes, text) {
+    return link(place, {...processChoice(process), ...changes}, text);
 }

@@ -15,16 +15,26 @@ function classTable(process, heap) {
     const gauge = row => element('div.gauge', {style: {width: `${100 * row.freeResident / whole}%`}});
     const columns = [
         textColumn('Size class', row => row.size, name),
-        {...numberColumn('Share of the waste', row => row.freeResident, (_, row) => gauge(row)), kind: 'wide'},
-        numberColumn('Free but resident', row => row.freeResident, bytes => heapFigure(process, 'resident', bytes)),
+        {
+            ...numberColumn('Share of the waste', row => row.freeResident, (_, row) => gauge(row)),
+            kind: 'wide'
+        },
+        numberColumn('Free but resident', row => row.freeResident,
+                     bytes => heapFigure(process, 'resident', bytes)),
         heap.classes.some(row => !row.isRange) &&
             numberColumn('Live blocks', row => row.isRange ? undefined : row.blocks, countText),
     ];
 
     return [
-        new Table({key: 'waste', columns, rows: heap.classes.filter(row => row.freeResident),
-                   sortBy: 'Free but resident', noun: 'classes'}).node,
-        whole > listed && note(`Another ${sizeText(whole - listed)} is in other classes, or in none.`),
+        table({
+            key: 'waste',
+            columns,
+            rows: heap.classes.filter(row => row.freeResident),
+            sortBy: 'Free but resident',
+            noun: 'classes'
+        }),
+        whole > listed &&
+            note(`Another ${sizeText(whole - listed)} is in other classes, or in none.`),
     ];
 }
 
@@ -52,8 +62,10 @@ function wasteSection({process}) {
         chosen().classes.some(row => row.freeResident) && classTable(process, chosen()),
     ];
 
-    return section('waste', 'Allocator waste',
-                   heaps.length > 1 && choice('Size classes of', 'allocator', options, () => chosen().id),
-                   heaps.length ? live(contents)
-                                : note('Free memory by size class: not measured, as no allocator\'s heap was read.'));
+    return section(
+        'waste', 'Allocator waste',
+        heaps.length > 1 && choice('Size classes of', 'allocator', options, () => chosen().id),
+        heaps.length
+            ? live(contents)
+            : note('Free memory by size class: not measured, as no allocator\'s heap was read.'));
 }

@@ -55,7 +55,8 @@ function changeCell(change, text) {
 // Only growth that is beyond doubt stands out.
 function growthCell({growth, isGrowing}) {
     return isGrowing ? changeCell(growth, rateText(growth))
-                     : element('span.faint', {title: 'Not steady'}, growth ? signed(growth, rateText(growth)) : 'none');
+                     : element('span.faint', {title: 'Not steady'},
+                               growth ? signed(growth, rateText(growth)) : 'none');
 }
 
 function figureList(pairs) {
@@ -72,13 +73,17 @@ function readingList(pairs) {
 const MIN_BAR_SHARE = 0.002;
 
 // Each part has a name, an amount and a colour, and may have `changes` for a click to make and be
-// `isFaded`. `scale` is the amount that fills the width. A table always has the same for the keyboard.
+// `isFaded`. `scale` is the amount that fills the width. A table always has the same for the
+// keyboard.
 function bar(parts, scale) {
     const total = sum(parts, part => part.amount);
     const isWide = part => part.amount > MIN_BAR_SHARE * scale;
     const narrow = parts.filter(part => part.amount && !isWide(part));
-    const rest = {name: counted(narrow.length, 'smaller row'), amount: sum(narrow, part => part.amount),
-                  colour: greyColour()};
+    const rest = {
+        name: counted(narrow.length, 'smaller row'),
+        amount: sum(narrow, part => part.amount),
+        colour: greyColour()
+    };
     const draw = ({name, amount, colour, changes, isFaded, isEstimate}) => withTooltip(
         element(`div.part${isFaded ? '.faded' : ''}${isEstimate ? '.hatched' : ''}`,
                 {onclick: () => changes && update(changes),

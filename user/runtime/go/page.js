@@ -21,7 +21,7 @@ runtimes.set('go', {
         ];
 
         return rows.length ? section('go', 'Go\'s live objects', null,
-                                     new Table({key: 'go', columns, rows, sortBy: 'Live', noun: 'sizes'}).node)
+                                     table({key: 'go', columns, rows, sortBy: 'Live', noun: 'sizes'}))
                            : [];
     },
 });

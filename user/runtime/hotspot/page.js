@@ -20,7 +20,7 @@ runtimes.set('hotspot', {
                          ...figures.map(column => usageColumn(process, column))];
         return section(
             'jvm', 'Not visible to NMT', null,
-            new Table({key: 'jvm', columns, rows, footer, sortBy: 'Resident', noun: 'parts'}).node,
+            table({key: 'jvm', columns, rows, footer, sortBy: 'Resident', noun: 'parts'}),
             undecided > 0 && live(() => note(`Another ${sizeText(undecided)} resident has no ` +
                                              'known owner, so NMT may or may not count it.')));
     },
