@@ -176,8 +176,10 @@ struct nmtrace_frame {
     const char *module;
     const char *file;
     uint32_t line;
-    bool inlined;    /* into the next frame, whose address it shares */
-    uint64_t offset; /* into the function, or if that is unknown into the module */
+    bool inlined; /* into the next frame, whose address it shares */
+    /* Into the function, or if that is unknown into the module. As an int64_t it is negative in a
+     * cold part that lies before its function. */
+    uint64_t offset;
 };
 
 /* One allocator's heap, as read from outside. It borrows from its view. */

@@ -16,6 +16,7 @@ from harness import (
     gcore,
     nmtrace,
     parse,
+    report,
     run,
     workload,
 )
@@ -99,6 +100,16 @@ def test_inlined_helper_has_its_line_and_its_holder(tmp_path, kind):
     tables = attached([BUILDS[kind](tmp_path)], "--heap")
     assert_lines(tables)
     assert holder_of_orders(tables) == ("order", "g_shelf.newest")
+
+
+@pytest.mark.parametrize("kind", BUILDS)
+def test_a_stripped_copy_is_named_afterwards_from_a_build_that_has_moved(tmp_path, kind):
+    tool(tmp_path, "strip", "-o", "shop", BUILDS[kind](tmp_path / "build"))
+    moved = (tmp_path / "build").rename(tmp_path / "kept")
+    attached([tmp_path / "shop"], "--heap", "-o", tmp_path / "shop.nmt")
+    [tables] = report(tmp_path / "shop.nmt", "--debug-dir", moved)
+    assert_lines(tables)
+    assert holder_of_orders(tables)[1] == "g_shelf.newest"
 
 
 def test_offset_in_a_cold_part_counts_from_its_function(tmp_path):

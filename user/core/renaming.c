@@ -65,7 +65,8 @@ static void reopen(struct nmt_unnamed_frame *unnamed, const struct nmt_module_in
 {
     const struct nmt_frame_info *stored = unnamed->stored;
     uint64_t address = stored->line_address ? stored->line_address : stored->address - 1;
-    const struct nmt_symbol *symbol = nmt_symbols_at(image->symbols, address - module->bias);
+    const struct nmt_symbol *symbol =
+        nmt_symbols_function_at(image->symbols, address - module->bias);
     bool after_call = address + 1 == stored->address;
     bool is_whole_function = !after_call && address != stored->address;
 

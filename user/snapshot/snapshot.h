@@ -27,7 +27,7 @@ struct nmt_frame_info {
     uint64_t address;
     const char *function; /* optional */
     const char *file;     /* optional */
-    uint64_t offset;      /* into the function, unless it is unknown or inlined */
+    uint64_t offset;      /* from the function, unless it is unknown or inlined; may wrap below 0 */
     uint32_t module_ref;
     uint32_t line;   /* 0 if unknown */
     bool inlined;    /* into the next frame, whose address it shares */

@@ -188,7 +188,8 @@ static void add_frames(GArray *rows, const struct nmtrace_site *site)
         if (frame.function && frame.inlined)
             g_string_append(line, " (inlined)");
         else if (frame.function)
-            g_string_append_printf(line, "+0x%" PRIx64, frame.offset);
+            g_string_append_printf(line, "%c0x%" PRIx64, (int64_t)frame.offset < 0 ? '-' : '+',
+                                   MIN(frame.offset, -frame.offset));
         if (frame.function && frame.module)
             g_string_append_printf(line, " in %s", frame.module);
         if (frame.file)
