@@ -108,7 +108,7 @@ def test_an_inferred_cause_looks_so_and_has_a_layer_of_its_own(page):
     sites = [site for site in tables["sites"] if site["id"] in first["sites"]]
     inferred = sum(site["inferred"]["bytes"] for site in sites if site["inferred"])
     assert page.total("sites")["Inferred resident"] == f"≈{inferred:,} B"
-    assert {row["Resident"] for row in page.rows("sites")} == {"not measured"}
+    assert {row["Resident"] for row in page.rows("sites", "tbody, tfoot")} == {"not measured"}
     stripes = {tuple(page.pixel("flame", 0.5, down)) for down in range(2, 8)}
     assert len(stripes) > 1
 
@@ -118,7 +118,16 @@ def test_an_inferred_cause_looks_so_and_has_a_layer_of_its_own(page):
     groups = [g for g in tables["heap"]["groups"] if g["lost"] and g["type"] in shown]
     last = page.point("timeline", 0.99, 100).splitlines()
     assert last[1:3] == ["Resident", f"{sum(group['history'][-1] for group in groups):,} B"]
-    assert number(last[2]) >= 0.8 * first["bytes"]
+    assert number(last[2]) >= 0.95 * first["bytes"]
+
+
+def test_a_runtime_with_a_heap_of_its_own(page, tmp_path):
+    target = Target(workload("leaky-go", 1, "plain"))
+    target.advance()
+    succeed("inspect", target.pid, "--heap", "-o", tmp_path / "s.nmt")
+    opened(page, lambda: tmp_path / "s.nmt", BLOCKS, CENSUS)
+    assert "in the row Go Heap" in page.texts(".cause a")
+    assert "4096-byte object" in {row["Size"] for row in page.rows("go")}
 
 
 def test_the_heap_agrees_with_json(page):

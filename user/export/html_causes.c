@@ -41,8 +41,11 @@ static void put_cause(struct nmt_html_table *row, const struct nmt_snapshot *sna
     nmt_html_text(row, "type", cause->type);
     nmt_html_text(row, "holder", cause->holder);
     nmt_html_indices(row, "siteRefs", cause->sites, 0, cause->sites->len);
+    nmt_html_text(row, "runtimeCategory",
+                  cause->runtime_site
+                      ? nmt_process_category(cause->process, cause->runtime_site->category)->name
+                      : NULL);
     nmt_html_number(row, "cgroupRef", cause->cgroup ? (uint64_t)(cause->cgroup - cgroups) + 1 : 0);
-    nmt_html_number(row, "processCount", cause->pids ? cause->pids->len : 1);
     nmt_html_text(row, "text", cause->text);
     nmt_html_text(row, "advice", cause->advice);
 }

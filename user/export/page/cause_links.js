@@ -1,7 +1,7 @@
 // Where each cause is to be seen in the rest of the page. A link comes as a pair, with its title.
 
 // A holder is zoomed to until less than this share of its cause would be in view.
-const LEAST_SHARE_IN_VIEW = 0.8;
+const LEAST_SHARE_IN_VIEW = 0.95;
 const KIND_CATEGORIES =
     {retention: 'Allocator', threads: 'Thread', shared: 'Shared Memory', cache: 'Mapped File'};
 const UNTRACED_CATEGORIES = ['Heap and Anonymous', 'Before Attach'];
@@ -44,9 +44,11 @@ function regionOf({process, type}) {
     return type && process.regions.find(region => region.path === type);
 }
 
-// The first of the names that is a row of the ledger.
+// The first of the names that is a row of the ledger, and is not empty.
 function categoryNamed(process, ...names) {
-    return names.find(name => process.categories.some(row => row.name === name));
+    const rows = process.categories.filter(row => row.resident || row.malloc);
+
+    return names.find(name => rows.some(row => row.name === name));
 }
 
 function holderLink(cause, inHeap) {
@@ -75,6 +77,8 @@ function categoryOf(cause) {
     const sizeOf = site => Math.max(site.resident, site.malloc, site['at-death']);
     const isInSites = sum(sites, sizeOf) >= (cause.isGrowing ? 1 : Math.max(1, cause.bytes / 2));
 
+    if (cause.runtimeCategory)
+        return cause.runtimeCategory;
     return categoryNamed(process, isInSites && heaviest(sites, sizeOf).category, cause.holder,
                          cause.type, regionOf(cause)?.category,
                          ...KIND_CATEGORIES[cause.kind] ? [KIND_CATEGORIES[cause.kind]]

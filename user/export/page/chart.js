@@ -29,8 +29,8 @@ function largestLayers(layers, totals, restName) {
 }
 
 // A scene for a Picture, whose items are `intervals`. Each layer has a name, a tone, and a value for
-// every interval; `peaks`, if there are any, too. `marks` have a time and a title, and
-// figures(interval) gives more pairs to describe one.
+// every interval; `peaks`, if there are any, too. One that `isGrowing` has its `growth`.
+// `marks` have a time and a title, and figures(interval) gives more pairs to describe one.
 class TimeChart {
     hint = 'Arrow keys move. Enter keeps its figures below.';
 
@@ -163,9 +163,11 @@ class TimeChart {
     }
 
     draw(label) {
+        const entry = layer => element('span', this.label(layer), layer.isGrowing && growthCell(layer));
+
         return [
             new Picture(label, this).node,
-            element('div.legend', this.layers.map(layer => this.label(layer)),
+            element('div.legend', this.layers.map(entry),
                     this.peaks && element('span.faint', '┄ peak within each interval')),
             this.chosen && element('div.interval', {role: 'status'}, this.describe(this.chosen)),
         ];

@@ -59,7 +59,8 @@ function nameFrames(frames) {
 function prepareProcess(process, isDiff) {
     process.isDiff = isDiff;
     process.total = isDiff ? {} : process.totals[0];
-    process.census = process.censuses[0];
+    // One that found no block, as in a program with a heap of its own, has nothing to show.
+    process.census = process.censuses.find(census => isDiff || census.count);
     if (isDiff) {
         takeChanges([process.total], process.totals);
         takeChanges(process.categories, process.categorySides);

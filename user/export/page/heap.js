@@ -101,7 +101,9 @@ function heapSection(view) {
 
     if (!process.census) {
         return !process.isDiff && section('heap', 'Heap', null, note(
-            'Types, holders and lost blocks: not measured. Only a census has them; --heap adds one.'));
+            'Types, holders and lost blocks: not measured. ',
+            process.censuses.length ? 'The census found no block of an allocator that it can read.'
+                                    : 'Only a census has them; --heap adds one.'));
     }
     return section('heap', process.isDiff ? 'Changes in the heap' : 'Heap', [
         searchBox('Search types and holders', 'heap.search'),

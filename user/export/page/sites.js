@@ -9,16 +9,20 @@ const ORIGINS = {
 };
 
 function trendColumn() {
-    const show = site => site.trend === 'growing' ? growthCell({growth: site.growth, isGrowing: true})
-                                                  : element('span.faint', site.trend);
+    const rate = site => estimatedIf(site.inferred || site.kind === 'fault',
+                                     growthCell({growth: site.growth, isGrowing: true}));
+    const show = site => site.trend === 'growing' ? rate(site) : element('span.faint', site.trend);
 
     // By trend, and then by growth, which is far below 2 ** 48 bytes a second.
     return {title: 'Trend', kind: 'number', show,
             key: site => TREND_ORDER.indexOf(site.trend) * 2 ** 48 + (site.growth ?? 0)};
 }
 
-// A site that only a sample stands for has no sizes but those that were estimated.
+// A site that only a sample stands for has no sizes but those that were estimated. Nor has a total
+// of such `sites`.
 function siteFigure(process, site, column) {
+    if (site.sites && !site[column])
+        return site.sites.some(part => siteFigure(process, part, column) === undefined) ? undefined : 0;
     const isSample = site.kind === 'malloc' ? !process.hasMalloc : site.kind && site.kind !== 'mmap';
 
     return isSample && !site[column] && ['resident', 'committed', 'reserved'].includes(column)

@@ -77,9 +77,9 @@ function holderChart(view) {
     const intervals =
         used.map(({id, time}, index) => ({id, start: used[index - 1]?.time ?? time, end: time}));
     const historyOf = groups => used.map(({id}) => sum(groups, group => group.history[id - 1] ?? 0));
-    const layers = largestLayers(
-        holderParts(focus).map(({name, items}) => ({name, tone: name, values: historyOf(items)})),
-        historyOf(focus.items), count => `(${counted(count, 'smaller part')})`);
+    const layerOf = ({name, items}) => sumOfGroups(items, {name, tone: name, values: historyOf(items)});
+    const layers = largestLayers(holderParts(focus).map(layerOf), historyOf(focus.items),
+                                 count => `(${counted(count, 'smaller part')})`);
     const palette =
         focus.parent ? holderPalette(layers.map(layer => layer.name)) : view.holderPalette;
 
