@@ -22,7 +22,7 @@ ALLOCATORS = {
     "glibc": "",
     "jemalloc": LIBRARIES / "libjemalloc.so.2",
     "tcmalloc": LIBRARIES / "libtcmalloc_minimal.so.4",
-    "mimalloc": LIBRARIES / "libmimalloc.so.2",
+    "mimalloc": LIBRARIES / "libmimalloc.so",
 }
 PAGE = 4096
 MIB = 1 << 20

@@ -92,7 +92,7 @@ def test_hold_ends_while_the_tracer_is_stopped():
 
 
 def test_allocator_loaded_during_an_expired_hold_is_a_gap():
-    tracer = Launched(workload("endings", "loads", "libmimalloc.so.2"))
+    tracer = Launched(workload("endings", "loads", "libmimalloc.so"))
     with tracer.suspended():
         tracer.advance()
     tracer.await_line("before its probes were live")
@@ -224,7 +224,7 @@ def test_doctor_finds_breakpoints():
 
 
 def test_hold_that_someone_else_ends_is_a_gap():
-    tracer = Launched(workload("endings", "loads", "libmimalloc.so.2"))
+    tracer = Launched(workload("endings", "loads", "libmimalloc.so"))
     guard = guard_of(tracer.process.pid)
     os.kill(guard, signal.SIGSTOP)
     with tracer.suspended():

@@ -91,7 +91,7 @@ def test_workers_of_an_attached_process_are_not_exact():
 
 
 def test_allocator_loaded_after_the_attach_is_not_exact():
-    target = Target(workload("endings", "loads", "libmimalloc.so.2"))
+    target = Target(workload("endings", "loads", "libmimalloc.so"))
     tracer = attach(target.pid)
     target.advance()
     tables = tracer.stop()
@@ -120,7 +120,7 @@ def test_pages_that_the_kernel_brings_in_have_their_sites():
 
 def test_probes_of_an_unloaded_library_are_given_up():
     """Its file may be rewritten in place, and breakpoints at the old offsets would corrupt it."""
-    tracer = Launched(workload("endings", "reloads", "libmimalloc.so.2", 1))
+    tracer = Launched(workload("endings", "reloads", "libmimalloc.so", 1))
 
     def links():
         return sum(

@@ -136,7 +136,7 @@ static void a_corrupt_program_with_dwarf_is_read_safely(void)
 
 static void a_corrupt_allocator_is_planned_safely(void)
 {
-    fuzz(LIBRARY("libmimalloc.so.2"), 60);
+    fuzz(LIBRARY("libmimalloc.so"), 60);
 }
 
 static void a_truncated_binary_is_refused_or_known_not_to_be_whole(void)

@@ -13,7 +13,7 @@ static const struct heap_case {
 } cases[] = {{"glibc", CENSUS SCENARIO},
              {"jemalloc", "env LD_PRELOAD=libjemalloc.so.2 " CENSUS SCENARIO},
              {"tcmalloc", "env LD_PRELOAD=libtcmalloc_minimal.so.4 " CENSUS SCENARIO},
-             {"mimalloc", "env LD_PRELOAD=libmimalloc.so.2 " CENSUS SCENARIO},
+             {"mimalloc", "env LD_PRELOAD=libmimalloc.so " CENSUS SCENARIO},
              {"musl", CENSUS "-musl" SCENARIO}};
 
 /* The words that the readers read, less the zeros and the blocks' own bytes. */

@@ -12,7 +12,7 @@ static const struct library {
     {MUSL, "musl", "malloc", "free"},
     {LIBRARY("libjemalloc.so.2"), "jemalloc", "malloc", "free"},
     {LIBRARY("libtcmalloc_minimal.so.4"), "tcmalloc", "tc_malloc", "tc_free"},
-    {LIBRARY("libmimalloc.so.2"), "mimalloc", "mi_malloc", "mi_free"},
+    {LIBRARY("libmimalloc.so"), "mimalloc", "mi_malloc", "mi_free"},
     {WORKLOAD("prefixed"), "jemalloc", "je_malloc", "je_free"},
 };
 
