@@ -10,6 +10,7 @@
 /* Each job adds its letter when it finishes, and the capital when it expires. */
 static GString *story;
 static GAsyncQueue *gate;
+static int passed_gate;
 
 struct job {
     struct nmt_job job;
@@ -19,8 +20,10 @@ struct job {
 
 static void run(struct nmt_job *job)
 {
-    if (((struct job *)job)->blocks)
+    if (((struct job *)job)->blocks) {
         g_async_queue_pop(gate);
+        g_atomic_int_inc(&passed_gate);
+    }
 }
 
 static void expire(struct nmt_job *job)
@@ -83,7 +86,7 @@ static void a_stuck_job_holds_up_only_its_own_process(void)
     assert_int_equal(nmt_workers_pending(workers, NMT_QUEUE_READINGS), 0);
     nmt_workers_free(workers);
     g_async_queue_push(gate, story);
-    while (g_async_queue_length(gate) > 0)
+    while (!g_atomic_int_get(&passed_gate))
         g_thread_yield();
 }
 
