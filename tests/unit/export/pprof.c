@@ -1,15 +1,17 @@
 /* Everything here is read back by `go tool pprof`. */
 #include "exported.h"
 
-/* With each run of spaces as one. */
+/* With each run of spaces as one, and without the column 0 that later releases give a line. */
 static const char *pprof(const char *options, const char *path)
 {
     struct command_result result = run_command(formatted("go tool pprof %s %s", options, path));
     g_autoptr(GRegex) spaces = g_regex_new(" +", 0, 0, NULL);
+    g_autoptr(GRegex) column = g_regex_new("(:\\d+):0 s=", 0, 0, NULL);
 
     assert_string_equal(result.errors, "");
     assert_true(result.succeeded);
-    return freed_later(g_regex_replace_literal(spaces, result.output, -1, 0, " ", 0, NULL));
+    g_autofree char *text = g_regex_replace(column, result.output, -1, 0, "\\1 s=", 0, NULL);
+    return freed_later(g_regex_replace_literal(spaces, text, -1, 0, " ", 0, NULL));
 }
 
 #define TOP "-top -nodefraction=0 -unit=B"

@@ -45,6 +45,15 @@ static void variables_are_where_the_symbols_say(void)
     nmt_image_unref(image);
 }
 
+/* DWARF spells out the type arguments. */
+static const char *as_go_prints(const char *function)
+{
+    const char *first = strchr(function, '[');
+
+    return first ? formatted("%.*s[...%s", (int)(first - function), function, strrchr(first, ']'))
+                 : function;
+}
+
 static void lines_and_frames_equal_those_of_dwarf(void)
 {
     struct nmt_image *by_dwarf = open_image(PROGRAM);
@@ -72,7 +81,7 @@ static void lines_and_frames_equal_those_of_dwarf(void)
             assert_int_equal(found[i].line, expected[i].line);
             assert_true(g_str_has_suffix(expected[i].file, found[i].file));
             if (i + 1 < count)
-                assert_string_equal(found[i].function, expected[i].function);
+                assert_string_equal(found[i].function, as_go_prints(expected[i].function));
         }
         inlined += count > 1;
     }
