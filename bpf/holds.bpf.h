@@ -3,6 +3,7 @@
 
 #include "ring.bpf.h"
 
+#define SIGKILL 9
 #define SIGCHLD 17
 #define SIGCONT 18
 #define SIGSTOP 19
@@ -60,32 +61,37 @@ __noinline int cancel_repairs(__u32 pid)
     return 0;
 }
 
-/* Whether no other thread can see EINTR, and nothing can observe SIGCONT. */
-__noinline int cannot_notice_hold(void)
+/*
+ * Whether no other thread can see EINTR, and nothing can observe SIGCONT. The signals of
+ * `unblocked` are blocked only for a moment, and dropped afterwards unless they have a handler.
+ */
+__noinline int cannot_notice_hold(__u64 unblocked)
 {
     struct task_struct *task = bpf_get_current_task_btf();
     /* Where BTF marks a pointer as RCU-protected, the verifier refuses to follow it directly. */
     struct sighand_struct *handlers = BPF_CORE_READ(task, sighand);
 
-    return task->signal->live.counter == 1 && !(task->blocked.sig[0] & 1UL << (SIGCONT - 1)) &&
+    return task->signal->live.counter == 1 &&
+           !(task->blocked.sig[0] & ~unblocked & 1UL << (SIGCONT - 1)) &&
            !BPF_CORE_READ(handlers, action[SIGCONT - 1].sa.sa_handler);
 }
 
 /* Whether no SIGCHLD can tell the calling process that a child stopped. */
-__noinline int cannot_notice_held_child(void)
+__noinline int cannot_notice_held_child(__u64 unblocked)
 {
     struct task_struct *task = bpf_get_current_task_btf();
     struct sighand_struct *handlers = BPF_CORE_READ(task, sighand);
     __u64 handler = (__u64)BPF_CORE_READ(handlers, action[SIGCHLD - 1].sa.sa_handler);
 
-    return handler == SIG_IGN || (!handler && !(task->blocked.sig[0] & 1UL << (SIGCHLD - 1))) ||
+    return handler == SIG_IGN ||
+           (!handler && !(task->blocked.sig[0] & ~unblocked & 1UL << (SIGCHLD - 1))) ||
            BPF_CORE_READ(handlers, action[SIGCHLD - 1].sa.sa_flags) & SA_NOCLDSTOP;
 }
 
-static __always_inline int may_hold(const struct thread *thread)
+static __always_inline int may_hold(const struct thread *thread, __u64 unblocked)
 {
     return thread->pid == guard.own_child && !guard.tracer_is_late &&
-           ring_used() < ring_bytes / 2 && cannot_notice_hold();
+           ring_used() < ring_bytes / 2 && cannot_notice_hold(unblocked);
 }
 
 /* Stops the thread until the tracer has handled the event that is being built. */
@@ -97,7 +103,7 @@ static __always_inline void hold_for_event(struct thread *thread)
 
 __noinline int hold_if_harmless(struct thread *thread)
 {
-    if (thread && may_hold(thread))
+    if (thread && may_hold(thread, 0))
         hold_for_event(thread);
     return 0;
 }

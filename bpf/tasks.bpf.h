@@ -48,13 +48,43 @@ __noinline int add_child(__u32 pid, __u32 shares_memory)
     return 1;
 }
 
+/* What the command had unblocked when it last went on to block everything; otherwise 0. */
+static __u64 unblocked_before;
+
+/* glibc keeps two signals for itself, which only it can block. Since 2.41 it does so to fork. */
+static __always_inline int libc_has_blocked_all(void)
+{
+    __u64 unblockable = 1UL << (SIGKILL - 1) | 1UL << (SIGSTOP - 1);
+
+    return (bpf_get_current_task_btf()->blocked.sig[0] | unblockable) == ~0UL;
+}
+
+__noinline int note_signal_mask(__u64 old_mask_address)
+{
+    __u64 old_mask;
+
+    if (process_id(bpf_get_current_task_btf()) != guard.own_child)
+        return 0;
+    unblocked_before = 0;
+    if (libc_has_blocked_all() &&
+        !bpf_probe_read_user(&old_mask, sizeof(old_mask), (const void *)old_mask_address))
+        unblocked_before = ~old_mask;
+    return 0;
+}
+
 /*
  * The child will stop before its first instruction. The parent stops too, so that its wait() cannot
  * find the child stopped; after vfork it sleeps anyway.
  */
 __noinline int hold_at_fork(struct thread *parent)
 {
-    if (!parent || !holds_children || !may_hold(parent) || !cannot_notice_held_child())
+    if (!parent || !holds_children)
+        return 0;
+    /* posix_spawn blocks everything too, but may leave its child a mask that keeps a SIGCONT. */
+    __u64 unblocked = libc_has_blocked_all() && !(parent->event.flags & NMT_FLAG_SHARES_MEMORY)
+                          ? unblocked_before
+                          : 0;
+    if (!may_hold(parent, unblocked) || !cannot_notice_held_child(unblocked))
         return 0;
     struct nmt_traced_process *child = find_process(parent->event.detail);
 
@@ -93,10 +123,13 @@ __noinline int hold_new_child(void)
 SEC("tp_btf/sys_exit")
 int child_starts(__u64 *context)
 {
-    __u64 number = syscall_number((const struct pt_regs *)context[0]);
+    const struct pt_regs *regs = (const struct pt_regs *)context[0];
+    __u64 number = syscall_number(regs);
 
     if (!context[1] && makes_a_task(number))
         hold_new_child();
+    else if (!context[1] && number == NMT_SYS_RT_SIGPROCMASK)
+        note_signal_mask(third_argument(regs));
     return 0;
 }
 

@@ -73,8 +73,9 @@ def test_run_misses_nothing_that_forked_workers_do():
         assert worker.live("worker_block") == (50_000, 50) and worker["exact"]
 
 
-def test_workers_are_not_held_if_their_parent_would_hear_of_it():
-    command = workload("endings", "workers", "sigchld")
+@pytest.mark.parametrize("how", ["handler", "blocked"])
+def test_workers_are_not_held_if_their_parent_would_hear_of_it(how):
+    command = workload("endings", "workers", how)
     parent, *workers = Tracer(
         "run", "--follow", "--", *command, stdin=subprocess.DEVNULL
     ).processes()

@@ -57,13 +57,21 @@ static void ignore(__attribute__((unused)) int signal)
 {
 }
 
-/* Each of four workers at once frees 90 of 100 blocks and keeps 50. "sigchld" adds a handler. */
+/*
+ * Each of four workers at once frees 90 of 100 blocks and keeps 50. "handler" adds one for SIGCHLD,
+ * and "blocked" blocks every signal that a program can, as one that uses sigwait does.
+ */
 SCENARIO(workers)
 {
     void *blocks[100];
+    sigset_t all;
+    sigset_t before;
     int status;
 
-    if (arguments[0])
+    sigfillset(&all);
+    if (arguments[0] && strcmp(arguments[0], "blocked") == 0)
+        sigprocmask(SIG_BLOCK, &all, &before);
+    else if (arguments[0])
         signal(SIGCHLD, ignore);
     for (size_t i = 0; i < COUNT_OF(blocks); i++)
         blocks[i] = inherited_block();

@@ -60,6 +60,11 @@ static __always_inline void save_arguments(__u64 *arguments, const struct pt_reg
     arguments[4] = regs->r8;
 }
 
+static __always_inline __u64 third_argument(const struct pt_regs *regs)
+{
+    return regs->dx;
+}
+
 static __always_inline __u64 sixth_argument(const struct pt_regs *regs)
 {
     return regs->r9;

@@ -44,6 +44,7 @@ enum nmt_syscall {
     NMT_SYS_MUNMAP = 11,
     NMT_SYS_BRK = 12,
     NMT_SYS_RT_SIGACTION = 13,
+    NMT_SYS_RT_SIGPROCMASK = 14,
     NMT_SYS_MREMAP = 25,
     NMT_SYS_MADVISE = 28,
     NMT_SYS_CLONE = 56,
