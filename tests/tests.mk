@@ -1,7 +1,7 @@
 # Test programs. scripts/test builds and runs them.
 WORKLOADS := $(BUILD)/workloads
-WORKLOAD_FLAGS := -D_GNU_SOURCE -O2 -g -fomit-frame-pointer -fno-optimize-sibling-calls -pthread \
-	-Wall -Wextra -Werror
+WORKLOAD_FLAGS := -D_GNU_SOURCE -O2 -g -fomit-frame-pointer -fno-optimize-sibling-calls -fno-unroll-loops \
+	-pthread -Wall -Wextra -Werror
 JEMALLOC := $(shell $(CC) -print-file-name=libjemalloc_pic.a)
 JEMALLOC_NAMES := malloc calloc realloc free posix_memalign aligned_alloc memalign valloc \
 	malloc_usable_size mallocx rallocx xallocx sallocx dallocx sdallocx nallocx mallctl
