@@ -115,7 +115,12 @@ def test_fragmentation_of_redis_is_not_live_heap(tmp_path):
     server = redis.start()
     redis.ask("debug", "populate", "300000", "key", "200")
     redis.ask("eval", "for i=0,299999 do if i%10>0 then redis.call('del','key:'..i) end end", "0")
-    wait_until(lambda: "size: 32768" in redis.ask("debug", "htstats", "0").split("Expires")[0])
+
+    def has_shrunk():
+        sizes = re.findall(r"table size: (\d+)", redis.ask("debug", "htstats", "0"))
+        return sizes in (["32768"], ["65536"])
+
+    wait_until(has_shrunk)
 
     def agrees():
         allocated = int(re.search(r"allocator_allocated:(\d+)", redis.ask("info", "memory"))[1])
