@@ -2,17 +2,17 @@
 
 from containers import *
 
-INIT = """#!/busybox sh
+INIT = f"""#!/busybox sh
 /busybox mkdir -p /proc /sys /dev /run
 /busybox mount -t proc proc /proc
 /busybox mount -t sysfs sys /sys
 /busybox mount -t devtmpfs dev /dev
 /nmtrace doctor
 echo doctor status $?
-/staged-static many_callers </dev/null >/said &
-until /busybox grep -q running /said; do /busybox sleep 1; done
-# Under emulation one burst can use up the default budget.
-/nmtrace explain --max-overhead 50 $! 2>&1 | /busybox cat
+/staged-static {" ".join(LEAK)} </dev/null >/said &
+until /busybox grep -qs running /said; do /busybox sleep 1; done
+# Under emulation one burst can use up the default budget, and much of the default time.
+/nmtrace explain -d 30 --max-overhead 50 $! 2>&1 | /busybox cat
 /busybox poweroff -f
 """
 
@@ -32,5 +32,5 @@ def test_it_passes_doctor_and_explains_a_leak(version, tmp_path):
     said = subprocess.check_output(boot, text=True, env={**os.environ, "VMTEST_SECONDS": "600"})
     print(said)
     assert f" on Linux {version}." in said and "Ready to trace.\ndoctor status 0\n" in said
-    assert f"\nLeak: log_event (staged.cpp:{leaking_line()}) has lost " in said
+    assert f"\n{leak_verdict()}" in said
     assert "warning" not in said

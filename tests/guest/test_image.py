@@ -49,6 +49,7 @@ class Pod:
             ("/nmtrace", int(container["resources"]["limits"]["memory"].removesuffix("Gi")) << 30),
             cwd=container["workingDir"],
         )
+        self.directory = container["workingDir"]
         self.port = container["ports"][0]["containerPort"]
         self.process = spawn(
             command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE
@@ -68,34 +69,38 @@ class Pod:
             return answer.read()
 
     def execute(self, *arguments):
-        command = [*self.bundle.crun, "exec", "nmtrace", "nmtrace", *map(str, arguments)]
+        command = [
+            *self.bundle.crun,
+            "exec",
+            "--cwd",
+            self.directory,
+            "nmtrace",
+            "nmtrace",
+            *map(str, arguments),
+        ]
         return subprocess.check_output(
             command, stdin=subprocess.DEVNULL, text=True, timeout=PATIENCE
         )
 
 
 def test_it_serves_what_the_rules_need_of_other_pods_and_ends_when_told(tmp_path):
-    pod = Pod(tmp_path)
-    group, prefix = new_container("400M")
+    group, prefix = new_container("600M")
     labels = f'container_id="{group.name[15:-6]}",pod_uid="{POD}"'
-    hoard("memfds", 0, pause=500, prefix=prefix)
+    hoard("memfds", 0, pause=1000, prefix=prefix)
     leaker = Target([*prefix, *workload("crowd", "leak_one", 12)])
-    leaker.advance()
-
-    def foretells():
+    pod = Pod(tmp_path)
+    foretold = re.compile(rf"^nmtrace_cgroup_time_to_limit_seconds.*{labels}", re.M)
+    deadline = time.monotonic() + EMULATED_PATIENCE
+    while not foretold.search(metrics := pod.get("/metrics").decode()):
+        assert time.monotonic() < deadline, metrics
         time.sleep(2)
-        return re.search(
-            rf"^nmtrace_cgroup_time_to_limit_seconds.*{labels}", pod.get("/metrics").decode(), re.M
-        )
-
-    wait_until(foretells)
-    metrics = pod.get("/metrics").decode()
     needed = set(re.findall(r"\bnmtrace_\w+", (FLEET / "alerts.yaml").read_text()))
     assert len(needed) == 5
     for name in needed:
         assert re.search(rf"^{name}{{.*{labels}", metrics, re.M), name
     assert re.search(rf'^nmtrace_cgroup_row_bytes{{.*{labels},kind="shared"}} [1-9]', metrics, re.M)
-    assert b"leak_one" in gzip.decompress(pod.get("/debug/pprof/heap?gc=1"))
+    leaker.advance()
+    wait_until(lambda: b"leak_one" in gzip.decompress(pod.get("/debug/pprof/heap?gc=1")))
     assert "leak_one" in pod.execute("ctl", leaker.pid, "detail")
 
     (group / "memory.max").write_text("4M")
@@ -112,12 +117,14 @@ def test_the_image_passes_doctor_and_explains_a_process_outside_it(tmp_path):
     doctor = bundle.run("doctor")
     assert doctor.returncode == 0 and doctor.stdout.endswith("Ready to trace.\n"), doctor
     assert re.search("ok +processes .*\nok +cgroups ", doctor.stdout)
-    target = Target(workload("staged", "many_callers"))
+    target = Target(workload("staged", *LEAK))
     target.advance("running")
-    # Under emulation one burst can use up the default budget.
-    result = bundle.run("explain", target.pid, "--max-overhead=50", namespaces=["network"])
+    # Under emulation one burst can use up the default budget, and much of the default time.
+    result = bundle.run(
+        "explain", target.pid, "-d", 30, "--max-overhead=50", namespaces=["network"]
+    )
     print(result.stdout, result.stderr)
-    assert result.stdout.startswith(f"Leak: log_event (staged.cpp:{leaking_line()}) has lost ")
+    assert result.stdout.startswith(leak_verdict())
 
 
 def test_doctor_says_what_an_ordinary_container_lacks(tmp_path):

@@ -4,6 +4,9 @@ from harness import *
 
 STATIC = ROOT / "build/static"
 FLEET = ROOT / "scripts/fleet"
+EMULATED_PATIENCE = 5 * PATIENCE
+# It loses 50 small blocks a second, which an emulator can keep up with.
+LEAK = ["old_leak", "5000", "0", "1"]
 
 
 def capabilities():
@@ -59,11 +62,16 @@ class Bundle:
     def run(self, *arguments, namespaces=(), **options):
         command = self.configure(arguments, namespaces, **options)
         return subprocess.run(
-            command, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=PATIENCE
+            command,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=EMULATED_PATIENCE,
         )
 
 
-def leaking_line():
-    """Where the scenario many_callers loses its blocks."""
+def leak_verdict():
+    """How `explain` must begin for LEAK."""
     lines = (ROOT / "tests/incidents/staged.cpp").read_text().splitlines()
-    return next(n for n, line in enumerate(lines, 1) if line.endswith("// line: log_event"))
+    line = next(n for n, text in enumerate(lines, 1) if text.endswith("// line: login"))
+    return f"Leak: login (staged.cpp:{line}) has lost "

@@ -112,10 +112,10 @@ def test_the_file_in_the_image_explains_a_leak(tmp_path):
     root = Bundle(tmp_path).path / "rootfs"
     files = {str(path.relative_to(root)) for path in root.rglob("*") if path.is_file()}
     assert files == {"usr/bin/nmtrace", "usr/share/doc/nmtrace/NOTICES"}
-    target = Target(workload("staged", "many_callers"))
+    target = Target(workload("staged", *LEAK))
     target.advance("running")
     result = run_program(root / "usr/bin/nmtrace", "explain", target.pid, "-d", 4)
-    assert result.stdout.startswith(f"Leak: log_event (staged.cpp:{leaking_line()}) has lost ")
+    assert result.stdout.startswith(leak_verdict())
 
 
 def test_doctor_says_what_a_namespace_hides():
