@@ -24,9 +24,11 @@ struct group {
     uint64_t last_slot : 5, may_be_freed : 1, class : 6, pages : 52;
 };
 
+#define AREA_GROUPS ((NMT_PAGE_SIZE - 3 * sizeof(uint64_t)) / sizeof(struct group))
+
 struct area {
     uint64_t secret, next, count;
-    struct group groups[(NMT_PAGE_SIZE - 3 * sizeof(uint64_t)) / sizeof(struct group)];
+    struct group groups[AREA_GROUPS];
 };
 
 struct slot_header {
@@ -122,12 +124,14 @@ static void add_group(struct nmt_walk *walk, const GArray *groups, guint index)
     nmt_runs_add(walk, &run);
 }
 
+/* The secret alone is no proof: any word that a page also starts with would pass for one. */
 static bool is_context(struct nmt_walk *walk, const struct context *context)
 {
     return context->is_set_up == 1 && context->secret && context->first_area &&
            (context->first_area | context->last_area) % NMT_PAGE_SIZE == 0 &&
            nmt_ranges_find(walk->memory->resident, context->last_area) &&
-           nmt_walk_word(walk, context->last_area) == context->secret;
+           nmt_walk_word(walk, context->last_area) == context->secret &&
+           nmt_walk_word(walk, context->last_area + offsetof(struct area, count)) == AREA_GROUPS;
 }
 
 void nmt_musl_read(struct nmt_walk *walk)
