@@ -148,10 +148,13 @@ def test_a_view_is_in_its_address(page):
     assert 0 < page.box("#flame")["top"] - page.box("nav")["bottom"] < 20
 
 
-@pytest.mark.parametrize("snapshot", some(container, detail, sampled, jvm, oom_kill))
-def test_any_view_survives_back_and_a_reload(page, snapshot):
-    show(page, snapshot())
-    numbers = random.Random(f"{SEED} {snapshot.__name__}")
+@pytest.mark.parametrize(
+    "snapshots", some([container], [detail], [sampled], [jvm], [oom_kill], [census, detail])
+)
+def test_any_view_survives_back_and_a_reload(page, snapshots):
+    command = "diff" if len(snapshots) == 2 else "report"
+    page.open(written(command, *(snapshot() for snapshot in snapshots)))
+    numbers = random.Random(f"{SEED} {snapshots[0].__name__}")
     trail = [("", page.run(VIEW))]
     for step in range(STEPS):
         if step == STEPS - 40:
