@@ -140,6 +140,8 @@ __noinline int pid_in_namespace(__u64 address)
     struct upid *entry = __builtin_preserve_access_index(&pid->numbers[0]);
 
     for (__u32 level = 0; level <= MAX_PID_NAMESPACE_DEPTH && level <= deepest; level++) {
+        /* Newer clangs would count down from the smaller bound, which Linux 6.1 cannot see end. */
+        barrier_var(level);
         if (BPF_CORE_READ(entry, ns, ns.inum) == pid_namespace)
             return BPF_CORE_READ(entry, nr);
         entry = (struct upid *)((char *)entry + bpf_core_type_size(struct upid));
