@@ -36,7 +36,8 @@ class Terminal:
         return subprocess.run(map(str, command), capture_output=True, text=True).stdout
 
     def start(self, *arguments):
-        top = shlex.join(map(str, [NMTRACE, "top", *arguments]))
+        # Python's readline exports these, and curses would believe them.
+        top = shlex.join(map(str, ["env", "-u", "LINES", "-u", "COLUMNS", NMTRACE, "top", *arguments]))
         modes = "echo modes $(stty -g | cksum)"
         script = f"trap : INT QUIT; {modes}; LC_ALL=C.UTF-8 {top}; echo status $?; {modes}; read x"
         self.tmux("new", "-d", "-x", 150, "-y", 30, "-c", self.directory, "sh", "-c", script)
