@@ -6,7 +6,8 @@ import subprocess
 import pytest
 from harness import SOURCES, Redis, attach, functions, run
 
-SQLITE = ["sqlite3", ":memory:"]
+# Some builds serve small blocks from a pool of their own.
+SQLITE = ["sqlite3", "-lookaside", "0", "0", ":memory:"]
 TABLE = (SOURCES / "table.sql").read_text()
 PYTHON = ["/usr/bin/python3", SOURCES / "records.py", 60]
 
@@ -84,11 +85,14 @@ def test_redis_under_its_benchmark(tmp_path):
         and share_of_whole_stacks(tables) >= 0.99
         and share_in_categories(tables, "Redis") >= 0.99
     )
-    # Each key is copied once, when it is added.
+    # Each key is copied once, when it is added. Redis 8 does that in a function with no symbol.
     copies = [
         site
         for site in tables["sites"]
-        if site["kind"] == "malloc" and functions(site)[1:3] == ["_sdsnewlen", "dbAdd"]
+        if site["kind"] == "malloc"
+        and functions(site)[1] == "_sdsnewlen"
+        and functions(site)[2] in ("dbAdd", None)
+        and site["malloc"]["count"]
     ]
     assert sum(site["malloc"]["count"] for site in copies) == keys
     assert all({"processCommand", "aeMain", "main"} <= set(functions(site)) for site in copies)
