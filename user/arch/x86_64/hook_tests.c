@@ -12,6 +12,10 @@
 #define JUMP_REACH 32
 #define USES_HOOK 1
 #define JUMPS_TO_HOOK 2
+#define WIDE_OPERAND 0x48
+#define COMPARE 0x81
+#define COMPARE_RAX 0x3d
+#define MODRM_COMPARE 0xf8
 #define CALL 0xe8
 #define JUMP 0xe9
 #define JUMP_IF_ZERO 0x74
@@ -107,13 +111,48 @@ static struct hook_call begin_call(void)
     return call;
 }
 
+/* Where the bytes go on if they are a branch on zero, and the value is not; or else 0. */
+static uint64_t nonzero_side(const struct finder *finder, uint64_t address)
+{
+    uint8_t first = byte_at(finder, address);
+
+    if ((first & ~1) == JUMP_IF_ZERO)
+        return address + 2 + (first & 1 ? (uint64_t)(int8_t)byte_at(finder, address + 1) : 0);
+    if (first != TWO_BYTE_OPCODE || (byte_at(finder, address + 1) & ~1) != LONG_JUMP_IF_ZERO)
+        return 0;
+    return address + 6 +
+           (byte_at(finder, address + 1) & 1 ? (uint64_t)offset_at(finder, address + 2) : 0);
+}
+
+/*
+ * Whether the bytes compare a register with an address in the code. A build with a profile does so
+ * before a call through a pointer, to call the likeliest function directly.
+ */
+static bool guesses_callee(const struct finder *finder, uint64_t address)
+{
+    uint8_t opcode = byte_at(finder, address + 1);
+    bool names_register = opcode == COMPARE && byte_at(finder, address + 2) >= MODRM_COMPARE;
+
+    return (byte_at(finder, address) & ~1) == WIDE_OPERAND &&
+           (opcode == COMPARE_RAX || names_register) &&
+           (uint64_t)offset_at(finder, address + 2 + names_register) - finder->search->start <
+               finder->search->end - finder->search->start;
+}
+
 /* Up to the first instruction that may go one way or another, which it leaves in `call->last`. */
 static bool follow(const struct finder *finder, uint64_t address, struct hook_call *call)
 {
     struct nmt_instruction *step = &call->last;
+    bool has_guessed = false;
 
     for (int steps = 0; steps < MAX_STEPS && nmt_decoder_read(finder->decoder, address, step);
          steps++) {
+        if (has_guessed && nonzero_side(finder, address)) {
+            address = nonzero_side(finder, address);
+            has_guessed = false;
+            continue;
+        }
+        has_guessed |= guesses_callee(finder, address);
         if (step->kind > NMT_INSN_POP && step->kind != NMT_INSN_JUMP)
             return true;
         apply(finder, call, step);
@@ -139,19 +178,6 @@ static uint64_t hook_of(const struct finder *finder, const struct hook_call *cal
     if (call->last.variable || !call->zeroes_second)
         return call->last.variable;
     return load->member ? finder->search->variable + (uint64_t)load->member : load->variable;
-}
-
-/* Where the bytes go on if they are a branch on zero, and the value is not; or else 0. */
-static uint64_t nonzero_side(const struct finder *finder, uint64_t address)
-{
-    uint8_t first = byte_at(finder, address);
-
-    if ((first & ~1) == JUMP_IF_ZERO)
-        return address + 2 + (first & 1 ? (uint64_t)(int8_t)byte_at(finder, address + 1) : 0);
-    if (first != TWO_BYTE_OPCODE || (byte_at(finder, address + 1) & ~1) != LONG_JUMP_IF_ZERO)
-        return 0;
-    return address + 6 +
-           (byte_at(finder, address + 1) & 1 ? (uint64_t)offset_at(finder, address + 2) : 0);
 }
 
 /* False if the hook is inlined too. Then the function is too large to have copies. */
@@ -203,7 +229,8 @@ static uint8_t *find_signs(const struct finder *finder)
         uint64_t target =
             byte_at(finder, at) == JUMP ? at + 5 + (uint64_t)offset_at(finder, at + 1) : 0;
 
-        if (target - start < size && is_near[target - start] & USES_HOOK)
+        if ((target - start < size && is_near[target - start] & USES_HOOK) ||
+            guesses_callee(finder, at))
             mark_before(finder, is_near, at, JUMPS_TO_HOOK);
     }
     return is_near;
