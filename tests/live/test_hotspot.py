@@ -1,5 +1,6 @@
 """HotSpot, on the JDK at JAVA_HOME. The oracles are its own NMT and its own stack traces."""
 
+import json
 import os
 import re
 import shutil
@@ -340,6 +341,15 @@ def check_zgc_heap(tables, pid):
     assert within(tables["total"]["resident"] + repeated, tables["reading"]["rss"], 1)
     assert tables.warns("three times") == (repeated > 0)
     assert tables.category("Unexplained", "resident") < MIB
+
+
+def test_its_libraries_are_no_cause(classes, tmp_path):
+    nmtrace("run", "-o", tmp_path / "jvm.nmt", "--", java.HOME / "bin/java", "-version")
+    report = json.loads(nmtrace("report", tmp_path / "jvm.nmt", "--format=json").stdout)
+    [tables] = report["processes"]
+    rows = {site["id"]: site["category"] for site in tables["sites"]}
+    blamed = {rows[site] for cause in report["causes"] for site in cause["sites"]}
+    assert blamed and "Native Libraries" in set(rows.values()) - blamed
 
 
 def test_zgc_heap_counts_once(command):

@@ -168,7 +168,8 @@ static enum nmt_cause_kind kind_of_row(const char *name)
         if (is_row(name, fixed) && fixed != NMT_CATEGORY_UNKNOWN_CODE &&
             fixed != NMT_CATEGORY_OTHER_MODULES)
             return NMT_CAUSE_KIND_COUNT;
-    if (g_str_equal(name, "Code"))
+    /* Loaded binaries have the second name where a runtime needs the first for its own code. */
+    if (g_str_equal(name, "Code") || g_str_equal(name, "Native Libraries"))
         return NMT_CAUSE_KIND_COUNT;
     if (g_str_equal(name, "Mapped File"))
         return NMT_CAUSE_CACHE;
