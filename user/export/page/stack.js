@@ -43,7 +43,7 @@ function stackCell(holder) {
 function frameLine(frame, isOwn) {
     return element(isOwn ? 'li.own' : 'li', {title: frame.address}, element('b', frame.name), element(
         'span.faint',
-        frame.function && (frame.inlined ? ' (inlined)' : `+${frame.offset}`),
+        frame.function && (frame.inlined ? ' (inlined)' : offsetText(frame.offset)),
         frame.function && frame.module && ` in ${frame.module}`,
         frame.file && ` at ${sourceOf(frame)}`));
 }

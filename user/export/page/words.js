@@ -98,6 +98,12 @@ function dateText(microseconds) {
     return date ? date.replace('T', ' ').replace(/\..*/, ' UTC') : 'an unknown time';
 }
 
+// A cold part may lie before its function.
+function offsetText(offset) {
+    const signed = BigInt.asIntN(64, BigInt(offset));
+    return signed < 0 ? `-0x${(-signed).toString(16)}` : `+${offset}`;
+}
+
 function addressText(address, offset = 0) {
     return `0x${(BigInt(address) + BigInt(offset)).toString(16).padStart(12, '0')}`;
 }
