@@ -30,7 +30,9 @@ static struct outcome deploy(const char *change)
     NMT_AUTOCLOSE int root = open(scratch_path("root"), O_PATH | O_CLOEXEC);
     struct nmt_image *image = nmt_image_open_with(
         open(scratch_path("root/srv/shop"), O_RDONLY | O_CLOEXEC), "/srv/shop", root,
-        &(struct nmt_image_options){(const char *[]){scratch_path("extra"), NULL}, NULL}, NULL);
+        &(struct nmt_image_options){.debug_directories =
+                                        (const char *[]){scratch_path("extra"), NULL}},
+        NULL);
     struct outcome outcome = {.leak = leak_in(image, scratch_path("build/shop"))};
 
     outcome.warning = freed_later(g_strdup(nmt_image_debug_warning(image)));
