@@ -45,8 +45,9 @@ class Browser:
         if self.driver.current_url.startswith(path.as_uri()):
             self.driver.get("about:blank")
         self.driver.get(path.as_uri() + fragment)
-        self.forget_history()
+        # Chromium refuses to touch the history until the new page is the active one.
         self.settle()
+        self.forget_history()
 
     def forget_history(self):
         """One that has 50 steps drops some from its middle."""
