@@ -125,6 +125,8 @@ def test_rotation_keeps_two_files_within_the_cap_and_each_reads_alone(tmp_path):
     tracer = attach(target.pid, "--record", path, "--interval", "10ms", "--record-max-size", "16K")
     target.advance()
     wait_until(lambda: older.exists() and intervals(report(older)[0])[0]["start"] > 0.3)
+    # Tables are written less often than intervals, so a file may have some from mid-leak.
+    wait_until(lambda: report(older)[0].live("leak_one") == (MIB, 256))
     tracer.stop()
     assert sorted(tmp_path.iterdir()) == [path, older]
     for file in (path, older):
