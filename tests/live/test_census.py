@@ -226,6 +226,14 @@ def test_a_pointer_in_a_register_holds():
     assert counts(tables)["24-byte block", "registers of thread census"] == 10000
 
 
+@pytest.mark.parametrize("steps", [0, 1, 3])
+def test_a_stale_pointer_on_a_stack_does_not_split_a_list(steps):
+    target = Target(workload("census", "stale_on_stack", steps))
+    target.advance("held")
+    found = counts(census(target.pid))
+    assert [count for (type, _), count in found.items() if type == "24-byte block"] == [10000]
+
+
 @unprivileged
 def test_unaligned_and_tagged_pointers_hold():
     assert census(finished("census", "disguised").pid)["heap"]["lost"]["count"] == 0

@@ -216,6 +216,27 @@ SCENARIO(in_register)
     __asm__ volatile("" : "+r"(first));
 }
 
+/* A stack still points into a list, whose head is `steps` blocks away from a register. */
+SCENARIO(stale_on_stack)
+{
+    struct node *volatile stale = make_list(10000, NULL);
+    register void *way __asm__("r15") = stale;
+
+    for (int i = 0; i < 4000; i++)
+        stale = stale->next;
+    for (int steps = atoi(arguments[0]); steps > 0; steps--) {
+        void **owner = keep(calloc(steps, 100));
+
+        *owner = way;
+        way = owner;
+    }
+    __asm__ volatile("" : "+r"(way));
+    wipe_stack();
+    require(write(STDOUT_FILENO, "held\n", 5) == 5, "write");
+    pause();
+    __asm__ volatile("" : "+r"(way));
+}
+
 static void *move_pointers(void *unused)
 {
     size_t first = __atomic_fetch_add(&next_thread, 1, __ATOMIC_RELAXED);
@@ -295,4 +316,5 @@ SCENARIO(own_pool)
 }
 
 MAIN(ENTRY(mixed), ENTRY(leaks), ENTRY(long_chains), ENTRY(disguised), ENTRY(in_register),
-     ENTRY(busy), ENTRY(several), ENTRY(slow_leak), ENTRY(overrun), ENTRY(own_pool))
+     ENTRY(stale_on_stack), ENTRY(busy), ENTRY(several), ENTRY(slow_leak), ENTRY(overrun),
+     ENTRY(own_pool))

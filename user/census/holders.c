@@ -2,7 +2,8 @@
  * The search goes breadth first, from each kind of root in turn. Memory is full of stale pointers,
  * and one into the middle of a long list would be the shortest way to the rest of it. So a chain of
  * one type is taken whole as soon as it is entered, containers go before plain pointers, and
- * pointers into the middle of a block wait until nothing else is left.
+ * pointers into the middle of a block wait until nothing else is left. A stack has the most stale
+ * pointers, so there the head of a chain goes before its later blocks too.
  */
 #include "census/holders.h"
 
@@ -172,8 +173,9 @@ static void find_root(const struct search *search, guint index, struct cursor *l
     last->pointer = pointer;
 }
 
+/* `only` has a flag for each block, or is NULL for all of them. */
 static void seed(const struct search *search, enum nmt_root_kind kind, enum nmt_link least,
-                 enum nmt_link most)
+                 enum nmt_link most, const bool *only)
 {
     struct cursor last = {0};
 
@@ -182,13 +184,37 @@ static void seed(const struct search *search, enum nmt_root_kind kind, enum nmt_
         struct nmt_pointer pointer = {found->block, 0, found->link};
 
         if (root_of(search, i)->kind != kind || found->link < least || found->link > most ||
-            search->path_of[found->block])
+            search->path_of[found->block] || (only && !only[found->block]))
             continue;
         find_root(search, i, &last);
         take_chain(
             search, found->block,
             nmt_paths_follow_root(search->paths, last.path, found->address - last.start, pointer));
     }
+}
+
+/* A flag for each block that a stack points to, and no other block like it. */
+static bool *find_stack_heads(const struct search *search)
+{
+    const struct nmt_graph *graph = search->graph;
+    bool *is_head = g_new0(bool, graph->blocks->count + 1);
+
+    for (guint i = 0; i < graph->root_pointers->len; i++)
+        if (root_of(search, i)->kind == NMT_ROOT_STACK)
+            is_head[root_pointer(search, i)->block] = true;
+    for (uint32_t block = 0; block < graph->blocks->count; block++) {
+        if (search->path_of[block])
+            continue;
+        for (uint32_t i = graph->first_pointers[block]; i < graph->first_pointers[block + 1]; i++) {
+            struct nmt_pointer to = nmt_graph_pointer(graph, i);
+
+            if (is_head[to.block] && to.link != NMT_LINK_INSIDE &&
+                graph->shapes[to.block] == graph->shapes[block] &&
+                nmt_block_size(graph->blocks, to.block) == nmt_block_size(graph->blocks, block))
+                is_head[to.block] = false;
+        }
+    }
+    return is_head;
 }
 
 static void follow_deferred(struct search *search)
@@ -216,12 +242,18 @@ void nmt_holders_find(const struct nmt_graph *graph, const GArray *roots,
                             deferred};
 
     for (enum nmt_root_kind kind = 0; kind < NMT_ROOT_KIND_COUNT; kind++) {
-        seed(&search, kind, NMT_LINK_STRING, NMT_LINK_COUNT);
-        seed(&search, kind, NMT_LINK_NEAR, NMT_LINK_START);
+        seed(&search, kind, NMT_LINK_STRING, NMT_LINK_COUNT, NULL);
+        if (kind == NMT_ROOT_STACK) {
+            g_autofree bool *heads = find_stack_heads(&search);
+
+            seed(&search, kind, NMT_LINK_NEAR, NMT_LINK_START, heads);
+            spread(&search);
+        }
+        seed(&search, kind, NMT_LINK_NEAR, NMT_LINK_START, NULL);
         spread(&search);
     }
     for (enum nmt_root_kind kind = 0; kind < NMT_ROOT_KIND_COUNT; kind++) {
-        seed(&search, kind, NMT_LINK_INSIDE, NMT_LINK_INSIDE);
+        seed(&search, kind, NMT_LINK_INSIDE, NMT_LINK_INSIDE, NULL);
         spread(&search);
         follow_deferred(&search);
     }
