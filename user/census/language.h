@@ -29,7 +29,8 @@ struct nmt_object_kind {
 struct nmt_recognition {
     struct nmt_object_kind *kind; /* NULL for a block that is no object */
     uint64_t used_bytes;          /* from the block's start; 0 if that is not known */
-    struct nmt_span buffer;       /* what is in use of another block, which it owns; or zeros */
+    /* Where a block that it owns, or its own, has pointers that hold; or zeros. */
+    struct nmt_span buffer;
 };
 
 struct nmt_variable {

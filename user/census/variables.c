@@ -11,6 +11,8 @@
 
 #define LEAST_NAMED_BYTES (16 * NMT_KIB)
 #define MAX_NAMED 500
+/* Of a buffer that an object points into, past a header: the values of 30 attributes. */
+#define MOST_HEADED_BYTES 320
 
 struct edge {
     uint32_t source;
@@ -79,11 +81,11 @@ static bool is_unused(struct nmt_used_words used, unsigned word)
     return used.limit && (word < used.first || word + 1 >= used.limit);
 }
 
-/* A small buffer may have a header. In a large one, any stale pointer is likely to land. */
+/* In a large buffer, any stale pointer or number is likely to land. */
 static bool is_far_inside(const struct nmt_graph *graph, struct nmt_pointer pointer)
 {
     return pointer.link == NMT_LINK_INSIDE &&
-           nmt_block_size(graph->blocks, pointer.block) > NMT_KIB;
+           nmt_block_size(graph->blocks, pointer.block) > MOST_HEADED_BYTES;
 }
 
 static void follow(const struct nmt_variable_search *search, const struct visit *visit,
@@ -102,7 +104,7 @@ static void follow(const struct nmt_variable_search *search, const struct visit 
         struct visit inner = {pointer.block, visit->owner_path, query_at(search, visit, pointer)};
         if (kind && kind->is_free)
             continue;
-        bool is_weak = own ? own->is_weak : is_unused(graph->used[visit->block], pointer.word);
+        bool is_weak = (own && own->is_weak) || is_unused(graph->used[visit->block], pointer.word);
         if (is_weak || (!kind && (!own || is_far_inside(graph, pointer)))) {
             g_array_append_vals(is_weak ? search->weak : search->deferred,
                                 &(struct edge){visit->block, i}, 1);

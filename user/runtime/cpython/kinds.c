@@ -206,10 +206,14 @@ static struct nmt_span words_at(uint64_t start, uint64_t count)
 
 /* `object` has its basic size. */
 static struct nmt_span used_buffer(unsigned minor, const struct nmt_known_type *type,
-                                   const uint64_t *object)
+                                   uint64_t address, const uint64_t *object)
 {
     uint64_t size = object[NMT_PY_SIZE / sizeof(*object)];
 
+    /* Bytecode and its caches look like the low addresses of a heap without PIE. */
+    if (type->item_size && type->item_size < sizeof(*object) && !(type->flags & NMT_PY_HEAP_TYPE))
+        return (struct nmt_span){.start = address - type->kinds->offset,
+                                 .end = address + type->basic_size};
     if (type->flags & NMT_PY_LIST)
         return words_at(object[LIST_ITEMS_WORD], size);
     if (minor < 11 && type->flags & NMT_PY_DICT)
@@ -258,7 +262,7 @@ static struct nmt_recognition recognise_live(struct nmt_python_kinds *kinds, uin
     return (struct nmt_recognition){&type->kinds[is_tracked ? TRACKED : UNTRACKED],
                                     used_bytes(layout, type, object, count),
                                     type->kinds->offset + least <= count * sizeof(*object)
-                                        ? used_buffer(layout->minor, type, object)
+                                        ? used_buffer(layout->minor, type, address, object)
                                         : (struct nmt_span){0}};
 }
 
