@@ -24,6 +24,14 @@ TIMED = """const [selector, value, done] = arguments, start = performance.now();
         control.click();
     }
     requestAnimationFrame(() => setTimeout(() => done(performance.now() - start)));"""
+# The browser's own measure: from the start of the navigation until the verdict is on the screen.
+VERDICT_PAINTED = """const done = arguments[0];
+    new PerformanceObserver(list => {
+        const paint = list.getEntries().find(entry => entry.element?.closest('#causes'));
+        if (paint)
+            done(paint.startTime);
+    }).observe({type: 'largest-contentful-paint', buffered: true});"""
+OPEN, WHOLE = "open it, on its causes", "open it, and draw every section"
 ACTIONS = {
     "sort the sites": ("#sites th:nth-child(5) button", None),
     "sort the sites by stack": ("#sites th button", None),
@@ -58,20 +66,22 @@ def export() -> Path:
 
 def browse(page: Path) -> None:
     browser = Browser()
-    times: dict[str, list[float]] = {name: [] for name in ("open it", *ACTIONS)}
+    times: dict[str, list[float]] = {name: [] for name in (OPEN, WHOLE, *ACTIONS)}
     try:
         for _ in range(ROUNDS):
             browser.driver.get("about:blank")
+            time.sleep(1.5)  # the browser is still freeing the last round's page
             start = time.perf_counter()
             browser.open(page)
-            times["open it"].append(1000 * (time.perf_counter() - start))
+            times[WHOLE].append(1000 * (time.perf_counter() - start))
+            times[OPEN].append(browser.driver.execute_async_script(VERDICT_PAINTED))
             for name, action in ACTIONS.items():
                 times[name].append(browser.driver.execute_async_script(TIMED, *action))
         assert not browser.complaints()
     finally:
         browser.driver.quit()
     for name, milliseconds in times.items():
-        show(name, milliseconds, " ms", at_most=1000 if name == "open it" else None)
+        show(name, milliseconds, " ms", at_most=1000 if name in (OPEN, WHOLE) else None)
 
 
 if __name__ == "__main__":

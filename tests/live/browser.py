@@ -14,6 +14,9 @@ FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-back
     --window-size=1280,1000""".split()
 FLAME_ROW = 19
 PHONE = {"width": 390, "height": 800, "deviceScaleFactor": 1, "mobile": True}
+SETTLE = """const wait = () => requestAnimationFrame(
+        document.body.ariaBusy ? wait : () => requestAnimationFrame(arguments[0]));
+    wait();"""
 REACH = """const [selector, text] = arguments;
     const found = [...document.querySelectorAll(selector)]
         .find(node => node.innerText.startsWith(text));
@@ -36,9 +39,7 @@ class Browser:
 
     def settle(self):
         """Waits until what was asked for has been drawn."""
-        self.driver.execute_async_script(
-            "requestAnimationFrame(() => requestAnimationFrame(arguments[0]))"
-        )
+        self.driver.execute_async_script(SETTLE)
 
     def open(self, path, fragment=""):
         """Afresh, as a link that someone sent is."""

@@ -1,6 +1,8 @@
 /*
- * How the page's data is written; page/data.js reads it. A table is a JSON object with "rows" of
- * bare cells and "columns" that name them once. Text cells are indices into one list of strings.
+ * How the page's data is written; page/data.js reads it. A table is a JSON object with its number
+ * of "rows", and its "columns" by "name:type". A column is a list of cells; or of one cell, if all
+ * rows have that; or the key of an earlier column with the same cells. Text cells are indices into
+ * one list of strings.
  */
 #pragma once
 
@@ -18,7 +20,8 @@ struct nmt_html_document {
 /* Every row must have the same cells in the same order. */
 struct nmt_html_table {
     struct nmt_html_document *document;
-    GString *columns;
+    GString *target; /* the cell of the parent that gets it; NULL for the root */
+    GArray *columns;
     size_t rows;
     size_t cells; /* in the open row */
 };

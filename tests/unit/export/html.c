@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "export/html_table.h"
 #include "sample.h"
 
 #define DATA_START "<script id=\"data\" type=\"application/json\">"
@@ -39,22 +40,61 @@ static json_t *data_of(const char *page)
     return data;
 }
 
+static size_t row_count(const json_t *table)
+{
+    return (size_t)json_integer_value(json_object_get(table, "rows"));
+}
+
 static json_t *cell(const json_t *table, size_t row, const char *column)
 {
     const json_t *columns = json_object_get(table, "columns");
-    const json_t *cells = json_array_get(json_object_get(table, "rows"), row);
+    const json_t *cells = json_object_get(columns, column);
 
-    assert_int_equal(json_array_size(cells), json_array_size(columns));
-    for (size_t i = 0; i < json_array_size(columns); i++)
-        if (g_str_equal(json_string_value(json_array_get(columns, i)), column))
-            return json_array_get(cells, i);
-    fail_msg("there is no column %s", column);
-    return NULL;
+    if (json_is_string(cells))
+        cells = json_object_get(columns, json_string_value(cells));
+    assert_true(row < row_count(table));
+    assert_true(json_array_size(cells) == 1 || json_array_size(cells) == row_count(table));
+    return json_array_get(cells, row % json_array_size(cells));
 }
 
 static json_t *process_table(const json_t *data, const char *column)
 {
     return cell(cell(json_object_get(data, "root"), 0, "processes:table"), 0, column);
+}
+
+/* With so few values, many columns are constant or equal, and many only nearly so. */
+static void every_cell_arrives_however_its_column_is_shortened(void)
+{
+    static const uint64_t values[] = {1, 11, 111};
+    static const char *const names[] = {"a", "b", "c", "d"};
+
+    FOR_ROUNDS (2000) {
+        uint64_t cells[4][G_N_ELEMENTS(names)];
+        size_t rows = random_below(G_N_ELEMENTS(cells) + 1);
+        g_autofree char *text = NULL;
+        size_t size;
+        FILE *stream = open_memstream(&text, &size);
+        struct nmt_html_document document;
+        struct nmt_html_table root = nmt_html_begin(&document, stream);
+        struct nmt_html_table table = nmt_html_open(&root, "inner");
+
+        for (size_t row = 0; row < rows; row++) {
+            nmt_html_row(&table);
+            for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
+                nmt_html_number(&table, names[i], cells[row][i] = RANDOM_ELEMENT(values));
+        }
+        nmt_html_close(&table);
+        nmt_html_end(&root);
+        assert_int_equal(fclose(stream), 0);
+        g_autoptr(json_t) data = json_loads(text, 0, NULL);
+        const json_t *inner = cell(json_object_get(data, "root"), 0, "inner:table");
+        assert_int_equal(row_count(inner), rows);
+        for (size_t row = 0; row < rows; row++)
+            for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
+                assert_int_equal(
+                    json_integer_value(cell(inner, row, formatted("%s:plain", names[i]))),
+                    cells[row][i]);
+    }
 }
 
 static void any_name_arrives_as_its_printable_text(void)
@@ -105,7 +145,7 @@ static void a_long_timeline_is_thinned_and_keeps_its_end_and_its_peak(void)
     }
     g_autoptr(json_t) data = data_of(page_of(NULL, snapshot));
     const json_t *intervals = process_table(data, "intervals:table");
-    size_t count = json_array_size(json_object_get(intervals, "rows"));
+    size_t count = row_count(intervals);
     assert_in_range(count, 300, 600);
     assert_int_equal(json_integer_value(cell(intervals, count - 1, "resident:plain")), 4999);
     for (size_t i = 0; i < count; i++)
@@ -158,7 +198,8 @@ static void stacks_arrive_whole_with_few_frames_and_with_many(void)
 
 int main(void)
 {
-    return RUN_TESTS(any_name_arrives_as_its_printable_text,
+    return RUN_TESTS(every_cell_arrives_however_its_column_is_shortened,
+                     any_name_arrives_as_its_printable_text,
                      a_long_timeline_is_thinned_and_keeps_its_end_and_its_peak,
                      a_vanished_site_names_the_frames_of_the_old_snapshot,
                      stacks_arrive_whole_with_few_frames_and_with_many);

@@ -31,7 +31,7 @@ function placeInHeap({process, kind, type, holder, bytes}) {
     if (!group)
         return null;
     const steps = stepsOf(group);
-    let inView = groups;
+    let inView = groups.filter(other => holderText(other).startsWith(steps[0]));
     const tooDeep = steps.findIndex((step, depth) => {
         inView = inView.filter(other => stepsOf(other)[depth] === step);
         return depth && sum(inView, other => other.resident) < LEAST_SHARE_IN_VIEW * bytes;

@@ -19,26 +19,32 @@ function unpack([width, base64]) {
     return new (width === 2 ? Uint16Array : Uint32Array)(bytes.buffer);
 }
 
-function readTable({rows, columns}, strings) {
+// A row reads its cells from the columns, since copying them all would take most of the time to
+// open a large page. So a cell cannot be set, and spreading a row leaves the cells behind.
+function readTable({rows: length, columns}, strings) {
     const readers = {
         text: cell => strings[cell],
         texts: cell => cell.map(index => strings[index]),
         packed: unpack,
         table: cell => readTable(cell, strings),
     };
-    const fields = columns.map(column => column.split(':'))
-        .map(([name, type]) => ({name: camelCase(name), read: readers[type]}));
-    // Copies of a parsed object are compact, where one that gains many members becomes a hash table.
-    const blank =
-        JSON.parse(`{"id": null${fields.map(field => `, "${field.name}": null`).join('')}}`);
+    class Row {
+        constructor(index) {
+            this.rowIndex = index;
+            this.id = index + 1;
+        }
+    }
 
-    return rows.map((cells, index) => {
-        const row = {...blank};
+    for (const [key, given] of Object.entries(columns)) {
+        const [name, type] = key.split(':');
+        const cells = Array.isArray(given) ? given : columns[given];
+        const values = readers[type] ? cells.map(readers[type]) : cells;
+        const ofRow = {get() { return values[this.rowIndex]; }};
 
-        row.id = index + 1;
-        fields.forEach(({name, read}, at) => row[name] = read ? read(cells[at]) : cells[at]);
-        return row;
-    });
+        Object.defineProperty(Row.prototype, camelCase(name),
+                              values.length === 1 ? {value: values[0]} : ofRow);
+    }
+    return Array.from({length}, (_, index) => new Row(index));
 }
 
 function takeChanges(rows, sides) {
@@ -49,11 +55,13 @@ function takeChanges(rows, sides) {
     });
 }
 
-function nameFrames(frames) {
+// Names the frames too.
+function frameTableOf(frames, stacks) {
     for (const frame of frames) {
         frame.name =
             frame.function ?? (frame.module ? `${frame.module}+${frame.offset}` : frame.address);
     }
+    return {frames, stacks, names: frames.map(frame => frame.name)};
 }
 
 function prepareProcess(process, isDiff) {
@@ -65,14 +73,14 @@ function prepareProcess(process, isDiff) {
         takeChanges([process.total], process.totals);
         takeChanges(process.categories, process.categorySides);
         takeChanges(process.sites, process.siteSides);
-        nameFrames(process.oldFrames);
         process.moments = process.hasPeaks && process.hasMalloc ? [{column: 'at-peak'}] : [];
     }
-    nameFrames(process.frames);
+    const table = frameTableOf(process.frames, process.stacks);
+    const oldTable = isDiff && frameTableOf(process.oldFrames, process.oldStacks);
     for (const holder of [...process.sites, ...process.events ?? []]) {
-        const stacks = holder.hasOldFrames ? process.oldStacks : process.stacks;
+        const {frames, stacks} = holder.frameTable = holder.hasOldFrames ? oldTable : table;
 
-        holder.frames = holder.hasOldFrames ? process.oldFrames : process.frames;
+        holder.frames = frames;
         holder.stack = stacks.subarray(holder.firstFrame, holder.firstFrame + holder.frameCount);
     }
     for (const cause of process.causes ?? [])

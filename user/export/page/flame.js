@@ -1,16 +1,23 @@
 // The flame graph of the call sites.
 
-// The names from the root to a site's top.
-function pathOf(site, byCategory, inverted) {
-    const {stack, frames} = site;
-    const ending = CUT_REASONS[site.stackEnd] ?? (stack.length ? undefined : site.label ?? NO_STACK);
-    const path = new Array(stack.length + (ending ? 1 : 0));
+// The nameAt() of a tree of sites. It reads flat lists alone, as it runs for each site at each level.
+function siteNames(sites, byCategory, inverted) {
+    const tables = sites.map(site => site.frameTable);
+    const firsts = sites.map(site => site.firstFrame);
+    const counts = sites.map(site => site.stack.length);
+    const endings = sites.map(site => site.stack.length ? CUT_REASONS[site.stackEnd] : briefStack(site));
+    const starts = sites.map(site => byCategory || site.isRemainder ? site.category : undefined);
 
-    for (let depth = 0; depth < path.length; depth++)
-        path[depth] = depth < stack.length ? frames[stack[depth]].name : ending;
-    if (!inverted)
-        path.reverse();
-    return byCategory || site.isRemainder ? [site.category, ...path] : path;
+    return (index, depth) => {
+        const step = starts[index] === undefined ? depth : depth - 1;
+        const length = counts[index] + (endings[index] ? 1 : 0);
+
+        if (step < 0 || step >= length)
+            return step < 0 ? starts[index] : undefined;
+        const place = inverted ? step : length - 1 - step;
+        const table = tables[index];
+        return place < counts[index] ? table.names[table.stacks[firsts[index] + place]] : endings[index];
+    };
 }
 
 function hasEstimate(process, column, sites) {
@@ -49,12 +56,12 @@ function flameGraph({process, palette}, root, weight) {
     const focus = root.zoomed('zoom');
     const wanted = searchedFor('search');
     const search = wanted && siteSearch(process, wanted);
-    const estimated = leaf => isEstimated(process, weight, leaf.item) ? Math.abs(leaf.amount) : 0;
+    const estimated = site => isEstimated(process, weight, site) ? Math.abs(site[weight]) : 0;
     const hasEstimates = hasEstimate(process, weight, focus.items);
     const graph = new Icicle({
         key: 'zoom', focus, palette,
         isMarked: node => search && (search.names.has(node.name) || mentions(node.name, wanted)),
-        isEstimate: node => hasEstimates && 2 * sum(node.leaves, estimated) > node.width,
+        isEstimate: node => hasEstimates && 2 * sum(node.items, estimated) > node.width,
         figures: node => [
             [COLUMN_TITLES[weight], siteSum(process, weight, node.items)],
             ['Share', shareText(node.width, root.width)],
@@ -76,10 +83,10 @@ function flameGraph({process, palette}, root, weight) {
 function flameOfSelection(view) {
     const {sites, weight} = view.selection();
     const [byCategory, inverted] = [state.flag('categories-first'), state.flag('inverted')];
-    const root = treeOf(view.cause() ? 'this cause' : view.category() ?? 'all', sites, site => ({
-        item: site, path: pathOf(site, byCategory, inverted), amount: site[weight],
-        tone: site.category,
-    }));
+    const root = treeOf(view.cause() ? 'this cause' : view.category() ?? 'all', {
+        items: sites, amounts: sites.map(site => site[weight]), tones: sites.map(site => site.category),
+        nameAt: siteNames(sites, byCategory, inverted),
+    });
 
     return [view.weightNote(weight), live(() => flameGraph(view, root, weight))];
 }

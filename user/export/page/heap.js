@@ -28,11 +28,13 @@ function heapWeight(process) {
 
 function holderFocus({process}) {
     const [weight, typesFirst] = [heapWeight(process), state.flag('types-first')];
+    const items = process.census.groups;
+    const paths = items.map(stepsOf);
 
-    return treeOf('heap', process.census.groups, group => ({
-        item: group, path: typesFirst ? [...stepsOf(group)].reverse() : stepsOf(group),
-        amount: group[weight], tone: stepsOf(group)[0],
-    })).zoomed('holder');
+    return treeOf('heap', {
+        items, amounts: items.map(group => group[weight]), tones: paths.map(steps => steps[0]),
+        nameAt: (index, depth) => paths[index].at(typesFirst ? -1 - depth : depth),
+    }).zoomed('holder');
 }
 
 // The changes that zoom the graph to a depth of a group's path.

@@ -26,7 +26,7 @@ function sumOfGroups(groups, row) {
 
 function sitesOfGroup(process, group) {
     return process.census.groupSites.slice(group.firstSite, group.firstSite + group.siteCount)
-        .map(part => ({...part, site: process.sites[part.siteRef - 1]}));
+        .map(({siteRef, estimate, inferred}) => ({site: process.sites[siteRef - 1], estimate, inferred}));
 }
 
 // The changes that open a site in the table, whatever that is narrowed to.

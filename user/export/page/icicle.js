@@ -27,26 +27,26 @@ class Icicle {
         const {focus} = this;
 
         this.rows = [];
-        let row = focus.width ? [{node: focus, x: 0, y: 0, width: pixels}] : [];
-        while (row.length && this.rows.length < FLAME.maxRows) {
-            this.rows.push(row);
-            row = row.flatMap(box => this.boxesBelow(box, pixels / focus.width));
-        }
+        if (focus.width)
+            this.place({node: focus, x: 0, y: 0, width: pixels}, pixels / focus.width);
         return this.rows.length * this.rowHeight;
     }
 
-    boxesBelow(above, scale) {
+    // Depth first, so that the stacks of a branch are still in the processor's cache.
+    place(above, scale) {
+        const row = above.y / this.rowHeight;
         let {x} = above;
 
+        (this.rows[row] ??= []).push(above);
         above.below = [];
-        for (const node of above.node.children()) {
+        for (const node of row + 1 < FLAME.maxRows ? above.node.children() : []) {
             const width = node.width * scale;
             if (width < FLAME.minPixels)
                 break;
             above.below.push({node, above, x, y: above.y + this.rowHeight, width});
             x += width;
         }
-        return above.below;
+        above.below.forEach(box => this.place(box, scale));
     }
 
     colourOf(node) {

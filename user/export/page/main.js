@@ -59,7 +59,22 @@ function addressNotice() {
                    brief(strays.join(', '), 200));
 }
 
-function start() {
+// With so many rows, the sections under the answer take long enough to be worth not waiting for.
+const MANY_ROWS = 10000;
+
+// Not for a view that the address or the history names, which may lie anywhere on the page.
+function showsAnswerFirst() {
+    const rows = ({sites, census}) => sites.length + (census?.groups.length ?? 0);
+
+    return !report.isDiff && !location.hash && !history.state && report.lead &&
+           rows(report.lead) >= MANY_ROWS;
+}
+
+function painted() {
+    return new Promise(resolve => requestAnimationFrame(() => setTimeout(resolve)));
+}
+
+async function start() {
     const [links, chips, notice, ofProcess] =
         ['div.links', 'div.chips', 'div', 'div'].map(tag => element(tag));
     const hasSeveral = report.processes.length > 1;
@@ -79,6 +94,12 @@ function start() {
          element('nav', element('b', 'nmtrace'), links,
                  checkbox('Exact bytes', 'bytes', report.inBytes), chips, notice),
          main, tooltip);
+    if (showsAnswerFirst()) {
+        Object.assign(document.body, {inert: true, ariaBusy: true});
+        fill(ofProcess, note('Drawing the other sections…'));
+        await painted();
+        Object.assign(document.body, {inert: false, ariaBusy: null});
+    }
     state.follow(() => {
         const process = chosenProcess();
         const view = process && new ProcessView(process);
@@ -104,7 +125,7 @@ function arrive(notice) {
     history.replaceState({isVisited: true}, '');
 }
 
-const notice = start();
+const notice = await start();
 arrive(notice);
 onresize = fitToWindow;
 onpointerdown = onwheel = hideTooltip;

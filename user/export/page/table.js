@@ -34,6 +34,41 @@ function usageColumn(process, column) {
                         (_, row) => usageCell(column, row, isEstimated(process, column, row)));
 }
 
+// Rows in the order of their keys. Few tables are ever turned, and a first page needs no full sort.
+class Ranking {
+    constructor(rows, keyOf, sign) {
+        const keys = rows.map(row => keyOf(row));
+
+        this.rows = rows;
+        this.indices = rows.map((_, index) => index);
+        this.compare = (a, b) => keys[a] < keys[b] ? -sign : keys[a] > keys[b] ? sign : a - b;
+    }
+
+    placeOf(row) {
+        const own = this.rows.indexOf(row);
+
+        return sum(this.indices, index => this.compare(index, own) < 0);
+    }
+
+    leaders(count) {
+        const best = [];
+
+        for (const index of this.indices) {
+            if (best.length === count && this.compare(index, best[count - 1]) > 0)
+                continue;
+            best.splice(best.findLastIndex(other => this.compare(other, index) < 0) + 1, 0, index);
+            best.length = Math.min(best.length, count);
+        }
+        return best;
+    }
+
+    slice(first, end) {
+        const order = first ? this.indices.sort(this.compare) : this.leaders(end);
+
+        return order.slice(first, end).map(index => this.rows[index]);
+    }
+}
+
 // Its keys in the state are KEY.sort, KEY.page and KEY.row, which is the id of the open row.
 class Table {
     // A click on a row makes changesFor(row), or opens details(row) below it. `outOf` is the number
@@ -57,9 +92,7 @@ class Table {
             {id: nameOf(column), column}, {id: `-${nameOf(column)}`, column, isReversed: true}]);
         const {column, isReversed} = state.row(`${this.key}.sort`, orders) ?? {column: this.usual};
         const sign = Boolean(column.ascending) === Boolean(isReversed) ? -1 : 1;
-        const sorted = this.rows.map(row => ({row, key: column.key(row)}))
-            .sort((a, b) => a.key < b.key ? -sign : a.key > b.key ? sign : 0)
-            .map(({row}) => row);
+        const ranking = new Ranking(this.rows, column.key, sign);
         const heading = other => {
             const order = other !== column ? null : sign > 0 ? 'ascending' : 'descending';
             const next = (other === column && !isReversed ? '-' : '') + nameOf(other);
@@ -69,17 +102,17 @@ class Table {
         };
 
         fill(this.head, element('tr', this.columns.map(heading)));
-        state.follow(() => this.turn(sorted));
+        state.follow(() => this.turn(ranking));
     }
 
     // Unless the address names a page, it is that of the open row.
-    turn(sorted) {
-        const count = sorted.length;
-        const opened = this.details && state.row(`${this.key}.row`, sorted);
+    turn(ranking) {
+        const count = this.rows.length;
+        const opened = this.details && state.row(`${this.key}.row`, this.rows);
         const isPage = text => /^[1-9]\d*$/.test(text) && (text - 1) * PAGE_ROWS < count;
         const page =
             state.read(`${this.key}.page`, text => isPage(text) ? Number(text) : undefined) ??
-            Math.floor(Math.max(0, sorted.indexOf(opened)) / PAGE_ROWS) + 1;
+            (opened ? Math.floor(ranking.placeOf(opened) / PAGE_ROWS) + 1 : 1);
         const first = (page - 1) * PAGE_ROWS;
         const end = Math.min(first + PAGE_ROWS, count);
         const range = `${countText(first + 1)}–${countText(end)} of ${countText(count)}`;
@@ -87,7 +120,8 @@ class Table {
         const turner = (text, to, isPossible) =>
             button(`${this.key} ${text}`, isPossible ? {[`${this.key}.page`]: to} : null, text);
 
-        fill(this.body, sorted.slice(first, end).map(row => this.lines(row, row === opened, page)));
+        fill(this.body,
+             ranking.slice(first, end).map(row => this.lines(row, row === opened, page)));
         fill(this.pager,
              (hidden || count > PAGE_ROWS) &&
                  element('span', count ? `${range} ${this.noun}${hidden}` : `No ${this.noun} match`),

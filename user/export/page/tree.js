@@ -1,11 +1,13 @@
 // The tree behind a flame graph, of sites or of heap groups. A node finds its children only when
 // they are wide enough to draw, so most of a large tree is never built.
 
-// A leaf is an item with its `path` of names, its `amount`, and its `tone`, the name that colours it.
+// `leaves` are indices of the tree's items, which treeOf() describes. Tens of thousands of objects
+// would be a cache miss each at every level.
 class TreeNode {
-    constructor(name, parent) {
+    constructor(name, parent, tree = parent.tree) {
         this.name = name;
         this.parent = parent;
+        this.tree = tree;
         this.depth = parent ? parent.depth + 1 : 0;
         this.leaves = [];
         this.amount = 0;
@@ -14,16 +16,19 @@ class TreeNode {
     }
 
     add(leaf) {
+        const amount = this.tree.amounts[leaf];
+        const tone = this.tree.tones[leaf];
+
         this.leaves.push(leaf);
-        if (!leaf.amount)
+        if (!amount)
             return;
-        this.tone = this.tone === undefined || this.tone === leaf.tone ? leaf.tone : null;
-        this.amount += leaf.amount;
-        this.width += Math.abs(leaf.amount);
+        this.tone = this.tone === undefined || this.tone === tone ? tone : null;
+        this.amount += amount;
+        this.width += Math.abs(amount);
     }
 
     get items() {
-        return this.unwrapped ??= this.leaves.map(leaf => leaf.item);
+        return this.unwrapped ??= this.leaves.map(leaf => this.tree.items[leaf]);
     }
 
     // Widest first.
@@ -32,9 +37,9 @@ class TreeNode {
             return this.found;
         const byName = new Map();
         for (const leaf of this.leaves) {
-            if (this.depth >= leaf.path.length)
+            const name = this.tree.nameAt(leaf, this.depth);
+            if (name === undefined)
                 continue;
-            const name = leaf.path[this.depth];
             let child = byName.get(name);
             if (!child)
                 byName.set(name, child = new TreeNode(name, this));
@@ -53,25 +58,31 @@ class TreeNode {
 
     // For the address, which so stays short: an item that passes through it, and its depth.
     get id() {
-        return this.parent && `${this.leaves[0].item.id}.${this.depth}`;
+        return this.parent && `${this.tree.items[this.leaves[0]].id}.${this.depth}`;
     }
 
-    // The node that a key of the state names, or else this one.
+    // Of the root: the node that a key of the state names, or else the root.
     zoomed(key) {
         return state.read(key, text => {
             const [, id, depth] = /^(\d+)\.(\d+)$/.exec(text) ?? [];
-            const path = this.leaves.find(leaf => leaf.item.id === Number(id))?.path;
-            const below = (node, name) => node.children().find(child => child.name === name);
+            const leaf = this.items.findIndex(item => item.id === Number(id));
+            let node = leaf < 0 ? undefined : this;
 
-            return depth <= path?.length ? path.slice(0, depth).reduce(below, this) : undefined;
+            while (node?.depth < depth) {
+                const name = this.tree.nameAt(leaf, node.depth);
+                node = node.children().find(child => child.name === name);
+            }
+            return node;
         }) ?? this;
     }
 }
 
-// Items that weigh nothing are kept, so that a zoom outlasts a change of weight.
-function treeOf(name, items, leafOf) {
-    const root = new TreeNode(name, null);
+// Each item has an amount, and a tone, the name that colours it. nameAt(index, depth) gives the names
+// on the way from the root to it, and undefined past the last. Items that weigh nothing are kept, so
+// that a zoom outlasts a change of weight.
+function treeOf(name, tree) {
+    const root = new TreeNode(name, null, tree);
 
-    items.forEach(item => root.add(leafOf(item)));
+    tree.items.forEach((_, index) => root.add(index));
     return root;
 }
