@@ -40,8 +40,7 @@ static bool has_identity(const struct nmt_elf_file *file, const struct identity 
 static bool is_stripped_binary(const struct nmt_elf_file *file)
 {
     return nmt_elf_file_section(file, ".text") && !nmt_elf_file_section(file, ".symtab") &&
-           !nmt_elf_file_section(file, ".debug_info") &&
-           !nmt_elf_file_section(file, ".zdebug_info");
+           !nmt_elf_file_has_dwarf(file);
 }
 
 /* Takes over `fd`. Returns NULL without an error for what was never meant as a debug file. */

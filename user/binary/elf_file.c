@@ -215,6 +215,11 @@ Elf_Scn *nmt_elf_file_section(const struct nmt_elf_file *file, const char *name)
     return NULL;
 }
 
+bool nmt_elf_file_has_dwarf(const struct nmt_elf_file *file)
+{
+    return nmt_elf_file_section(file, ".debug_info") || nmt_elf_file_section(file, ".zdebug_info");
+}
+
 static const GElf_Phdr *segment_at(const struct nmt_elf_file *file, uint64_t address)
 {
     for (guint i = 0; i < file->segments->len; i++) {

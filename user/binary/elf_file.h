@@ -45,6 +45,8 @@ bool nmt_elf_file_unchanged(const struct nmt_elf_file *file);
 /* NULL if it is absent, empty, or claims an absurd size. */
 Elf_Scn *nmt_elf_file_section(const struct nmt_elf_file *file, const char *name);
 
+bool nmt_elf_file_has_dwarf(const struct nmt_elf_file *file);
+
 /* Reads up to `size` bytes of an executable segment; returns how many. */
 size_t nmt_elf_file_read_code(const struct nmt_elf_file *file, uint64_t address, void *buffer,
                               size_t size);

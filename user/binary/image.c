@@ -113,7 +113,7 @@ static void find_debug_info(struct nmt_image *image, const char *path, int root,
     struct nmt_debug_finder finder = options->finder;
     g_autoptr(GError) refusal = NULL;
 
-    if (finder.find && search->build_id && !nmt_elf_file_section(image->file, ".debug_info"))
+    if (finder.find && search->build_id && !nmt_elf_file_has_dwarf(image->file))
         search->found_separate = finder.find(finder.data, search->build_id, searched, &refusal);
     parts->debug_file = nmt_debug_file_find(image->file, search, refusal ? NULL : &refusal);
 

@@ -82,15 +82,6 @@ static const char *debug_warning(const struct nmt_unnamed_frame *unnamed)
     return unnamed->image ? nmt_image_debug_warning(unnamed->image) : NULL;
 }
 
-/* The census may have said the same. */
-static bool has_warning(const struct nmt_process_info *info, const char *text)
-{
-    for (guint i = 0; i < info->warnings->len; i++)
-        if (g_str_equal(g_array_index(info->warnings, const char *, i), text))
-            return true;
-    return false;
-}
-
 static void warn_of_unread_debug_info(struct nmt_process_info *info, const GArray *unnamed)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
@@ -99,7 +90,7 @@ static void warn_of_unread_debug_info(struct nmt_process_info *info, const GArra
         const char *text = debug_warning(&g_array_index(unnamed, struct nmt_unnamed_frame, i));
 
         if (text && g_hash_table_add(seen, (char *)text) &&
-            g_hash_table_size(seen) <= NMT_MAX_DEBUG_WARNINGS && !has_warning(info, text))
+            g_hash_table_size(seen) <= NMT_MAX_DEBUG_WARNINGS)
             nmt_process_info_warn(info, "%s", text);
     }
     if (g_hash_table_size(seen) > NMT_MAX_DEBUG_WARNINGS)

@@ -103,7 +103,6 @@ static void note_lacks(const struct namer *namer, const struct nmt_process_info 
             g_hash_table_insert(namer->binaries, (char *)key_of(module), binary);
         }
         binary->lack.functions += lacks[i].functions;
-        binary->lack.lines += lacks[i].lines;
         binary->lack.holders += lacks[i].holders;
     }
 }
@@ -125,18 +124,12 @@ static char *fetch(struct namer *namer, const char *build_id, GError **error)
 }
 
 /* With a file that it finds there may still be an error, of one that was refused before it. */
-static char *find(struct namer *namer, const char *build_id, const char *binary_path,
-                  GError **error)
+static char *find(void *data, const char *build_id, const char *binary_path, GError **error)
 {
+    struct namer *namer = data;
     char *path = nmt_debug_index_find(namer->index, build_id, binary_path, error);
 
     return path ? path : fetch(namer, build_id, error);
-}
-
-static char *find_for_image(void *namer, const char *build_id, const char *binary_path,
-                            GError **error)
-{
-    return find(namer, build_id, binary_path, error);
 }
 
 static struct nmt_image *open_image(struct namer *namer, const struct nmt_module_info *module,
@@ -148,7 +141,7 @@ static struct nmt_image *open_image(struct namer *namer, const struct nmt_module
 
     struct nmt_image_options options = {.debug_directories =
                                             (const char *const *)namer->sources->directories,
-                                        .finder = {find_for_image, namer}};
+                                        .finder = {find, namer}};
 
     g_clear_error(error);
     return nmt_image_open_with(nmt_file_open_regular(AT_FDCWD, path), path, -1, &options, error);

@@ -183,5 +183,8 @@ void nmt_process_info_warn(struct nmt_process_info *process, const char *format,
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     const char *kept = nmt_snapshot_string(process->strings, text);
+    for (guint i = 0; i < process->warnings->len; i++)
+        if (g_str_equal(g_array_index(process->warnings, const char *, i), kept))
+            return;
     g_array_append_val(process->warnings, kept);
 }

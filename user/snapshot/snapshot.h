@@ -211,6 +211,7 @@ static inline const char *nmt_snapshot_level_name(const struct nmt_snapshot *sna
 struct nmt_process_info *nmt_process_info_new(void);
 struct nmt_process_info *nmt_process_info_ref(struct nmt_process_info *process);
 void nmt_process_info_unref(struct nmt_process_info *process);
+/* Unless it has that warning already. */
 void nmt_process_info_warn(struct nmt_process_info *process, const char *format, ...)
     G_GNUC_PRINTF(2, 3);
 

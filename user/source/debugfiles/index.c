@@ -62,7 +62,7 @@ static enum worth worth_of(const struct nmt_elf_file *file)
 {
     if (!file || !elf_nextscn(file->elf, NULL))
         return UNREADABLE;
-    if (nmt_elf_file_section(file, ".debug_info") || nmt_elf_file_section(file, ".zdebug_info"))
+    if (nmt_elf_file_has_dwarf(file))
         return HAS_DWARF;
     return nmt_elf_file_section(file, ".symtab") || nmt_elf_file_section(file, ".gnu_debugdata")
                ? HAS_SYMBOLS
