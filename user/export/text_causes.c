@@ -217,7 +217,7 @@ void nmt_text_explanation(FILE *stream, const struct nmt_snapshot *snapshot,
     g_autofree char *subject =
         g_strdup_printf("For process %u (%s)%s, this rests on %s.", process->pid, process->comm,
                         process->exited ? ", which has ended" : "", grounds);
-    g_auto(GStrv) remarks = nmt_remarks(snapshot, process, NMT_MIB);
+    g_auto(GStrv) remarks = nmt_remarks(snapshot, process, NMT_OWN_UNITS);
     g_auto(GStrv) spots = nmt_blind_spots(snapshot, process, causes);
 
     if (process->oom_killed) {
