@@ -83,7 +83,7 @@ def test_sites_sort_filter_and_open(page):
 
 def test_a_category_narrows_every_section(page):
     (tables,) = show(page, detail())["processes"]
-    assert {row["Category"] for row in page.rows("events")} > {"Code"}
+    assert {row["Category"] for row in page.rows("events")} - {"Code", "Allocator"}
     for name in ("Code", "Allocator"):
         page.click("#ledger tbody tr", name)
         for table in ("sites", "map", "events"):
@@ -125,7 +125,7 @@ def test_categories_over_time_and_timed_events(page):
     assert float(earlier[0].split()[1]) < float(last[0].split()[1])
     assert last[1:4] == ["Live malloc", f"{tables['total']['malloc']['bytes']:,} B", "growth"]
     assert number(earlier[2]) < number(last[2])
-    assert page.pixel("timeline", 0.9, 150)[3] == 255 and page.pixel("timeline", 0.9, 2)[3] == 0
+    assert page.pixel("timeline", 0.9, 150)[3] == 255 and page.pixel("timeline", 0.3, 2)[3] == 0
 
     page.choose("events", "Kind", "commit")
     page.click("#events th button", "Size")
