@@ -314,6 +314,28 @@ def test_holders_and_addresses_stay_text(page, tmp_path):
     assert not page.all("img, script")
 
 
+NOTE_FRAMES = """window.drawn = new Set();
+    (function note() {
+        drawn.add(['causes', 'sites'].filter(id => document.getElementById(id)).join());
+        requestAnimationFrame(note);
+    })()"""
+
+
+def test_a_large_page_draws_its_answer_first_unless_a_view_is_asked_for(page, tmp_path):
+    subprocess.run([ROOT / "build/exports-snapshot", tmp_path / "s.nmt", "10000"], check=True)
+    path = written("report", tmp_path / "s.nmt")
+    cdp = page.driver.execute_cdp_cmd
+    script = cdp("Page.addScriptToEvaluateOnNewDocument", {"source": NOTE_FRAMES})
+    try:
+        for fragment, frames in ("", ["causes", "causes,sites"]), ("#sites", ["causes,sites"]):
+            page.open(path, fragment)
+            assert page.run("return [...drawn].filter(Boolean)") == frames
+            page.click("#sites .pager button", "Next")
+            assert page.text("#sites .pager").startswith("16–30 of 10,000 sites")
+    finally:
+        cdp("Page.removeScriptToEvaluateOnNewDocument", script)
+
+
 def test_fifty_thousand_sites(page, tmp_path):
     command = workload("stacks", "paths", 50000, 16)
     traced = nmtrace("run", "-o", tmp_path / "s.nmt", "--ring-size=256M", "--", *command)

@@ -7,6 +7,7 @@ $(PPROF_CODE).c $(PPROF_CODE).h &: user/export/pprof.proto
 $(foreach source,$(wildcard user/export/pprof*.c),$(call objects_of,$(source:.c=)) \
 	$(BUILD)/tidy/$(source).passed): $(PPROF_CODE).h
 
-# The input of tests/bench/exports.py.
+# Makes large snapshots, for the benchmarks and the page's tests.
+workloads: $(BUILD)/exports-snapshot
 $(BUILD)/exports-snapshot: $(BUILD)/tests/bench/exports_snapshot.o $(LIBRARY_SOURCES:%.c=$(BUILD)/%.o)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)

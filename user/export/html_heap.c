@@ -42,10 +42,17 @@ static void put_allocators(struct nmt_html_table *row, const struct nmt_process_
     nmt_html_close(&table);
 }
 
+/* Its steps go from the variable, or whatever else starts the chain of pointers, to the type. */
 static void put_identity(struct nmt_html_table *row, const struct nmt_census_group *group)
 {
+    const char *holder = group->holder ? group->holder : "(holders not known)";
+    g_auto(GStrv) chain = g_strsplit(group->is_lost ? "(lost)" : holder, NMT_HOLDER_ARROW, 0);
+    guint length = g_strv_length(chain);
+    g_autofree const char **steps = g_memdup2(chain, (length + 1) * sizeof(*chain));
+
+    steps[length] = group->type;
+    nmt_html_texts(row, "steps", steps, length + 1);
     nmt_html_text(row, "type", group->type);
-    nmt_html_text(row, "holder", group->holder);
     nmt_html_flag(row, "isLost", group->is_lost);
 }
 

@@ -24,16 +24,17 @@ function stackLink(cause) {
 // The census's group that stands for the cause, and the changes that zoom the heap's graph to it.
 function placeInHeap({process, kind, type, holder, bytes}) {
     const groups = ['lost', 'held', 'live'].includes(kind) && process.census?.groups || [];
-    const isAlike = group => kind === 'lost' ? group.isLost : holder && group.holder === holder;
+    const isAlike = group => kind === 'lost'
+        ? group.isLost : holder?.startsWith(group.steps[0]) && holderText(group) === holder;
     const alike = groups.filter(isAlike);
     const group = alike.find(group => group.type === type) ?? alike[0];
 
     if (!group)
         return null;
-    const steps = stepsOf(group);
-    let inView = groups.filter(other => holderText(other).startsWith(steps[0]));
+    const {steps} = group;
+    let inView = groups;
     const tooDeep = steps.findIndex((step, depth) => {
-        inView = inView.filter(other => stepsOf(other)[depth] === step);
+        inView = inView.filter(other => other.steps[depth] === step);
         return depth && sum(inView, other => other.resident) < LEAST_SHARE_IN_VIEW * bytes;
     });
     return {group, name: kind === 'lost' ? 'lost blocks' : steps[0],

@@ -1,17 +1,12 @@
 // The census: a graph of what holds the heap, and the groups below the holder in focus.
 
 const HOLDER_ARROW = ' → ';
-const LOST = '(lost)';
+const LOST = '(lost)'; // the first step of a lost group
 const LOST_HUE = 4;
 const HEAP_WEIGHTS = {bytes: 'Size', count: 'Blocks', resident: 'Resident'};
 
 function holderText(group) {
-    return group.isLost ? LOST : group.holder ?? '(holders not known)';
-}
-
-// From the variable, or whatever else starts the chain of pointers, to the type.
-function stepsOf(group) {
-    return group.steps ??= [...holderText(group).split(HOLDER_ARROW), group.type];
+    return group.holder ??= group.steps.slice(0, -1).join(HOLDER_ARROW);
 }
 
 function holderPalette(names) {
@@ -29,7 +24,7 @@ function heapWeight(process) {
 function holderFocus({process}) {
     const [weight, typesFirst] = [heapWeight(process), state.flag('types-first')];
     const items = process.census.groups;
-    const paths = items.map(stepsOf);
+    const paths = items.map(group => group.steps);
 
     return treeOf('heap', {
         items, amounts: items.map(group => group[weight]), tones: paths.map(steps => steps[0]),

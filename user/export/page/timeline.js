@@ -61,7 +61,7 @@ function categoryChart(view, column) {
 // The whole heap is divided by variable. One holder is divided into its groups, each named from its
 // type outward, since their chains begin alike.
 function holderParts(focus) {
-    const nameOf = group => [...stepsOf(group)].reverse().join(' ← ');
+    const nameOf = group => [...group.steps].reverse().join(' ← ');
 
     return focus.parent ? focus.items.map(group => ({name: nameOf(group), items: [group]}))
                         : focus.children();

@@ -41,7 +41,7 @@ class ProcessView {
         this.palette =
             new Palette([...this.categories, ...(process.intervalRows ?? []).map(row => row.name)]);
         this.holderPalette =
-            holderPalette((process.census?.groups ?? []).map(group => stepsOf(group)[0]));
+            holderPalette((process.census?.groups ?? []).map(group => group.steps[0]));
         this.allSites = [...process.sites, ...remainders(process)];
         this.kinds = [...new Set(process.sites.map(site => site.kind))];
         this.weights = measuredColumns(process, WEIGHTS)
