@@ -224,7 +224,7 @@ SCENARIO(stale_on_stack)
 
     for (int i = 0; i < 4000; i++)
         stale = stale->next;
-    for (int steps = atoi(arguments[0]); steps > 0; steps--) {
+    for (size_t steps = number(arguments[0]); steps > 0; steps--) {
         void **owner = keep(calloc(steps, 100));
 
         *owner = way;
