@@ -27,6 +27,7 @@ ALLOCATORS = {
 PAGE = 4096
 MIB = 1 << 20
 PATIENCE = 120
+EFFORT = int(os.environ.get("NMT_TEST_EFFORT", 1))  # the long make targets set 5
 POLL = ("7 ", "219 ")  # the system calls poll and restart_syscall
 
 started = []

@@ -9,7 +9,6 @@ from browser import Browser
 from harness import *
 
 FIXTURES = ROOT / "tests/fixtures"
-EFFORT = int(os.environ.get("NMT_TEST_EFFORT", 1))
 
 
 def some(*cases):

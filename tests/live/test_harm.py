@@ -9,6 +9,7 @@ import time
 
 import pytest
 from harness import (
+    EFFORT,
     MIB,
     NMTRACE,
     PATIENCE,
@@ -66,11 +67,11 @@ def test_no_probe_outlives_the_tracer(ending, uprobes):
     assert target.finish() == 0
 
 
-def test_hundred_tracers_ended_at_random_moments():
+def test_tracers_ended_at_random_moments():
     chance = random.Random(3)
     target = Target(workload("harm", "checksum"))
     batches, _ = target.advance("batches")
-    for _ in range(100):
+    for _ in range(20 * EFFORT):
         tracer = spawn(
             [NMTRACE, "attach", target.pid], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
         )

@@ -11,6 +11,7 @@ from pathlib import Path
 import java
 import pytest
 from harness import (
+    EFFORT,
     MIB,
     PAGE,
     Launched,
@@ -311,10 +312,10 @@ def test_reused_addresses_never_get_a_wrong_name(command):
     assert tables["lost"]["stacks"] > 0
 
 
-def test_it_survives_twenty_attaches_under_load(command):
+def test_it_survives_many_attaches_under_load(command):
     target = Target(command("Churn", "-XX:+UseG1GC"))
     before = target.advance()
-    for turn in range(20):
+    for turn in range(4 * EFFORT):
         options = ["--level", "summary"] if turn % 4 == 3 else []
         tracer = attach(target.pid, *options)
         assert patched_bytes(target.pid, "libjvm.so") > 0
