@@ -93,6 +93,8 @@ def test_a_child_is_not_named_by_the_map_of_its_parent(map_of):
     tracer = attach(target.pid, "--follow")
     target.advance("forked")
     define(map_of(*children(target.pid)), code, "child")
+    target.advance("called")
+    # A map is looked for at the first event that needs it, and only while its process lives.
     tracer.catch_up()
     target.process.stdin.write(b"\n")
     assert read_line(target.process.stdout) == "done\n"

@@ -64,6 +64,7 @@ SCENARIO(forked)
     if (!fork()) {
         checkpoint("forked");
         call_generated(code);
+        checkpoint("called");
         _exit(0);
     }
     wait(NULL);
