@@ -1,5 +1,7 @@
 #include "diagnose/cause_names.h"
 
+#include <string.h>
+
 #include "base/arithmetic.h"
 #include "base/clock.h"
 
@@ -90,6 +92,32 @@ static char *class_of(const struct nmt_weighed_part *weighed)
     return type && nmt_type_is_of_program(type) ? g_strdup(type) : NULL;
 }
 
+static uint64_t bytes_under(const GArray *parts, const char *holder)
+{
+    g_autofree char *further = g_strconcat(holder, NMT_HOLDER_ARROW, NULL);
+    uint64_t bytes = 0;
+
+    for (guint i = 0; i < parts->len; i++) {
+        const struct nmt_part *part = &g_array_index(parts, struct nmt_weighed_part, i).part;
+
+        if (part->holder &&
+            (g_str_equal(part->holder, holder) || g_str_has_prefix(part->holder, further)))
+            bytes += part->bytes;
+    }
+    return bytes;
+}
+
+/* A cause is said to be held by its holder, so that must not be a twig with a small share. */
+static void widen_holder(char *holder, const GArray *parts)
+{
+    const char *first = strstr(holder, NMT_HOLDER_ARROW);
+    g_autofree char *root = first ? g_strndup(holder, (size_t)(first - holder)) : NULL;
+    double least = root ? NAMING_SHARE * (double)bytes_under(parts, root) : 0;
+
+    while (root && (double)bytes_under(parts, holder) < least)
+        *g_strrstr(holder, NMT_HOLDER_ARROW) = '\0';
+}
+
 static void find_type(struct nmt_cause *cause, const GArray *parts)
 {
     double share;
@@ -108,6 +136,8 @@ static void find_type(struct nmt_cause *cause, const GArray *parts)
                 cause->holder = g_strdup(part->holder);
         }
     }
+    if (cause->holder && cause->kind == NMT_CAUSE_HELD)
+        widen_holder(cause->holder, parts);
 }
 
 static void find_basis(struct nmt_cause *cause, const struct nmt_snapshot *snapshot,

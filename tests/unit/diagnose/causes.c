@@ -110,6 +110,27 @@ static void causes_rank_by_their_size_in_an_hour(void)
     assert_contains(verdict_of(snapshot), "Also growing: growing holds 8.0 MiB");
 }
 
+static void a_holder_ends_where_most_of_its_cause_is_still_below_it(void)
+{
+    static const struct {
+        uint64_t first; /* of 100 MiB; the others have 20 each */
+        const char *holder;
+    } cases[] = {{60, "orders → node → Order.item"}, {40, "orders → node"}, {20, "orders"}};
+    static const char *const others[] = {"orders → node → Order.items", "orders → index",
+                                         "orders → log", "orders → spare"};
+
+    FOR_EACH (row, cases) {
+        AUTO_SNAPSHOT *snapshot = watched();
+
+        add_group(sample_process(snapshot), "orders → node → Order.item", row->first + 1, 0, 0);
+        for (uint64_t i = 0; row->first + 20 * i < 100; i++)
+            add_group(sample_process(snapshot), others[i], 20, 0, 0);
+        g_autoptr(GArray) causes = nmt_causes(snapshot, NULL);
+        assert_int_equal(nmt_cause_at(causes, 0)->bytes, 101 * NMT_MIB);
+        assert_string_equal(nmt_cause_at(causes, 0)->holder, row->holder);
+    }
+}
+
 static void one_function_is_one_cause_whoever_calls_it(void)
 {
     AUTO_SNAPSHOT *snapshot = watched();
@@ -226,6 +247,7 @@ static void a_site_goes_by_its_innermost_frame_of_the_users_own(void)
 int main(void)
 {
     return RUN_TESTS(causes_rank_by_their_size_in_an_hour,
+                     a_holder_ends_where_most_of_its_cause_is_still_below_it,
                      one_function_is_one_cause_whoever_calls_it,
                      functions_that_fill_one_holder_go_by_their_caller,
                      a_common_caller_gives_way_to_the_leading_function,
