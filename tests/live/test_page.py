@@ -134,6 +134,16 @@ def test_categories_over_time_and_timed_events(page):
     assert "fill_once" in page.text("#events .stack")
 
 
+def test_a_group_from_many_stacks_of_one_function_is_all_that_functions(page):
+    (tables,) = show_trace(page, workload("stacks", "paths", 128, 16), "--heap")
+    group = max(tables["heap"]["groups"], key=lambda group: group["count"])
+    assert len(group["sites"]) > 100
+    function_of = {site["id"]: site["function"] for site in tables["sites"]}
+    [function] = {function_of[site["id"]] for site in group["sites"]}
+    page.click("#heap th button", "Blocks")
+    assert page.rows("heap")[0]["From"] == function
+
+
 def test_diff(page, tmp_path):
     run(workload("stacks", "two_callers"), "-o", tmp_path / "old.nmt")
     run(workload("stacks", "paths", 64, 0), "-o", tmp_path / "new.nmt")

@@ -41,10 +41,15 @@ function siteReveal(site) {
     };
 }
 
-// The function of its largest site, with that site's share unless it has nearly all.
+// The function of its largest site, with that function's share unless it has nearly all.
 function originColumn(process) {
-    const mainOf = group => group.siteCount ? sitesOfGroup(process, group)[0] : undefined;
     const nameOf = ({site}) => site.frames[site.stack[site.ownDepth]]?.name ?? NO_STACK;
+    const mainOf = group => {
+        const parts = group.siteCount ? sitesOfGroup(process, group) : [];
+        const alike = parts.filter(part => nameOf(part) === nameOf(parts[0]));
+
+        return parts[0] && {site: parts[0].site, ...sums(alike, ['estimate', 'inferred'])};
+    };
     const show = (group, main = mainOf(group)) =>
         main && element('span.name', {title: nameOf(main)},
                         main.estimate < 0.9 * group.resident &&
