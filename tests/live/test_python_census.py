@@ -75,6 +75,14 @@ def test_objects_are_found_without_pymalloc(python, tmp_path):
     assert_counts_agree(tables, expected)
 
 
+@pytest.mark.parametrize("allocator", ["pymalloc", "malloc"])
+def test_numbers_that_look_like_low_addresses_hold_nothing(allocator, tmp_path):
+    """Without PIE or randomisation, bytecode and the versions of dictionaries land in the heap."""
+    command = ["setarch", "-R", DEBIAN, SOURCES / "objects.py", tmp_path / "counts"]
+    target = Target(command, env={**os.environ, "PYTHONMALLOC": allocator})
+    assert_holders_are_named(inspect(target.pid, "--heap"))
+
+
 THIN_OUT = """
 import sys
 rows = [str(n) * 20 for n in range(1000000)]

@@ -17,6 +17,7 @@ struct nmt_object_kind {
     uint8_t offset;          /* of the object in its block */
     uint8_t links_bytes;     /* just before the object: pointers that hold nothing */
     uint16_t members_word;   /* of its block: leads to an object with its members; or 0 */
+    uint16_t counter_word;   /* of its block: a number that runs through addresses; or 0 */
     bool has_members;        /* whose names are worth asking for */
     bool is_weak;            /* its pointers count only for blocks that nothing else reaches */
     bool is_free;            /* and no pointer to it counts */

@@ -88,6 +88,17 @@ static bool is_far_inside(const struct nmt_graph *graph, struct nmt_pointer poin
            nmt_block_size(graph->blocks, pointer.block) > MOST_HEADED_BYTES;
 }
 
+static bool is_weak_member(const struct nmt_object_kind *own, struct nmt_pointer pointer)
+{
+    return own && (own->is_weak || (own->counter_word && own->counter_word == pointer.word));
+}
+
+/* A reference is to an object's own address. A number that falls further in is none. */
+static bool misses_object(const struct nmt_object_kind *kind, struct nmt_pointer pointer)
+{
+    return kind && kind->offset <= NMT_OBJECT_STEP && pointer.link == NMT_LINK_INSIDE;
+}
+
 static void follow(const struct nmt_variable_search *search, const struct visit *visit,
                    unsigned depth)
 {
@@ -104,7 +115,8 @@ static void follow(const struct nmt_variable_search *search, const struct visit 
         struct visit inner = {pointer.block, visit->owner_path, query_at(search, visit, pointer)};
         if (kind && kind->is_free)
             continue;
-        bool is_weak = (own && own->is_weak) || is_unused(graph->used[visit->block], pointer.word);
+        bool is_weak = is_weak_member(own, pointer) || misses_object(kind, pointer) ||
+                       is_unused(graph->used[visit->block], pointer.word);
         if (is_weak || (!kind && (!own || is_far_inside(graph, pointer)))) {
             g_array_append_vals(is_weak ? search->weak : search->deferred,
                                 &(struct edge){visit->block, i}, 1);

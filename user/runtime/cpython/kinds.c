@@ -10,6 +10,7 @@
 #define OBJECT_BYTES 16
 #define ROUNDING_BYTES 31
 #define LIST_ITEMS_WORD 3
+#define DICT_VERSION_WORD 3
 /* Before its frame. Above 0 it has ended, and its variables are stale. */
 #define GENERATOR_STATE 5
 
@@ -83,6 +84,8 @@ static struct nmt_object_kind describe(const struct nmt_python_objects *objects,
         kind.members_word =
             (uint16_t)((kind.offset + (uint64_t)type->dict_offset) / sizeof(uint64_t));
     kind.has_members |= kind.members_word;
+    if (type->flags & NMT_PY_DICT)
+        kind.counter_word = kind.offset / sizeof(uint64_t) + DICT_VERSION_WORD;
     return kind;
 }
 
