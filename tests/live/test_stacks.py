@@ -251,11 +251,15 @@ def line_of(source, text):
     return number
 
 
+# With more, Go 1.24 often clears new pages itself, and the line of make() rightly has most.
+ON_ONE_THREAD = ["env", "GOMAXPROCS=1"]
+
+
 @pytest.mark.parametrize(
     "command, function, source, statement",
     [
         (workload("touchers", "on_threads"), "fill", "touchers.c", "most of the pages"),
-        (workload("leaky-go", 2, "pooled"), "main.leak", "leaky.go", "block[i] = 1"),
+        (ON_ONE_THREAD + workload("leaky-go", 2, "pooled"), "main.leak", "leaky.go", "[i] = 1"),
     ],
     ids=["threads", "go"],
 )
