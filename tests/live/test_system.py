@@ -147,9 +147,9 @@ def test_filters_by_user_and_cgroup(tmp_path):
     assert traced("--comm", program.name, "--cgroup", "no/such.slice") == []
 
 
-def test_memory_and_descriptors_stay_flat_through_thousands_of_processes(tmp_path):
+def test_memory_and_descriptors_stay_flat_through_10000_processes(tmp_path):
     program = own_copy(tmp_path)
-    target = Target([program, "starts", 5, 500 * EFFORT])
+    target = Target([program, "starts", 5, 2500])
     tracer = Tracer("system", "--comm", program.name, "--record", tmp_path / "record")
     figures = []
     for _ in range(5):
@@ -162,9 +162,8 @@ def test_memory_and_descriptors_stay_flat_through_thousands_of_processes(tmp_pat
     assert last["memory"]["anonymous"] < first["memory"]["anonymous"] + 4 * MIB
     (history,) = json.loads(ctl(tracer.process.pid, "--format", "json"))["exited"]
     lost = last["lost"]["events"]
-    count = 5 * 500 * EFFORT
-    assert history["comm"] == program.name and lost <= count / 100
-    assert count - lost <= history["count"] <= count  # a lost event hides one exit at most
+    assert history["comm"] == program.name and lost <= 125
+    assert 12500 - lost <= history["count"] <= 12500  # a lost event hides one exit at most
 
 
 @pytest.mark.unprivileged
