@@ -114,8 +114,9 @@ static void widen_holder(char *holder, const GArray *parts)
     g_autofree char *root = first ? g_strndup(holder, (size_t)(first - holder)) : NULL;
     double least = root ? NAMING_SHARE * (double)bytes_under(parts, root) : 0;
 
-    while (root && (double)bytes_under(parts, holder) < least)
-        *g_strrstr(holder, NMT_HOLDER_ARROW) = '\0';
+    for (char *last; (last = g_strrstr(holder, NMT_HOLDER_ARROW)) &&
+                     (double)bytes_under(parts, holder) < least;)
+        *last = '\0';
 }
 
 static void find_type(struct nmt_cause *cause, const GArray *parts)

@@ -131,6 +131,17 @@ static void a_holder_ends_where_most_of_its_cause_is_still_below_it(void)
     }
 }
 
+static void a_name_that_makes_arrows_overlap_is_cut_at_the_last_whole_one(void)
+{
+    AUTO_SNAPSHOT *snapshot = watched();
+
+    add_group(sample_process(snapshot), "orders → → item", 21, 0, 0);
+    add_group(sample_process(snapshot), "orders → index", 20, 0, 0);
+    add_group(sample_process(snapshot), "orders → log", 20, 0, 0);
+    g_autoptr(GArray) causes = nmt_causes(snapshot, NULL);
+    assert_string_equal(nmt_cause_at(causes, 0)->holder, "orders →");
+}
+
 static void one_function_is_one_cause_whoever_calls_it(void)
 {
     AUTO_SNAPSHOT *snapshot = watched();
@@ -248,6 +259,7 @@ int main(void)
 {
     return RUN_TESTS(causes_rank_by_their_size_in_an_hour,
                      a_holder_ends_where_most_of_its_cause_is_still_below_it,
+                     a_name_that_makes_arrows_overlap_is_cut_at_the_last_whole_one,
                      one_function_is_one_cause_whoever_calls_it,
                      functions_that_fill_one_holder_go_by_their_caller,
                      a_common_caller_gives_way_to_the_leading_function,
