@@ -1,7 +1,5 @@
 #include "diagnose/cause_names.h"
 
-#include <string.h>
-
 #include "base/arithmetic.h"
 #include "base/clock.h"
 
@@ -110,9 +108,8 @@ static uint64_t bytes_under(const GArray *parts, const char *holder)
 /* A cause is said to be held by its holder, so that must not be a twig with a small share. */
 static void widen_holder(char *holder, const GArray *parts)
 {
-    const char *first = strstr(holder, NMT_HOLDER_ARROW);
-    g_autofree char *root = first ? g_strndup(holder, (size_t)(first - holder)) : NULL;
-    double least = root ? NAMING_SHARE * (double)bytes_under(parts, root) : 0;
+    g_autofree char *root = nmt_holder_root(holder);
+    double least = NAMING_SHARE * (double)bytes_under(parts, root);
 
     for (char *last; (last = g_strrstr(holder, NMT_HOLDER_ARROW)) &&
                      (double)bytes_under(parts, holder) < least;)

@@ -89,7 +89,7 @@ struct nmt_slope nmt_draft_slope(const struct nmt_draft *draft,
                 (nmt_draft_kind(draft) == NMT_CAUSE_LOST ? LEAST_LOST_GROWTH : LEAST_GROWTH)};
 }
 
-static char *root_of(const char *holder)
+char *nmt_holder_root(const char *holder)
 {
     const char *arrow = holder ? strstr(holder, NMT_HOLDER_ARROW) : NULL;
 
@@ -99,14 +99,14 @@ static char *root_of(const char *holder)
 /* A stack, a mapping or a thread holds much that has nothing else in common. */
 static bool has_variable(const struct nmt_part *part)
 {
-    g_autofree char *root = root_of(part->holder);
+    g_autofree char *root = nmt_holder_root(part->holder);
 
     return part->kind == NMT_CAUSE_HELD && part->holder && !strchr(root, ' ');
 }
 
 static char *key_by_place(const struct nmt_part *part)
 {
-    g_autofree char *root = root_of(part->holder);
+    g_autofree char *root = nmt_holder_root(part->holder);
     bool is_by_type = !part->holder && part->type && !nmt_type_is_only_size(part->type);
 
     /* The members of one variable are one holder. */
@@ -132,9 +132,9 @@ static char *key_of_growing(const struct nmt_draft *draft)
 
     for (guint i = 1; i < draft->parts->len; i++)
         largest = parts[i].part.bytes > largest->bytes ? &parts[i].part : largest;
-    g_autofree char *root = root_of(largest->holder);
+    g_autofree char *root = nmt_holder_root(largest->holder);
     for (guint i = 0; has_variable(largest) && i < draft->parts->len; i++) {
-        g_autofree char *other = root_of(parts[i].part.holder);
+        g_autofree char *other = nmt_holder_root(parts[i].part.holder);
 
         bytes += g_str_equal(root, other) ? parts[i].part.bytes : 0;
     }

@@ -1,9 +1,9 @@
 #include "diagnose/heap.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 #include "base/arithmetic.h"
+#include "diagnose/drafts.h"
 #include "diagnose/retention.h"
 
 #define MAX_LOST_GROUPS 2
@@ -137,9 +137,7 @@ static GArray *sum_by_root(const struct nmt_census_info *census)
         if (!group->holder ||
             (*group->holder == '(' && !g_str_equal(group->holder, NMT_UNREACHED_HOLDER)))
             continue;
-        const char *arrow = strstr(group->holder, NMT_HOLDER_ARROW);
-        g_autofree char *root = g_strndup(group->holder, arrow ? (size_t)(arrow - group->holder)
-                                                               : strlen(group->holder));
+        g_autofree char *root = nmt_holder_root(group->holder);
         if (!g_hash_table_lookup_extended(indices, root, NULL, &index)) {
             index = GUINT_TO_POINTER(holdings->len);
             g_hash_table_insert(indices, root, index);
