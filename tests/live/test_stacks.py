@@ -252,14 +252,14 @@ def line_of(source, text):
 
 
 # With more, Go 1.24 often clears new pages itself, and the line of make() rightly has most.
-ON_ONE_THREAD = ["env", "GOMAXPROCS=1"]
+GO_ON_ONE_THREAD = ["env", "GOMAXPROCS=1", *workload("leaky-go", 2, "pooled")]
 
 
 @pytest.mark.parametrize(
     "command, function, source, statement",
     [
         (workload("touchers", "on_threads"), "fill", "touchers.c", "most of the pages"),
-        (ON_ONE_THREAD + workload("leaky-go", 2, "pooled"), "main.leak", "leaky.go", "[i] = 1"),
+        (GO_ON_ONE_THREAD, "main.leak", "leaky.go", "block[i] = 1"),
     ],
     ids=["threads", "go"],
 )
