@@ -46,26 +46,31 @@ static bool has_run(struct nmt_census_target *target)
     return ((struct child *)target)->flickers;
 }
 
-static void await_lines(int fd, int count)
+static void await_line(int fd)
 {
-    for (char byte; count; count -= byte == '\n')
+    for (char byte = 0; byte != '\n';)
         assert_int_equal(read(fd, &byte, 1), 1);
+}
+
+void child_advance(struct child *child)
+{
+    assert_int_equal(write(child->input, "\n", 1), 1);
+    await_line(child->output);
 }
 
 void child_start(struct child *child, const char *command_line)
 {
     g_auto(GStrv) words = g_strsplit(command_line, " ", -1);
-    NMT_AUTOCLOSE int output = -1;
 
     *child =
         (struct child){.target = {look, open_image, has_run, 4 * NMT_GIB},
                        .no_stacks = nmt_spans_new(),
                        .no_threads = g_array_new(FALSE, FALSE, sizeof(struct nmt_thread_state))};
-    assert_true(g_spawn_async_with_pipes(NULL, words, NULL,
-                                         G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD, NULL,
-                                         NULL, &child->pid, &child->input, &output, NULL, NULL));
-    assert_int_equal(write(child->input, "\n", 1), 1);
-    await_lines(output, 2);
+    assert_true(g_spawn_async_with_pipes(
+        NULL, words, NULL, G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD, NULL, NULL, &child->pid,
+        &child->input, &child->output, NULL, NULL));
+    await_line(child->output);
+    child_advance(child);
 
     NMT_AUTOCLOSE int view =
         open(formatted("/proc/%d", child->pid), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -84,6 +89,7 @@ void child_end(struct child *child)
     kill(child->pid, SIGKILL);
     waitpid(child->pid, NULL, 0);
     close(child->input);
+    close(child->output);
     nmt_memory_close(&child->memory);
     g_array_unref(child->vmas);
     g_array_unref(child->resident);

@@ -10,7 +10,7 @@ struct child {
     struct nmt_census_target target;
     struct nmt_census_view view;
     GPid pid;
-    int input;
+    int input, output;
     struct nmt_memory memory;
     GArray *vmas, *resident, *no_stacks, *no_threads;
     GArray *reads; /* struct nmt_span, while they are being noted */
@@ -22,6 +22,8 @@ struct child {
 
 /* Runs the command up to the checkpoint after "ready". */
 void child_start(struct child *child, const char *command_line);
+/* Lets it run to its next checkpoint. The view stays as it was. */
+void child_advance(struct child *child);
 void child_end(struct child *child);
 
 /* The census with `patches` applied. */

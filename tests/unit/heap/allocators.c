@@ -5,16 +5,20 @@
 #include "unit.h"
 
 #define CENSUS BUILD_DIRECTORY "/workloads/census"
-#define SCENARIO " mixed 1500 2"
 
 static const struct heap_case {
     const char *name;
     const char *command;
-} cases[] = {{"glibc", CENSUS SCENARIO},
-             {"jemalloc", "env LD_PRELOAD=libjemalloc.so.2 " CENSUS SCENARIO},
-             {"tcmalloc", "env LD_PRELOAD=libtcmalloc_minimal.so.4 " CENSUS SCENARIO},
-             {"mimalloc", "env LD_PRELOAD=libmimalloc.so " CENSUS SCENARIO},
-             {"musl", CENSUS "-musl" SCENARIO}};
+} cases[] = {{"glibc", CENSUS},
+             {"jemalloc", "env LD_PRELOAD=libjemalloc.so.2 " CENSUS},
+             {"tcmalloc", "env LD_PRELOAD=libtcmalloc_minimal.so.4 " CENSUS},
+             {"mimalloc", "env LD_PRELOAD=libmimalloc.so " CENSUS},
+             {"musl", CENSUS "-musl"}};
+
+static void start_scenario(struct child *child, const struct heap_case *row, const char *scenario)
+{
+    child_start(child, formatted("%s %s", row->command, scenario));
+}
 
 /* The words that the readers read, less the zeros and the blocks' own bytes. */
 static GArray *find_structures(struct child *child)
@@ -97,7 +101,7 @@ static void a_damaged_heap_gives_a_plausible_census(void)
         struct child child;
         unsigned changed = 0;
 
-        child_start(&child, row->command);
+        start_scenario(&child, row, "mixed 1500 2");
         g_autoptr(GArray) words = find_structures(&child);
         struct nmt_census *sound = child_census(&child);
         assert_false(check_plausible(&child, sound));
@@ -137,11 +141,10 @@ static void swap_out(struct child *child, GArray *swapped)
 static void what_is_in_swap_is_not_read_and_nothing_is_called_lost(void)
 {
     FOR_EACH (row, cases) {
-        g_autofree char *program = g_strndup(row->command, strlen(row->command) - strlen(SCENARIO));
         g_autoptr(GArray) swapped = nmt_spans_new();
         struct child child;
 
-        child_start(&child, formatted("%s leaks 8000", program));
+        start_scenario(&child, row, "leaks 8000");
         swap_out(&child, swapped);
         g_autoptr(GArray) reads = child.reads = nmt_spans_new();
         struct nmt_census *census = child_census(&child);
@@ -157,8 +160,27 @@ static void what_is_in_swap_is_not_read_and_nothing_is_called_lost(void)
     }
 }
 
+/* It is then read in part or called torn, and so read again; but never taken for absent. */
+static void a_heap_that_outgrows_its_mappings_is_still_found(void)
+{
+    FOR_EACH (row, cases) {
+        struct child child;
+
+        start_scenario(&child, row, "slow_leak");
+        for (int step = 0; step < 60; step++) {
+            child_advance(&child);
+            g_autoptr(GArray) heaps = nmt_allocators_read_heaps(&child.view.memory, NULL, true);
+
+            assert_true(heaps->len > 0);
+            assert_string_equal(g_array_index(heaps, struct nmt_heap, 0).allocator, row->name);
+        }
+        child_end(&child);
+    }
+}
+
 int main(void)
 {
     return RUN_TESTS(a_damaged_heap_gives_a_plausible_census,
+                     a_heap_that_outgrows_its_mappings_is_still_found,
                      what_is_in_swap_is_not_read_and_nothing_is_called_lost);
 }

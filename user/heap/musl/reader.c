@@ -124,14 +124,17 @@ static void add_group(struct nmt_walk *walk, const GArray *groups, guint index)
     nmt_runs_add(walk, &run);
 }
 
-/* The secret alone is no proof: any word that a page also starts with would pass for one. */
+/*
+ * The secret alone is no proof: any word that a page also starts with would pass for one. The last
+ * area may be newer than the list of mappings, so the first is looked at.
+ */
 static bool is_context(struct nmt_walk *walk, const struct context *context)
 {
     return context->is_set_up == 1 && context->secret && context->first_area &&
            (context->first_area | context->last_area) % NMT_PAGE_SIZE == 0 &&
-           nmt_ranges_find(walk->memory->resident, context->last_area) &&
-           nmt_walk_word(walk, context->last_area) == context->secret &&
-           nmt_walk_word(walk, context->last_area + offsetof(struct area, count)) == AREA_GROUPS;
+           nmt_ranges_find(walk->memory->resident, context->first_area) &&
+           nmt_walk_word(walk, context->first_area) == context->secret &&
+           nmt_walk_word(walk, context->first_area + offsetof(struct area, count)) == AREA_GROUPS;
 }
 
 void nmt_musl_read(struct nmt_walk *walk)
