@@ -55,11 +55,6 @@ struct {
     __type(value, struct code_watch);
 } code_watches SEC(".maps");
 
-static __always_inline struct code_watch *own_code_watch(__u64 flags)
-{
-    return bpf_task_storage_get(&code_watches, bpf_get_current_task_btf(), 0, flags);
-}
-
 /* Fills in the file that is mapped at watch->start, or zeroes. */
 __noinline int look_up_mapping(struct code_watch *watch)
 {
@@ -143,7 +138,7 @@ __noinline int completes_copy(struct code_watch *watch)
 /* After a mapping call that succeeded. */
 __noinline int watch_result(void)
 {
-    struct code_watch *watch = own_code_watch(0);
+    struct code_watch *watch = own_storage(&code_watches);
 
     if (!watch || !watch->removed_at)
         return 0;

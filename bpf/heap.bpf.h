@@ -134,7 +134,7 @@ static __always_inline void enter_free(struct thread *thread)
 /* Adds the next piece of the string at call.extra to call.size. Returns 1 after its last. */
 static long measure_piece(__u64 index, void *unused)
 {
-    struct thread *thread = bpf_task_storage_get(&threads, bpf_get_current_task_btf(), 0, 0);
+    struct thread *thread = own_storage(&threads);
 
     if (!thread)
         return 1;

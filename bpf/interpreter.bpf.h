@@ -93,7 +93,7 @@ static __always_inline int enter_state(struct walk *walk, __u64 state)
 /* `base` is the next thread state, and last_text the next interpreter. Returns 1 to stop. */
 static long search_step(__u64 index, void *unused)
 {
-    struct walk *walk = bpf_task_storage_get(&walks, bpf_get_current_task_btf(), 0, 0);
+    struct walk *walk = own_storage(&walks);
 
     if (!walk)
         return 1;
@@ -296,9 +296,8 @@ static __always_inline void walk_interpreter(struct walk *walk)
     find_first_frame(walk);
     if (!walk->next)
         return;
-    struct copies *copies = bpf_task_storage_get(&frame_copies, bpf_get_current_task_btf(), 0,
-                                                 BPF_LOCAL_STORAGE_GET_F_CREATE);
-    const struct thread *thread = bpf_task_storage_get(&threads, bpf_get_current_task_btf(), 0, 0);
+    struct copies *copies = ensure_own_storage(&frame_copies);
+    const struct thread *thread = own_storage(&threads);
 
     if (!thread || !copies)
         return;

@@ -7,11 +7,6 @@
 #include "goroutines.bpf.h"
 #include "interpreter.bpf.h"
 
-static __always_inline struct walk *own_walk(__u64 flags)
-{
-    return bpf_task_storage_get(&walks, bpf_get_current_task_btf(), 0, flags);
-}
-
 /* A function of its own, so that the key's place on the BPF stack is free afterwards. */
 static __always_inline const struct nmt_walker *walker_of(__u32 pid)
 {
@@ -24,7 +19,7 @@ __noinline int walk_managed(struct thread *thread)
     if (!thread)
         return 0;
     const struct nmt_walker *walker = walker_of(thread->pid);
-    struct walk *walk = walker ? own_walk(BPF_LOCAL_STORAGE_GET_F_CREATE) : NULL;
+    struct walk *walk = walker ? ensure_own_storage(&walks) : NULL;
 
     if (!walk)
         return 0;
@@ -42,7 +37,7 @@ __noinline int walk_managed(struct thread *thread)
 /* Sends what user space needs to name the frames of a stack that it is about to get. */
 __noinline int describe_managed(struct thread *thread)
 {
-    struct walk *walk = own_walk(0);
+    struct walk *walk = own_storage(&walks);
 
     if (!thread || !walk || walk->walker.kind != NMT_WALKER_INTERPRETER)
         return 0;
@@ -60,7 +55,7 @@ static __always_inline __u64 managed_bytes(const struct thread *thread)
 static __always_inline void copy_managed(const struct thread *thread, struct bpf_dynptr *record,
                                          __u32 offset)
 {
-    struct walk *walk = thread->stack.managed_count ? own_walk(0) : NULL;
+    struct walk *walk = thread->stack.managed_count ? own_storage(&walks) : NULL;
     __u64 bytes = managed_bytes(thread);
 
     barrier_var(bytes);

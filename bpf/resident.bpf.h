@@ -87,7 +87,7 @@ static __always_inline void measure_resident(struct thread *thread)
 
 static long add_next_cache(__u64 index, void *unused)
 {
-    struct thread *thread = bpf_task_storage_get(&threads, bpf_get_current_task_btf(), 0, 0);
+    struct thread *thread = own_storage(&threads);
 
     if (!thread)
         return 1;

@@ -9,7 +9,7 @@
 
 __noinline int interrupt_calls(__u64 signal_mask)
 {
-    struct thread *thread = bpf_task_storage_get(&threads, bpf_get_current_task_btf(), 0, 0);
+    struct thread *thread = own_storage(&threads);
 
     if (!thread)
         return 0;

@@ -12,6 +12,7 @@
 
 #define MAX_PID_NAMESPACE_DEPTH 32
 #define NAME_BYTES 256
+#define STORAGE_TRIES 32
 
 const volatile __u32 pid_namespace; /* the tracer's, or 0 for the initial one */
 const volatile __u32 tracer_pid;
@@ -132,6 +133,26 @@ struct {
     __type(value, __u32);
 } heirs SEC(".maps");
 
+static __always_inline void *own_storage(void *map)
+{
+    return bpf_task_storage_get(map, bpf_get_current_task_btf(), 0, 0);
+}
+
+/* Newer kernels allocate it without waiting for any lock, so they refuse now and then. */
+static __always_inline void *ensure_own_storage(void *map)
+{
+    void *storage = own_storage(map);
+
+    if (storage)
+        return storage;
+#pragma clang loop unroll(disable)
+    for (int tries = 0; tries < STORAGE_TRIES; tries++)
+        if (bpf_task_storage_get(map, bpf_get_current_task_btf(), 0,
+                                 BPF_LOCAL_STORAGE_GET_F_CREATE))
+            break;
+    return own_storage(map);
+}
+
 /* The number that a struct pid has in the tracer's namespace, or 0. */
 __noinline int pid_in_namespace(__u64 address)
 {
@@ -205,7 +226,7 @@ __noinline int refresh_thread(void)
 
     if (!process || process->dormant)
         return 0;
-    struct thread *thread = bpf_task_storage_get(&threads, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
+    struct thread *thread = ensure_own_storage(&threads);
     if (!thread) {
         __sync_fetch_and_add(&process->lost_events, 1);
         return 0;
@@ -222,12 +243,11 @@ __noinline int refresh_thread(void)
 /* The calling thread's state, or NULL if its process is not being traced. */
 static __always_inline struct thread *traced_thread(void)
 {
-    struct thread *thread = bpf_task_storage_get(&threads, bpf_get_current_task_btf(), 0, 0);
+    struct thread *thread = own_storage(&threads);
 
     if (thread && thread->generation == generation && !stopped)
         return thread;
-    return refresh_thread() ? bpf_task_storage_get(&threads, bpf_get_current_task_btf(), 0, 0)
-                            : NULL;
+    return refresh_thread() ? own_storage(&threads) : NULL;
 }
 
 static __always_inline __u64 read_user_word(struct thread *thread, __u64 address)

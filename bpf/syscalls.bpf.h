@@ -23,7 +23,7 @@ __noinline int enter_syscall(__u64 syscall)
 {
     if (!may_have_breakpoints(process_id(bpf_get_current_task_btf())) || !is_64_bit_call())
         return 0;
-    struct code_watch *watch = own_code_watch(BPF_LOCAL_STORAGE_GET_F_CREATE);
+    struct code_watch *watch = ensure_own_storage(&code_watches);
     if (watch) {
         watch->syscall = syscall;
         save_arguments(watch->arguments, user_registers());

@@ -18,7 +18,7 @@ __noinline int enter_libc_mapping(struct thread *thread)
 {
     if (!thread)
         return 0;
-    struct code_watch *watch = own_code_watch(BPF_LOCAL_STORAGE_GET_F_CREATE);
+    struct code_watch *watch = ensure_own_storage(&code_watches);
 
     if (watch) {
         watch->syscall = thread->probe.syscall;

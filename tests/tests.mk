@@ -28,8 +28,7 @@ bench: all workloads
 
 soak: all workloads
 	NMT_TEST_ROUNDS=1000 /usr/bin/python3 -B -m pytest -n 2 tests/live/test_rounds.py
-	NMT_TEST_EFFORT=5 /usr/bin/python3 -B -m pytest -n 2 tests/live/test_harm.py tests/live/test_hotspot.py \
-		-k "at_random_moments or many_attaches"
+	NMT_TEST_EFFORT=5 /usr/bin/python3 -B -m pytest -n 2 tests/live -k "at_random_moments or many_attaches or threads_come_and_go"
 
 allocators: all workloads
 	scripts/fetch-allocators

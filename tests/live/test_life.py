@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from harness import (
+    EFFORT,
     LIBRARIES,
     MIB,
     NMTRACE,
@@ -222,8 +223,10 @@ def test_first_thread_exited_before_the_attach():
 
 @either_uprobe
 def test_threads_come_and_go(uprobes):
-    tables = run(workload("life", "brief_threads"), uprobes)
-    assert tables.live("brief") == (20000, 500) and tables["exact"]
+    """The kernel refuses a first request for about one thread's storage in 50,000."""
+    count = 500 if EFFORT == 1 else 300000
+    tables = run(workload("life", "brief_threads", count), uprobes)
+    assert tables.live("brief") == (40 * count, count) and tables["exact"]
 
 
 def test_mount_namespace_with_another_libc(tmp_path):

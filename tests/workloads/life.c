@@ -106,9 +106,10 @@ SITE void *brief(void *unused)
     return unused;
 }
 
+/* COUNT, in fives. */
 SCENARIO(brief_threads)
 {
-    for (int i = 0; i < 100; i++)
+    for (size_t i = 0; i < number(arguments[0]); i += 5)
         run_threads(5, brief, NULL);
 }
 
