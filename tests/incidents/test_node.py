@@ -6,8 +6,8 @@ from staging import *
 LEAK_RATE = 50 * 32768
 
 
-def serve(node, mode, hasty_requests=0):
-    target = Target([node, *MAP_FLAGS, HERE / "server.js", mode, hasty_requests])
+def serve(node, mode, hasty_requests=0, flags=()):
+    target = Target([node, *MAP_FLAGS, *flags, HERE / "server.js", mode, hasty_requests])
     target.advance("running")
     return target.pid
 
@@ -38,6 +38,7 @@ def test_node_is_healthy(node, record_property):
 
 @quick
 def test_node_keeps_closures(node, explain):
-    answer = explain(serve(node, "closures"))
+    """V8's memory reducer may halve a young heap within the 10 s, which hides the leak."""
+    answer = explain(serve(node, "closures", flags=["--no-memory-reducer"]))
     answer.first_is(type="V8 Heap", function=None, growing=True)
     assert "v8.writeHeapSnapshot()" in answer.first["advice"]
