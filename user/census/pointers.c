@@ -1,5 +1,6 @@
 #include "census/pointers.h"
 
+#include <math.h>
 #include <string.h>
 
 #define NEAR_BYTES 16
@@ -8,6 +9,7 @@
 #define MAP_LINKS_BYTES 32
 #define DEQUE_ITERATOR_WORDS 8
 #define MAX_LOAD_FACTOR 64
+#define LOAD_FACTOR_STEPS 1000.0
 
 /* A pointer to the start of a block, and the words around it. */
 struct spot {
@@ -39,12 +41,14 @@ static bool is_like(const struct spot *spot, uint64_t word)
            nmt_block_size(spot->blocks, block) - spot->size + 16 <= 32;
 }
 
+/* It has at most three decimals. By range alone, half of an address would often pass for one. */
 static bool is_load_factor(uint64_t word)
 {
     float factor;
 
     memcpy(&factor, &word, sizeof(factor));
-    return factor >= 1.0F / MAX_LOAD_FACTOR && factor <= MAX_LOAD_FACTOR;
+    return factor >= 1.0F / MAX_LOAD_FACTOR && factor <= MAX_LOAD_FACTOR &&
+           factor == (float)(round(factor * LOAD_FACTOR_STEPS) / LOAD_FACTOR_STEPS);
 }
 
 /* Each test lists the members of the container, from the pointer on. */
@@ -59,8 +63,9 @@ static enum nmt_link link_of(const struct spot *spot)
         fits(spot, word[2] - word[0]))
         return NMT_LINK_VECTOR;
     /* buckets, their count, first node, count, load factor */
-    if (spot->after >= 4 && word[1] <= spot->size && fits(spot, word[1] * sizeof(*word)) &&
-        word[3] <= spot->blocks->count && !word[2] == !word[3] && is_load_factor(word[4]))
+    if (spot->after >= 4 && word[1] && word[1] <= spot->size &&
+        fits(spot, word[1] * sizeof(*word)) && word[3] <= spot->blocks->count &&
+        !word[2] == !word[3] && is_load_factor(word[4]))
         return NMT_LINK_BUCKETS;
     if (spot->before && word[-1] - 1 < UINT32_MAX && is_count(spot, word[1]) &&
         is_load_factor(word[2]))
