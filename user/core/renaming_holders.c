@@ -40,9 +40,8 @@ static GHashTable *index_modules(const struct nmt_process_info *process)
 
 static struct root root_of(GHashTable *modules, const char *holder)
 {
-    const char *arrow = holder ? strstr(holder, NMT_HOLDER_ARROW) : NULL;
-    const char *mark =
-        holder ? g_strrstr_len(holder, arrow ? arrow - holder : -1, OFFSET_MARK) : NULL;
+    size_t length = nmt_holder_root_length(holder);
+    const char *mark = holder ? g_strrstr_len(holder, (gssize)length, OFFSET_MARK) : NULL;
 
     if (!mark)
         return (struct root){0};
@@ -50,7 +49,7 @@ static struct root root_of(GHashTable *modules, const char *holder)
     char *rest;
     uint64_t address = g_ascii_strtoull(mark + strlen(OFFSET_MARK), &rest, 16);
 
-    if (*rest && rest != arrow)
+    if (rest != holder + length)
         return (struct root){0};
     return (struct root){GPOINTER_TO_UINT(g_hash_table_lookup(modules, name)), address, rest};
 }

@@ -89,13 +89,6 @@ struct nmt_slope nmt_draft_slope(const struct nmt_draft *draft,
                 (nmt_draft_kind(draft) == NMT_CAUSE_LOST ? LEAST_LOST_GROWTH : LEAST_GROWTH)};
 }
 
-char *nmt_holder_root(const char *holder)
-{
-    const char *arrow = holder ? strstr(holder, NMT_HOLDER_ARROW) : NULL;
-
-    return arrow ? g_strndup(holder, (size_t)(arrow - holder)) : g_strdup(holder ? holder : "");
-}
-
 /* A stack, a mapping or a thread holds much that has nothing else in common. */
 static bool has_variable(const struct nmt_part *part)
 {

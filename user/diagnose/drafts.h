@@ -32,6 +32,3 @@ GHashTable *nmt_drafts_of(const struct nmt_process_info *process, const GArray *
 enum nmt_cause_kind nmt_draft_kind(const struct nmt_draft *draft);
 struct nmt_slope nmt_draft_slope(const struct nmt_draft *draft,
                                  const struct nmt_process_info *process, struct nmt_slope rss);
-
-/* A new string: the first step of a holder, or "" for NULL. */
-char *nmt_holder_root(const char *holder);

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "base/arithmetic.h"
-#include "diagnose/drafts.h"
 #include "diagnose/retention.h"
 
 #define MAX_LOST_GROUPS 2

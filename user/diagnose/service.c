@@ -43,8 +43,7 @@ static int compare_leads(const void *one, const void *other)
 
 static bool has_same_holder(const struct nmt_cause *a, const struct nmt_cause *b)
 {
-    const char *arrow = a->holder ? strstr(a->holder, NMT_HOLDER_ARROW) : NULL;
-    size_t length = arrow ? (size_t)(arrow - a->holder) : a->holder ? strlen(a->holder) : 0;
+    size_t length = nmt_holder_root_length(a->holder);
 
     if (!a->holder || !b->holder)
         return a->holder == b->holder && g_strcmp0(a->type, b->type) == 0;

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include <string.h>
+
 #include "base/usage.h"
 #include "snapshot/schema.h"
 
@@ -10,6 +12,20 @@
 #define NMT_HOLDER_ARROW " → "
 #define NMT_MAX_MOMENTS 40
 #define NMT_UNREACHED_HOLDER "(no pointer found, but not known to be lost)"
+
+/* The length of a holder's first step; 0 for NULL. */
+static inline size_t nmt_holder_root_length(const char *holder)
+{
+    const char *arrow = holder ? strstr(holder, NMT_HOLDER_ARROW) : NULL;
+
+    return arrow ? (size_t)(arrow - holder) : holder ? strlen(holder) : 0;
+}
+
+/* A new string: that step, or "" for NULL. */
+static inline char *nmt_holder_root(const char *holder)
+{
+    return g_strndup(holder ? holder : "", nmt_holder_root_length(holder));
+}
 
 /* One allocator's, as struct nmt_heap has them. */
 struct nmt_heap_info {
