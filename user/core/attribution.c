@@ -41,25 +41,51 @@ static struct nmt_census_group *group_at(const struct attribution *attribution, 
 static void free_family(void *family)
 {
     g_ptr_array_unref(((struct nmt_family *)family)->claims);
+    g_hash_table_unref(((struct nmt_family *)family)->under_root);
     g_free(family);
+}
+
+static char *family_key(const struct attribution *attribution, guint index, const char *holder)
+{
+    const struct nmt_census_group *group = group_at(attribution, index);
+
+    return g_strdup_printf("%d%d%s\n%s", index + 1 == attribution->group_count, group->is_lost,
+                           holder ? holder : "",
+                           nmt_type_is_only_size(group->type) ? "" : group->type);
+}
+
+/* A new reference to the counts that the group shares with those of its type and root. */
+static GHashTable *counts_under_root(const struct attribution *attribution, guint index,
+                                     GHashTable *by_root)
+{
+    g_autofree char *root = nmt_holder_root(group_at(attribution, index)->holder);
+    g_autofree char *key = family_key(attribution, index, root);
+    GHashTable *counts = g_hash_table_lookup(by_root, key);
+
+    if (counts)
+        return g_hash_table_ref(counts);
+    counts = g_hash_table_new(NULL, NULL);
+    g_hash_table_insert(by_root, g_steal_pointer(&key), counts);
+    return counts;
 }
 
 static void find_families(const struct attribution *attribution)
 {
     g_autoptr(GHashTable) firsts = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) by_root = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
     for (guint i = 0; i < attribution->group_count; i++) {
         const struct nmt_census_group *group = group_at(attribution, i);
-        char *key = g_strdup_printf("%d%d%s\n%s", i + 1 == attribution->group_count, group->is_lost,
-                                    group->holder ? group->holder : "",
-                                    nmt_type_is_only_size(group->type) ? "" : group->type);
+        char *key = family_key(attribution, i, group->holder);
         struct nmt_family *family = g_hash_table_lookup(attribution->families, key);
 
         if (family) {
             g_free(key);
         } else {
             family = g_new(struct nmt_family, 1);
-            *family = (struct nmt_family){.claims = g_ptr_array_new(), .is_lost = group->is_lost};
+            *family = (struct nmt_family){.claims = g_ptr_array_new(),
+                                          .under_root = counts_under_root(attribution, i, by_root),
+                                          .is_lost = group->is_lost};
             g_hash_table_insert(attribution->families, key, family);
             g_hash_table_insert(firsts, family, GUINT_TO_POINTER(i));
         }
@@ -79,8 +105,10 @@ static struct nmt_claim *claim_of(const struct attribution *attribution, guint g
 
     if (!claim) {
         claim = g_new(struct nmt_claim, 1);
-        *claim = (struct nmt_claim){
-            .site = sample->site, .is_of_touches = is_touch, .least_size = UINT64_MAX};
+        *claim = (struct nmt_claim){.family = attribution->family_of[group],
+                                    .site = sample->site,
+                                    .is_of_touches = is_touch,
+                                    .least_size = UINT64_MAX};
         g_hash_table_insert(attribution->claims, key, claim);
         g_ptr_array_add(attribution->family_of[group]->claims, claim);
     }
@@ -101,6 +129,12 @@ static struct cell *cell_of(const struct attribution *attribution, guint group,
         g_hash_table_insert(attribution->cells[group], key, cell);
     }
     return cell;
+}
+
+static void count_in(GHashTable *counts, void *key)
+{
+    g_hash_table_insert(counts, key,
+                        GSIZE_TO_POINTER(GPOINTER_TO_SIZE(g_hash_table_lookup(counts, key)) + 1));
 }
 
 /* A block that is older than the census, and still live, is the one that the census saw there. */
@@ -125,10 +159,10 @@ static void add_sample(const struct attribution *attribution, const struct nmt_b
 
     info->traced_listed += is_traced;
     group_at(attribution, group)->traced_bytes += is_traced ? sample->size : 0;
-    if (!is_traced)
-        g_hash_table_insert(
-            attribution->live, key,
-            GSIZE_TO_POINTER(GPOINTER_TO_SIZE(g_hash_table_lookup(attribution->live, key)) + 1));
+    if (!is_traced) {
+        count_in(attribution->live, key);
+        count_in(claim->family->under_root, key);
+    }
     claim->count++;
     claim->has_top |= !place.is_indirect;
     claim->weight += weight;
@@ -174,29 +208,37 @@ static void add_birth(const struct nmt_block *birth, void *data)
     claim_of(attribution, place.group, birth, false)->is_of_births = true;
 }
 
+/* The site's counts, over the size classes that the claim's samples asked for. */
+static uint64_t sum_in(GHashTable *counts, const struct nmt_claim *claim, uint32_t site)
+{
+    uint64_t count = 0;
+
+    for (unsigned class = 0; class < NMT_CENSUS_CLASSES; class ++)
+        if (claim->asked_classes[class / 64] >> class % 64 & 1)
+            count += GPOINTER_TO_SIZE(g_hash_table_lookup(
+                counts, GSIZE_TO_POINTER((uint64_t)site * NMT_CENSUS_CLASSES + class)));
+    return count;
+}
+
 static uint64_t count_samples(const struct attribution *attribution, const struct nmt_claim *claim,
                               uint32_t site)
 {
     const struct nmt_samples *samples = attribution->evidence->samples;
-    uint64_t count = 0;
 
-    for (unsigned class = 0; samples && class < NMT_CENSUS_CLASSES; class ++) {
-        void *fate = GSIZE_TO_POINTER((uint64_t)site * NMT_CENSUS_CLASSES + class);
-
-        if (claim->asked_classes[class / 64] >> class % 64 & 1)
-            count += GPOINTER_TO_SIZE(g_hash_table_lookup(attribution->live, fate)) +
-                     GPOINTER_TO_SIZE(g_hash_table_lookup(samples->deaths, fate));
-    }
-    return count;
+    return samples ? sum_in(attribution->live, claim, site) + sum_in(samples->deaths, claim, site)
+                   : 0;
 }
 
-static void count_candidates(G_GNUC_UNUSED void *key, void *value, void *attribution)
+static void count_candidates(G_GNUC_UNUSED void *key, void *value, void *data)
 {
+    const struct attribution *attribution = data;
     struct nmt_claim *claim = value;
     uint64_t own = count_samples(attribution, claim, claim->site);
 
     claim->candidates = MAX(own, claim->count);
     claim->other_candidates = count_samples(attribution, claim, claim->site ^ NMT_SAMPLE_LINGERS);
+    if (attribution->evidence->samples)
+        claim->under_root = sum_in(claim->family->under_root, claim, claim->site);
 }
 
 static void judge(G_GNUC_UNUSED void *key, void *family, void *evidence)

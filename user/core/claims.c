@@ -7,6 +7,8 @@
 /* One sample of one just reaches the first. Pages move when a large block is resized. */
 #define SURE_SHARE 0.35
 #define SURE_SHARE_OF_TOUCHES 0.25
+#define SURE_SHARE_UNDER_ROOT 0.9
+#define LEAST_SHARE_OF_A_PART 0.1
 #define RIVAL_SHARE 0.8
 /* A source that should have left this many samples is missed once in fifty times. */
 #define TELLING_SAMPLES 4
@@ -16,16 +18,29 @@
 #define SMALL_BYTES 128
 #define NEW_BLOCKS_FOR_TOUCH 6
 
-/* Wilson's bound on the share of its samples that ended in the family; `side` is -1 or +1. */
-static double share_bound(const struct nmt_claim *claim, int side)
+/* Wilson's bound; `side` is -1 or +1. */
+static double bound(uint64_t count, uint64_t of, int side)
 {
-    double n = (double)MAX(claim->candidates, claim->count);
-    double share = (double)claim->count / n;
+    double n = (double)MAX(of, count);
+    double share = (double)count / n;
     double z = CONFIDENCE;
 
     return (share + z * z / (2 * n) +
             side * z * sqrt(share * (1 - share) / n + z * z / (4 * n * n))) /
            (1 + z * z / n);
+}
+
+/* On the share of its samples that ended in the family. */
+static double share_bound(const struct nmt_claim *claim, int side)
+{
+    return bound(claim->count, claim->candidates, side);
+}
+
+/* A container may keep one site's blocks at several depths, as in its buckets and its chains. */
+static bool is_part_of_survivors(const struct nmt_claim *claim)
+{
+    return share_bound(claim, -1) >= LEAST_SHARE_OF_A_PART &&
+           bound(claim->under_root, claim->candidates, -1) >= SURE_SHARE_UNDER_ROOT;
 }
 
 static bool overlap(const struct nmt_claim *a, const struct nmt_claim *b)
@@ -49,6 +64,8 @@ static bool is_sure(const struct nmt_claim *claim, const struct nmt_family *fami
 {
     if (claim->is_of_touches)
         return share_bound(claim, -1) >= SURE_SHARE_OF_TOUCHES;
+    if (!family->is_lost && is_part_of_survivors(claim))
+        return true;
     /* Bursts cannot have seen more of the lost blocks than their share. */
     return share_bound(claim, -1) >= SURE_SHARE &&
            (!family->is_lost ||

@@ -8,12 +8,14 @@
 
 /* All that one site's samples say of one family. */
 struct nmt_claim {
+    const struct nmt_family *family;
     uint32_t site;
     bool is_of_touches;
     bool is_of_births;
     bool has_top;              /* a sample that no other lost block holds */
     uint64_t count;            /* of its samples that lie in the family's blocks */
     uint64_t candidates;       /* all its samples of those sizes, wherever they ended */
+    uint64_t under_root;       /* those that ended in blocks of the family's type and root */
     uint64_t other_candidates; /* the site's that differ in whether they lingered */
     uint64_t weight;           /* the bytes that `count` stands for */
     uint64_t least_size;
@@ -29,7 +31,8 @@ struct nmt_claim {
 /* The blocks of one holder and type. Those known only by their size are one type. */
 struct nmt_family {
     GPtrArray *claims;
-    uint64_t new_count; /* blocks gained while it was sampled */
+    GHashTable *under_root; /* counts, by nmt_sample_key; shared by those of one type and root */
+    uint64_t new_count;     /* blocks gained while it was sampled */
     bool is_lost;
     uint64_t class_bytes[NMT_CENSUS_CLASSES];
 };

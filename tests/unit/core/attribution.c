@@ -168,6 +168,36 @@ static void a_site_that_frees_at_once_is_blamed_for_what_lingers(void)
     assert_int_equal(share_of(LEAK, census_of(10000, one_size), samples), 100);
 }
 
+/* A quarter of the blocks are held by "table". Returns the percentage of them that it is given. */
+static uint64_t share_of_divided_site(const char *other_holder, uint32_t freed)
+{
+    struct nmt_census *census = census_of(4000, one_size);
+    struct nmt_samples *samples = in_bursts();
+    struct nmt_census_group *first = group_of(census, LOST);
+    uint64_t time = 1;
+
+    first->holder = "table";
+    first->is_lost = false;
+    first->resident = first->new_count = 0;
+    group_of(census, HELD)->holder = other_holder;
+    for (uint32_t block = 0; block < 4000; block++)
+        census->groups[block] = block % 4 ? HELD : LOST;
+    g_clear_pointer(&census->class_bytes, g_free);
+    nmt_places_sum(census, true);
+    for (uint32_t i = 0; i < freed; i++)
+        see_freed(samples, LEAK, NMT_MILLISECOND, &time);
+    for (uint32_t block = 0; block < 200; block++)
+        see(samples, LEAK, block, 1024, time++);
+    return share_of(LEAK, census, samples);
+}
+
+static void a_site_whose_blocks_all_stay_under_one_root_is_believed_at_each_depth(void)
+{
+    assert_int_equal(share_of_divided_site("table → 16-byte block", 0), 100);
+    assert_int_equal(share_of_divided_site("table → 16-byte block", 30), 0);
+    assert_int_equal(share_of_divided_site("cache → 16-byte block", 0), 0);
+}
+
 static uint64_t spread_sizes(uint32_t block)
 {
     return 32 + block % 500 * 8;
@@ -243,6 +273,7 @@ int main(void)
                      a_sample_of_another_size_is_of_a_block_that_has_gone,
                      samples_outlast_a_census_that_could_not_read_their_pages,
                      a_site_that_frees_at_once_is_blamed_for_what_lingers,
+                     a_site_whose_blocks_all_stay_under_one_root_is_believed_at_each_depth,
                      a_few_samples_cover_a_spread_of_sizes_but_no_size_apart,
                      blocks_keep_their_past_under_another_holder,
                      a_long_survey_keeps_its_first_and_last_moments);
