@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <malloc.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -13,6 +14,7 @@
 #include "session/driver.h"
 
 #define STATUS_INTERVAL (250 * NMT_MILLISECOND)
+#define TRIM_INTERVAL NMT_SECOND
 #define MESSAGES_PATIENCE_MILLISECONDS 200
 
 static void say_warning(pid_t pid, const char *warning)
@@ -181,6 +183,7 @@ static void show_sampling(const struct nmt_session *session, const struct nmt_tr
 struct progress {
     const struct nmt_session *session;
     uint64_t next_status;
+    uint64_t next_trim;
     struct nmt_tracer_status shown;
     struct signalfd_siginfo ending_signal; /* zeroed until one comes */
 };
@@ -215,6 +218,11 @@ static bool tend(void *data, struct nmt_tracer *tracer)
             show_status(&status, &progress->shown);
         progress->shown = status;
         progress->next_status = nmt_clock_now() + STATUS_INTERVAL;
+    }
+    /* glibc would keep what the worst backlog of events ever took. */
+    if (progress->session->trims && nmt_clock_now() >= progress->next_trim) {
+        malloc_trim(0);
+        progress->next_trim = nmt_clock_now() + TRIM_INTERVAL;
     }
     return take_signals(progress) && nmt_service_tend(progress->session->service, tracer);
 }

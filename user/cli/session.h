@@ -16,6 +16,7 @@ struct nmt_session {
     struct rlimit original_files;
     pid_t child; /* which other signals are passed on to, or 0 */
     bool shows_status;
+    bool trims;    /* it gives freed memory back to the host */
     bool explains; /* its status is its progress */
 };
 

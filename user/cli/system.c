@@ -18,6 +18,7 @@ static int trace_system(struct nmt_settings *settings)
     struct nmt_session session;
 
     nmt_session_begin(&session, settings, false);
+    session.trims = true;
     if (!nmt_settings_prepare(settings, &error) || !nmt_session_start(&session, NULL, &error))
         return nmt_say_error(error, NMT_EXIT_FAILED);
     nmt_session_announce(&session, 0,
