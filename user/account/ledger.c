@@ -13,6 +13,7 @@ struct closing {
     const struct nmt_ledger_facts *facts;
     struct nmt_ledger *ledger;
     GArray *free_resident;
+    GArray *arena_resident; /* only where there are shares */
     GHashTable *touched_by; /* bytes, by site and stack in one word */
     struct share_state *shares;
     GArray *touchable; /* the resident pages that fault sites may take */
@@ -265,9 +266,12 @@ static void place_remainder(const struct closing *closing, struct nmt_ledger_reg
     uint64_t bytes = nmt_excess(size, row->block_bytes);
     uint64_t resident = row->resident - row->taken_resident;
     uint64_t in_arena = measure(facts->arenas, region->start, region->end);
+    bool has_old_heap = in_arena && (row->category == NMT_CATEGORY_BEFORE_ATTACH ||
+                                     row->category == NMT_CATEGORY_HEAP);
+    /* The kernel joins a heap and a runtime's mapping beside it into one. */
+    struct amount beside_heap = {UINT64_MAX, UINT64_MAX};
 
-    if ((row->category == NMT_CATEGORY_BEFORE_ATTACH || row->category == NMT_CATEGORY_HEAP) &&
-        in_arena) {
+    if (has_old_heap) {
         uint64_t not_old =
             measure(facts->arena_free, region->start, region->end) + row->chunk_bytes;
         uint64_t not_old_resident =
@@ -279,17 +283,22 @@ static void place_remainder(const struct closing *closing, struct nmt_ledger_reg
                    resident - old_resident);
         bytes = old;
         resident = old_resident;
-        if (2 * in_arena > size) {
-            row->category = NMT_CATEGORY_ALLOCATOR;
-            row->region.kind = NMT_MAPPING_ALLOCATOR;
-        }
-    } else if (facts->shares && nmt_mapping_is_private_anonymous(region->kind) &&
-               region->kind != NMT_MAPPING_ALLOCATOR) {
-        struct amount rest = {bytes, resident};
+        beside_heap =
+            (struct amount){size - in_arena, row->resident - measure(closing->arena_resident,
+                                                                     region->start, region->end)};
+    }
+    if (facts->shares && nmt_mapping_is_private_anonymous(region->kind) &&
+        region->kind != NMT_MAPPING_ALLOCATOR) {
+        struct amount kept = {bytes, resident};
+        struct amount offered = take_amount(&kept, beside_heap);
 
-        place_shares(closing, row, &rest);
-        bytes = rest.bytes;
-        resident = rest.resident;
+        place_shares(closing, row, &offered);
+        bytes = kept.bytes + offered.bytes;
+        resident = kept.resident + offered.resident;
+    }
+    if (has_old_heap && 2 * in_arena > size) {
+        row->category = NMT_CATEGORY_ALLOCATOR;
+        row->region.kind = NMT_MAPPING_ALLOCATOR;
     }
     add_mapped(&site_row(closing, region->site)->usage, region, bytes, resident);
 }
@@ -387,8 +396,11 @@ struct nmt_ledger *nmt_ledger_new(const struct nmt_account *account,
 {
     struct nmt_ledger *ledger = g_new0(struct nmt_ledger, 1);
     g_autoptr(GArray) free_resident = intersect(facts->resident, facts->arena_free);
+    g_autoptr(GArray) arena_resident =
+        intersect(facts->shares ? facts->resident : NULL, facts->arenas);
     g_autoptr(GHashTable) touched_by = g_hash_table_new(NULL, NULL);
-    struct closing closing = {account, facts, ledger, free_resident, touched_by, NULL, NULL};
+    struct closing closing = {account,        facts,      ledger, free_resident,
+                              arena_resident, touched_by, NULL,   NULL};
 
     ledger->categories = new_rows(sizeof(struct nmt_usage), account->categories->len);
     ledger->sites = new_rows(sizeof(struct nmt_ledger_site), account->sites->len);

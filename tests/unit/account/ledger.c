@@ -263,10 +263,42 @@ static void sampled_faults_share_what_their_stretch_has_gained(void)
     nmt_account_free(account);
 }
 
+/* The kernel joins neighbours into one mapping. The runtime has pages 0-7, and the heap 8-11. */
+static void a_runtime_keeps_its_part_of_a_mapping_that_a_heap_shares(void)
+{
+    for (int has_spans = 0; has_spans < 2; has_spans++) {
+        struct nmt_account *account = nmt_account_new(0, UINT64_MAX);
+        g_autoptr(GArray) resident = one_span(BASE + PAGES(2), BASE + PAGES(12));
+        g_autoptr(GArray) arenas = one_span(BASE + PAGES(8), BASE + PAGES(12));
+        g_autoptr(GArray) arena_free = one_span(BASE + PAGES(11), BASE + PAGES(12));
+        g_autoptr(GArray) shares = nmt_shares_new();
+        struct nmt_share share = {.category = OWN_CATEGORY,
+                                  .spans = has_spans ? one_span(BASE, BASE + PAGES(8)) : NULL,
+                                  .bytes = has_spans ? 0 : PAGES(20)};
+
+        g_array_append_val(shares, share);
+        site_in(account, OWN_CATEGORY, NMT_SITE_MMAP);
+        map(account, NMT_CATEGORY_BEFORE_ATTACH, BASE, BASE + PAGES(12), 1);
+        struct nmt_ledger *ledger =
+            nmt_ledger_new(account, &(struct nmt_ledger_facts){.resident = resident,
+                                                               .arenas = arenas,
+                                                               .arena_free = arena_free,
+                                                               .shares = shares});
+        assert_int_equal(row_of(ledger, OWN_CATEGORY)->mmap.committed, PAGES(8));
+        assert_int_equal(row_of(ledger, OWN_CATEGORY)->resident, PAGES(6));
+        assert_int_equal(row_of(ledger, NMT_CATEGORY_BEFORE_ATTACH)->resident, PAGES(3));
+        assert_int_equal(row_of(ledger, NMT_CATEGORY_ALLOCATOR)->resident, PAGES(1));
+        check_sums(ledger);
+        nmt_ledger_free(ledger);
+        nmt_account_free(account);
+    }
+}
+
 int main(void)
 {
     return RUN_TESTS(every_byte_goes_to_its_block_or_else_its_mapping,
                      resident_bytes_add_up_and_none_is_negative_whatever_happened,
                      an_old_heap_is_split_where_its_structures_can_be_read,
+                     a_runtime_keeps_its_part_of_a_mapping_that_a_heap_shares,
                      sampled_faults_share_what_their_stretch_has_gained);
 }
