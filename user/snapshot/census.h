@@ -3,8 +3,6 @@
 
 #include <string.h>
 
-#include <string.h>
-
 #include "base/usage.h"
 #include "snapshot/schema.h"
 
